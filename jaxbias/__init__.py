@@ -1,0 +1,63 @@
+"""Check theory about bias in transformers against the real mechanism."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jaxbias import mechanisms, theory
+    from jaxbias.api.verification import Verification, assert_holds, verify
+    from jaxbias.engine.axes import Box, Choice, Integers, Range, Seeds, Simplex
+    from jaxbias.engine.claim import Claim
+    from jaxbias.engine.relations import approximates, at_least, at_most, decreasing, equals, increasing
+    from jaxbias.errors import InputError
+    from jaxbias.store.runs import load_run
+
+    __version__: str
+
+__all__ = [
+    "Box",
+    "Choice",
+    "Claim",
+    "InputError",
+    "Integers",
+    "Range",
+    "Seeds",
+    "Simplex",
+    "Verification",
+    "approximates",
+    "assert_holds",
+    "at_least",
+    "at_most",
+    "decreasing",
+    "equals",
+    "increasing",
+    "load_run",
+    "mechanisms",
+    "theory",
+    "verify",
+]
+
+# Names load on first use, so that `jaxbias --help` does not wait for JAX.
+_HOMES = {
+    "api.verification": ("Verification", "assert_holds", "verify"),
+    "engine.axes": ("Box", "Choice", "Integers", "Range", "Seeds", "Simplex"),
+    "engine.claim": ("Claim",),
+    "engine.relations": ("approximates", "at_least", "at_most", "decreasing", "equals", "increasing"),
+    "errors": ("InputError",),
+    "store.runs": ("load_run",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("jaxbias")
+    if name in ("mechanisms", "theory"):
+        return importlib.import_module(f"jaxbias.{name}")
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"jaxbias.{home}"), name)
+    raise AttributeError(f"module 'jaxbias' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,58 @@
+"""Correlated Gaussian noise in attention logits.
+
+Logits are Z = mean + factor·ξ with ξ standard normal, so their covariance is factor·factorᵀ. Unlike a
+Cholesky factor taken inside, this stays differentiable where the covariance is singular, as at σ = 0.
+"""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+from jaxtyping import Float
+
+from jaxbias.mechanisms.quadrature import normal_quadrature
+
+
+def noisy_logits(
+    key: Array, mean: Float[Array, " token"], factor: Float[Array, "token source"]
+) -> Float[Array, " token"]:
+    """One draw of the logits."""
+    return mean + jnp.sum(factor * jax.random.normal(key, (1, factor.shape[1])), axis=1)
+
+
+def log_odds(logits: Float[Array, "... token"], first: ArrayLike, second: ArrayLike) -> Float[Array, "..."]:
+    """log(p_first / p_second) under the softmax, in logarithms so that two tiny weights are not 0/0."""
+    log_weights = jax.nn.log_softmax(logits, axis=-1)
+    return log_weights[..., first] - log_weights[..., second]
+
+
+def expect_over_logits(
+    statistic: Callable[[Array], Array],
+    mean: Float[Array, " token"],
+    factor: Float[Array, "token source"],
+    *,
+    nodes: int = 96,
+) -> Array:
+    """E statistic(Z), by quadrature with `nodes` points for each source of noise."""
+    logits, log_weights = _logits_at_nodes(mean, factor, nodes)
+    return jnp.tensordot(jnp.exp(log_weights), jax.vmap(statistic)(logits), axes=1)
+
+
+def expected_odds(
+    mean: Float[Array, " token"],
+    factor: Float[Array, "token source"],
+    first: ArrayLike,
+    second: ArrayLike,
+    *,
+    nodes: int = 96,
+) -> Float[Array, ""]:
+    """E[p_first / p_second], by quadrature. Summed in logarithms: the outer nodes' odds overflow float32."""
+    logits, log_weights = _logits_at_nodes(mean, factor, nodes)
+    return jnp.sum(jnp.exp(log_weights + log_odds(logits, first, second)))
+
+
+def _logits_at_nodes(mean: Array, factor: Array, nodes: int) -> tuple[Array, Array]:
+    noise, log_weights = normal_quadrature(nodes, factor.shape[1])
+    return mean[None, :] + noise @ factor.T, log_weights

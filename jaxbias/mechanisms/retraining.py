@@ -1,0 +1,127 @@
+"""Closed-loop retraining, sampled. A round is: sample events, count them, refit.
+
+Each function returns the fitted distribution at rounds 0 to `rounds`. Numbers of events may be traced
+if `max_events` bounds them. A number past that bound gives NaN.
+"""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+from jaxtyping import Float
+
+from jaxbias.mechanisms.metrics import normalise
+
+Step = TypeVar("Step")
+
+
+def sample_counts(
+    key: Array, probabilities: Float[Array, " item"], events: ArrayLike, *, max_events: int | None = None
+) -> Float[Array, " item"]:
+    """Multinomial counts of `events` draws, as floats. They have no useful pathwise gradient.
+
+    Cumulative exponentials are sorted uniforms up to scale. They depend on the key alone, so a sweep
+    draws them once, and each point pays only for a binary search an item.
+    """
+    capacity = event_capacity(max_events, events)
+    arrivals = jnp.cumsum(jax.random.exponential(key, (capacity + 1,)))
+    cumulative = jnp.cumsum(probabilities)
+    edges = cumulative[:-1] / cumulative[-1] * arrivals[events]
+    below = jnp.minimum(jnp.searchsorted(arrivals, edges, method="scan_unrolled"), events)
+    counts = jnp.diff(below, prepend=0, append=events).astype(float)
+    return jnp.where(jnp.asarray(events) <= capacity, counts, jnp.nan)
+
+
+def retrain_kept(
+    key: Array,
+    organic: Float[Array, " item"],
+    *,
+    events: ArrayLike,
+    synthetic: ArrayLike,
+    rounds: int,
+    max_events: int | None = None,
+) -> Float[Array, "round item"]:
+    """The organic `events` are kept. Each round's `synthetic` events replace the last round's."""
+    first_key, key = jax.random.split(key)
+    kept = sample_counts(first_key, organic, events, max_events=max_events)
+
+    def refit(model: Array, key: Array) -> Array:
+        return normalise(kept + sample_counts(key, model, synthetic, max_events=max_events))
+
+    return trajectory(refit, normalise(kept), jax.random.split(key, rounds))
+
+
+def retrain_fresh(
+    key: Array,
+    organic: Float[Array, " item"],
+    *,
+    events: ArrayLike,
+    share: ArrayLike,
+    rounds: int,
+    max_events: int | None = None,
+) -> Float[Array, "round item"]:
+    """Each round fits `events` new events, of which the last model makes the given share."""
+
+    def refit(model: Array, key: Array) -> Array:
+        return normalise(sample_counts(key, mix(organic, model, share), events, max_events=max_events))
+
+    return trajectory(refit, jnp.asarray(organic, dtype=float), jax.random.split(key, rounds))
+
+
+def retrain_accumulated(
+    key: Array,
+    organic: Float[Array, " item"],
+    *,
+    events: ArrayLike,
+    synthetic: ArrayLike,
+    rounds: int,
+    max_events: int | None = None,
+) -> Float[Array, "round item"]:
+    """Nothing is dropped: each round adds `synthetic` events to a pool that began with `events` organic."""
+    first_key, key = jax.random.split(key)
+
+    def grow(pool: Array, key: Array) -> Array:
+        return pool + sample_counts(key, normalise(pool), synthetic, max_events=max_events)
+
+    start = sample_counts(first_key, organic, events, max_events=max_events)
+    return normalise(trajectory(grow, start, jax.random.split(key, rounds)))
+
+
+def retrain_sharpened(
+    organic: Float[Array, " item"], *, share: ArrayLike, temperature: ArrayLike, rounds: int
+) -> Float[Array, "round item"]:
+    """Unlimited data, of which an agent makes the given share by sampling the model at `temperature`."""
+
+    def refit(model: Array, _round: Array) -> Array:
+        # The inner `where` keeps log 0 out of the gradient.
+        logits = jnp.log(jnp.where(model > 0, model, 1.0)) / temperature
+        return mix(organic, jax.nn.softmax(logits, where=model > 0), share)
+
+    return trajectory(refit, jnp.asarray(organic, dtype=float), jnp.arange(rounds))
+
+
+def mix(organic: Array, model: Array, share: ArrayLike) -> Array:
+    """The distribution of an event that comes from the model with chance `share`."""
+    return (1 - share) * organic + share * model
+
+
+def trajectory(step: Callable[[Array, Step], Array], start: Array, inputs: Step) -> Array:
+    """`start`, and then the state after each step."""
+
+    def advance(state: Array, step_input: Step) -> tuple[Array, Array]:
+        state = step(state, step_input)
+        return state, state
+
+    return jnp.concatenate([start[None], jax.lax.scan(advance, start, inputs)[1]])
+
+
+def event_capacity(max_events: int | None, *events: ArrayLike) -> int:
+    """The static bound on numbers of events, which sets the size of the arrays."""
+    if max_events is not None:
+        return max_events
+    if any(isinstance(count, jax.core.Tracer) for count in events):
+        raise ValueError("the number of events is traced, so give its upper bound as max_events=")
+    return max(int(count) for count in events)  # type: ignore[arg-type]

@@ -1,0 +1,110 @@
+"""SGD on attention keys.
+
+Token h has frequency p_h and sends queries w_h + τξ, with ξ standard normal. Keys start at 0, and each
+step lowers −log M_X(q): the attention mass that a query gives to the token X that sent it.
+"""
+
+import math
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+from jax.typing import ArrayLike
+from jaxtyping import Float
+
+from jaxbias.mechanisms.quadrature import normal_quadrature
+
+
+def token_mass(
+    keys: Float[Array, "token width"], query: Float[Array, " width"], shares: Float[Array, " token"]
+) -> Float[Array, " token"]:
+    """Each token's attention mass in a history where it fills the given share."""
+    return jnp.exp(_log_token_mass(keys, query, shares))
+
+
+def log_amplification(
+    keys: Float[Array, "token width"],
+    query: Float[Array, " width"],
+    shares: Float[Array, " token"],
+    first: ArrayLike,
+    second: ArrayLike,
+) -> Float[Array, ""]:
+    """log AR, where AR is two tokens' ratio of attention mass over their ratio of shares."""
+    gain = _log_token_mass(keys, query, shares) - jnp.log(shares)
+    return gain[first] - gain[second]
+
+
+def train_keys(
+    key: Array,
+    frequencies: Float[Array, " token"],
+    embeddings: Float[Array, "token width"],
+    *,
+    noise: ArrayLike,
+    learning_rate: ArrayLike,
+    steps: ArrayLike,
+) -> Float[Array, "token width"]:
+    """The keys after `steps` steps of SGD, each on one sampled token and query."""
+
+    def loss(keys: Array, step: Array) -> Array:
+        token_key, noise_key = jax.random.split(jax.random.fold_in(key, step))
+        token = jax.random.choice(token_key, len(frequencies), p=frequencies)
+        query = jnp.asarray(embeddings)[token] + noise * jax.random.normal(noise_key, embeddings.shape[1:])
+        return -_log_token_mass(keys, query, frequencies)[token]
+
+    return descend(loss, jnp.zeros(embeddings.shape), learning_rate, steps)
+
+
+def train_keys_on_mean_loss(
+    frequencies: Float[Array, " token"],
+    embeddings: Float[Array, "token width"],
+    *,
+    noise: ArrayLike,
+    learning_rate: ArrayLike,
+    steps: ArrayLike,
+    nodes: int = 5,
+) -> Float[Array, "token width"]:
+    """`train_keys` on the expected gradient: every token, and `nodes` quadrature points a component."""
+    offsets, log_weights = normal_quadrature(nodes, embeddings.shape[1])
+    queries = embeddings[:, None, :] + noise * offsets[None, :, :]
+    chances = frequencies[:, None] * jnp.exp(log_weights)[None, :]
+
+    def loss(keys: Array, _step: Array) -> Array:
+        log_mass = jax.vmap(jax.vmap(lambda query: _log_token_mass(keys, query, frequencies)))(queries)
+        own = jnp.diagonal(log_mass, axis1=0, axis2=2).T
+        # A token that never occurs has mass 0, and 0 · log 0 would be NaN.
+        return -jnp.sum(chances * jnp.where(chances > 0, own, 0.0))
+
+    return descend(loss, jnp.zeros(embeddings.shape), learning_rate, steps)
+
+
+def fit_softmax_table(
+    counts: Float[Array, "context item"], *, learning_rate: ArrayLike, steps: ArrayLike
+) -> Float[Array, "context item"]:
+    """p(item | context) after gradient descent from zero logits on each context's mean cross-entropy."""
+    events = jnp.sum(counts, axis=-1)
+
+    def loss(logits: Array, _step: Array) -> Array:
+        return jnp.sum(optax.softmax_cross_entropy(logits, counts) / jnp.where(events > 0, events, 1))
+
+    return jax.nn.softmax(descend(loss, jnp.zeros(counts.shape), learning_rate, steps), axis=-1)
+
+
+def descend(
+    loss: Callable[[Array, Array], Array], start: Array, learning_rate: ArrayLike, steps: ArrayLike
+) -> Array:
+    """Plain SGD on loss(parameters, step). A traced number of steps leaves forward-mode derivatives only."""
+    optimiser = optax.sgd(learning_rate)
+
+    def update(step: Array, carry: tuple[Array, optax.OptState]) -> tuple[Array, optax.OptState]:
+        parameters, state = carry
+        updates, state = optimiser.update(jax.grad(loss)(parameters, step), state)
+        return optax.apply_updates(parameters, updates), state
+
+    return jax.lax.fori_loop(0, steps, update, (start, optimiser.init(start)))[0]
+
+
+def _log_token_mass(keys: Array, query: Array, shares: Array) -> Array:
+    scores = jnp.sum(keys * query[None, :], axis=1) / math.sqrt(len(query))
+    return jax.nn.log_softmax(jnp.log(shares) + scores)

@@ -1,0 +1,49 @@
+"""Closed forms for position bias. The history has `length` tokens, newest first."""
+
+import jax.numpy as jnp
+from jax import Array
+from jax.scipy.special import logsumexp
+from jax.typing import ArrayLike
+from jaxtyping import Float
+
+
+def recent_mass(alpha: ArrayLike, recent: ArrayLike, length: ArrayLike) -> Array:
+    """(1 − e^(−αK)) / (1 − e^(−αn)): the mass on the K newest tokens under b = −d, and K/n at α = 0."""
+    alpha = jnp.asarray(alpha, dtype=float)
+    # A negative α is mirrored, so that no exponential overflows.
+    rate = jnp.where(alpha < 0, -alpha, alpha)
+    mirror = jnp.exp(jnp.where(alpha < 0, alpha, 0.0) * (length - jnp.asarray(recent)))
+    return mirror * recent / length * _mean_decay(rate * recent) / _mean_decay(rate * length)
+
+
+def recent_mass_slope(
+    alpha: ArrayLike, recent: ArrayLike, scores: Float[Array, " distance"], bias: Float[Array, " distance"]
+) -> Array:
+    """dM/dα = M(1 − M)(E[b | recent] − E[b | old]), for 0 < K < n."""
+    logits = scores + alpha * bias
+    is_recent = jnp.arange(len(bias)) < recent
+
+    def mass_and_mean_bias(group: Array) -> tuple[Array, Array]:
+        log_total = logsumexp(logits, where=group)
+        conditional = jnp.exp(jnp.where(group, logits - log_total, -jnp.inf))
+        return jnp.exp(log_total - logsumexp(logits)), conditional @ bias
+
+    mass, recent_bias = mass_and_mean_bias(is_recent)
+    rest, old_bias = mass_and_mean_bias(~is_recent)
+    return mass * rest * (recent_bias - old_bias)
+
+
+def instability(alpha: ArrayLike, length: ArrayLike) -> Array:
+    """Σp² = tanh(α/2) / tanh(nα/2) under b = −d, and 1/n at α = 0."""
+    half = jnp.asarray(alpha, dtype=float) / 2
+    safe = jnp.where(half == 0, 1.0, half)
+    return jnp.where(half == 0, 1 / length, jnp.tanh(safe) / jnp.tanh(length * safe))
+
+
+def _mean_decay(x: Array) -> Array:
+    """(1 − e^(−x))/x. Near 0 it is a series, which keeps the derivative right as well as the value."""
+    near_zero = x < 1e-3
+    safe = jnp.where(near_zero, 1.0, x)
+    small = jnp.where(near_zero, x, 0.0)
+    series = 1 - small / 2 * (1 - small / 3 * (1 - small / 4 * (1 - small / 5)))
+    return jnp.where(near_zero, series, -jnp.expm1(-safe) / safe)

@@ -1,0 +1,3 @@
+from jaxbias.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The public verbs. Each runs a job and returns a result that can show and save itself."""

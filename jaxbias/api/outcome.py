@@ -1,0 +1,88 @@
+"""What every verb's result can do: become JSON, show in a notebook, and save itself as a run folder."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from jaxbias.report.page import Page
+from jaxbias.store import runs
+from jaxbias.store.documents import FORMAT, plain, to_netcdf
+
+if TYPE_CHECKING:
+    import xarray
+
+Reporter = Callable[[str, float], None]
+"""Told the current step, and the share of the whole job that is done."""
+
+
+def silent(_step: str, _share: float) -> None:
+    pass
+
+
+class Outcome(ABC):
+    _command: ClassVar[str]
+    _provenance: dict[str, Any]
+
+    @property
+    def ok(self) -> bool:
+        """Whether the command would exit 0."""
+        return True
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document that `--json` prints."""
+        return plain(
+            {"format": FORMAT, "command": self._command, **self._results(), "provenance": self._provenance}
+        )
+
+    def save(
+        self,
+        folder: str | os.PathLike[str] | None = None,
+        *,
+        overwrite: bool = False,
+        progress: Reporter = silent,
+    ) -> Path:
+        """Write a run folder, by default a new one under jaxbias-runs/, and return its path."""
+        from jaxbias.report.html import to_html
+        from jaxbias.report.style import render
+
+        folder = runs.new_folder(self._command) if folder is None else Path(folder)
+        runs.check_writable(folder, overwrite=overwrite)
+        page, datasets = self._page(), self._datasets()
+        stems = runs.file_stems(dict.fromkeys([*datasets, *(plot.name for plot in page.plots)]))
+        arrays = {name: f"arrays/{stems[name]}.nc" for name in datasets}
+        files = {arrays[name]: to_netcdf(dataset) for name, dataset in datasets.items()} | self._files()
+        svgs = {}
+        for done, plot in enumerate(page.plots):
+            progress("drawing figures", done / len(page.plots))
+            images = render(plot, ("svg", "pdf"))
+            svgs[plot.name], files[f"figures/{stems[plot.name]}.pdf"] = images["svg"], images["pdf"]
+        files[runs.REPORT] = to_html(page, svgs).encode()
+        runs.write_run(folder, self.to_dict() | {"arrays": arrays}, files, overwrite=overwrite)
+        return folder
+
+    def _repr_html_(self) -> str:
+        from jaxbias.report.html import to_html
+        from jaxbias.report.style import render
+
+        page = self._notebook_page()
+        return to_html(page, {plot.name: render(plot, ("svg",))["svg"] for plot in page.plots}, fragment=True)
+
+    def __repr__(self) -> str:
+        return "\n".join(self._page().summary)
+
+    @abstractmethod
+    def _results(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def _page(self) -> Page: ...
+
+    def _notebook_page(self) -> Page:
+        return self._page()
+
+    def _datasets(self) -> Mapping[str, "xarray.Dataset"]:
+        return {}
+
+    def _files(self) -> dict[str, bytes]:
+        return {}

@@ -1,0 +1,69 @@
+"""The commands that repeat a claim's run, or its counterexample alone."""
+
+import json
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from jaxbias.engine.axes import Axis, Choice, Integers, Range
+from jaxbias.engine.catalogue import Found
+from jaxbias.engine.claim import Claim
+from jaxbias.engine.relations import Approximation
+from jaxbias.engine.settings import DEFAULT_DRAWS, Settings
+
+
+@dataclass(frozen=True)
+class Replay:
+    found: Found
+    settings: Settings
+    over: Mapping[str, Any]
+    thorough: bool = False
+
+    def whole(self) -> str:
+        return self._command(
+            {name: given for name, given in self.over.items() if name in self.found.claim.over}
+        )
+
+    def counterexample(self, claim: Claim, point: Mapping[str, Any], witness: Mapping[str, Any]) -> str:
+        """`claim` has the axes that were run. The line that a relation needs keeps its other points."""
+        over = {name: _as_text(value) for name, value in point.items()}
+        along = claim.relation.along
+        if isinstance(claim.relation, Approximation) and along:
+            over[along] = _axis_as_text(claim.over[along]) or over[along]
+        elif along:
+            ends = _as_text(witness["against"][along]), over[along]
+            over[along] = ",".join(ends) if isinstance(claim.over[along], Choice) else ":".join([*ends, "2"])
+        return self._command(over, thorough=False)
+
+    def _command(self, over: Mapping[str, Any], *, thorough: bool | None = None) -> str:
+        options: dict[str, Any] = {"seed": self.settings.seed, "precision": self.settings.precision}
+        if self.settings.draws != DEFAULT_DRAWS:
+            options["draws"] = self.settings.draws
+        thorough = self.thorough if thorough is None else thorough
+        texts = {
+            name: _axis_as_text(given) if isinstance(given, Axis) else _as_text(given)
+            for name, given in over.items()
+        }
+        if self.found.target is None or None in texts.values():
+            options |= ({"over": dict(over)} if over else {}) | ({"thorough": True} if thorough else {})
+            subject = repr(self.found.target) if self.found.target else "claim"
+            return (
+                f"jb.verify({subject}, {', '.join(f'{name}={value!r}' for name, value in options.items())})"
+            )
+        words = ["jaxbias", "verify", self.found.target]
+        words += [word for name, value in options.items() for word in (f"--{name}", str(value))]
+        words += [word for name, text in texts.items() for word in ("--set", f"{name}={text}")]
+        return shlex.join(words + ["--thorough"] * thorough)
+
+
+def _as_text(value: Any) -> str:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return json.dumps(value, separators=(",", ":")) if isinstance(value, list | tuple) else str(value)
+
+
+def _axis_as_text(axis: Axis) -> str | None:
+    """None where `--set` cannot say it."""
+    if isinstance(axis, Range | Integers):
+        return f"{axis.low}:{axis.high}:{axis.size}:{'log' if axis.log else 'linear'}"
+    return ",".join(map(str, axis.values)) if isinstance(axis, Choice) and axis.numeric else None

@@ -1,0 +1,192 @@
+"""`verify` and `assert_holds`."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from jaxbias.api.outcome import Outcome, Reporter, silent
+from jaxbias.api.replay import Replay
+from jaxbias.engine.catalogue import Target, select
+from jaxbias.engine.claim import Verdict
+from jaxbias.engine.grid import Grid
+from jaxbias.engine.overrides import check_names, with_axes
+from jaxbias.engine.result import ClaimResult
+from jaxbias.engine.settings import DEFAULT_DRAWS, Settings, default_precision
+from jaxbias.engine.sweep import check
+from jaxbias.errors import InputError, suggest
+from jaxbias.report.page import Page
+from jaxbias.store.provenance import provenance
+
+if TYPE_CHECKING:
+    import xarray
+
+_WORST_FIRST: tuple[Verdict, ...] = ("error", "refuted", "inconclusive", "holds")
+_NOTEBOOK_SECTIONS = 4
+
+
+class Verification(Outcome):
+    """The verdicts on one or more claims. Index it by id, or iterate, for each claim's own result.
+
+    For one claim, `data`, `reason`, `points`, `counterexample` and `witness` are that claim's.
+    """
+
+    _command = "verify"
+
+    def __init__(
+        self, results: Sequence[ClaimResult], replays: Sequence[Replay], record: dict[str, Any]
+    ) -> None:
+        self._by_id = {result.claim.id: result for result in results}
+        self._replays = replays
+        self._provenance = record
+
+    def __iter__(self) -> Iterator[ClaimResult]:
+        return iter(self._by_id.values())
+
+    def __len__(self) -> int:
+        return len(self._by_id)
+
+    def __getitem__(self, id: str) -> ClaimResult:
+        if id not in self._by_id:
+            raise KeyError(f"no claim has the id {id!r}.{suggest(str(id), self._by_id)}")
+        return self._by_id[id]
+
+    @property
+    def verdict(self) -> Verdict:
+        """The worst verdict: error, then refuted, inconclusive and holds."""
+        return min((result.verdict for result in self), key=_WORST_FIRST.index)
+
+    @property
+    def ok(self) -> bool:
+        """Whether every verdict is the one that its claim expects."""
+        return all(result.as_expected for result in self)
+
+    @property
+    def data(self) -> "xarray.Dataset":
+        return self._only.data
+
+    @property
+    def reason(self) -> str:
+        return self._only.reason
+
+    @property
+    def points(self) -> int:
+        return self._only.points
+
+    @property
+    def counterexample(self) -> dict[str, Any] | None:
+        return self._only.counterexample
+
+    @property
+    def witness(self) -> dict[str, Any] | None:
+        return self._only.witness
+
+    def __repr__(self) -> str:
+        return "\n".join(map(repr, self))
+
+    @property
+    def _only(self) -> ClaimResult:
+        if len(self) > 1:
+            raise InputError(
+                f"this result has {len(self)} claims. Pick one, as in result[{next(iter(self._by_id))!r}]"
+            )
+        return next(iter(self))
+
+    def _commands(self) -> list[dict[str, str]]:
+        commands = [{"replay": replay.whole()} for replay in self._replays]
+        for found, result, replay in zip(commands, self, self._replays, strict=True):
+            if result.counterexample is not None and result.witness:
+                found["replay_counterexample"] = replay.counterexample(
+                    result.claim, result.counterexample, result.witness
+                )
+        return commands
+
+    def _results(self) -> dict[str, Any]:
+        return {
+            "claims": [
+                result.to_dict() | commands for result, commands in zip(self, self._commands(), strict=True)
+            ]
+        }
+
+    def _datasets(self) -> dict[str, "xarray.Dataset"]:
+        return {result.claim.id: result.data for result in self if result.points}
+
+    def _page(self, most_sections: int | None = None) -> Page:
+        from jaxbias.report.verdicts_page import verdicts_page
+
+        labels = {"replay": "Replay", "replay_counterexample": "Replay the counterexample alone"}
+        commands = [{labels[key]: command for key, command in found.items()} for found in self._commands()]
+        return verdicts_page(list(self), commands, self._provenance, most_sections=most_sections)
+
+    def _notebook_page(self) -> Page:
+        return self._page(_NOTEBOOK_SECTIONS)
+
+
+def verify(
+    *claims: Target | Iterable[Target],
+    over: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    precision: str | None = None,
+    thorough: bool = False,
+    draws: int = DEFAULT_DRAWS,
+    chunk_size: int | None = None,
+    progress: Reporter = silent,
+) -> Verification:
+    """Hold claims against their mechanisms, over their grids.
+
+    Args:
+        claims: Claims, ids, prefixes or files ("mine.py", "mine.py::ID"). None means every installed claim.
+        over: Axes to replace, each with another axis, one value, or text as for `--set`.
+        seed: Sets the draws, the sampled vectors and the keys of `Seeds`.
+        precision: "float64" (the default, except on a TPU) or "float32".
+        thorough: Use grids with some 64 times the points.
+        draws: The most draws at a point of a random claim.
+        chunk_size: Points evaluated at once. By default it follows from the claim's memory.
+        progress: Called with the current step and the share of the work that is done.
+    """
+    settings = Settings(
+        seed=seed, precision=precision or default_precision(), draws=draws, chunk_size=chunk_size
+    )
+    return run_verification(claims, over or {}, settings, thorough=thorough, progress=progress)
+
+
+def run_verification(
+    targets: Iterable[Target | Iterable[Target]],
+    over: Mapping[str, Any],
+    settings: Settings,
+    *,
+    thorough: bool,
+    progress: Reporter,
+    on_result: Callable[[ClaimResult], None] = lambda _result: None,
+) -> Verification:
+    found = select(targets)
+    check_names(over, [item.claim for item in found])
+    claims = [with_axes(item.claim, over, thorough=thorough) for item in found]
+    # Every grid is held to its limits before any claim runs.
+    for claim in claims:
+        Grid(claim, settings.seed)
+    record = provenance(
+        precision=settings.precision, seed=settings.seed, inputs=[item.file for item in found if item.file]
+    )
+    results: list[ClaimResult] = []
+    for claim in claims:
+
+        def report(share: float, id: str = claim.id) -> None:
+            progress(id, (len(results) + share) / len(claims))
+
+        report(0.0)
+        results.append(check(claim, settings, report))
+        on_result(results[-1])
+    return Verification(results, [Replay(item, settings, over, thorough) for item in found], record)
+
+
+def assert_holds(claim: Target | Iterable[Target], **options: Any) -> Verification:
+    """Fail a test unless the claim holds, whatever its `expect`. The options are those of `verify`."""
+    __tracebackhide__ = True
+    verification = verify(claim, **options)
+    failures = [
+        f"{result!r}\nReplay: {commands.get('replay_counterexample', commands['replay'])}"
+        for result, commands in zip(verification, verification._commands(), strict=True)
+        if result.verdict != "holds"
+    ]
+    if failures:
+        raise AssertionError("\n".join(failures))
+    return verification

@@ -1,0 +1,39 @@
+"""The `jaxbias` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+from typing import Annotated
+
+import typer
+
+from jaxbias.cli import bench, listing, show, verify
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+app.command("verify")(verify.command)
+app.command("list")(listing.command)
+app.command("show")(show.command)
+app.command("bench")(bench.command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        import jaxbias
+
+        print(f"jaxbias {jaxbias.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Check theory about bias in transformers against the real mechanism.
+
+    Exit 0: done, and as expected. Exit 1: a result is not as expected. Exit 2: bad input.
+    """
+
+
+def main() -> None:
+    app(prog_name="jaxbias")

@@ -1,0 +1,105 @@
+"""How every command talks to the terminal: progress, tables, errors, JSON and exit codes."""
+
+import contextlib
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from jaxbias.errors import InputError
+
+if TYPE_CHECKING:
+    from jaxbias.api.outcome import Outcome
+    from jaxbias.report.page import Page, Table
+
+SECONDS_BETWEEN_LINES = 10
+TONES = {"holds": "green", "refuted": "red", "inconclusive": "yellow", "error": "bold white on red"}
+
+
+class Terminal:
+    def __init__(self, *, json: bool, out: Path | None, overwrite: bool) -> None:
+        from rich.console import Console
+        from rich.progress import Progress, TextColumn
+
+        self._json, self._out, self._overwrite = json, out, overwrite
+        self._stdout = sys.stdout
+        stream = sys.stderr if json else sys.stdout
+        self.console = Console(
+            file=stream, markup=False, highlight=False, emoji=False, width=None if stream.isatty() else 200
+        )
+        # The bar shares a console with the text where it can, so that neither overwrites the other.
+        bar_console = self.console if self.console.is_terminal else Console(file=sys.stderr)
+        columns = TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:3]
+        self.bar = Progress(
+            *columns,
+            console=bar_console,
+            transient=True,
+            disable=not bar_console.is_terminal,
+            redirect_stdout=False,
+        )
+        self._task = self.bar.add_task("starting", total=1.0)
+        self._last_line = time.monotonic()
+
+    def progress(self, step: str, share: float) -> None:
+        self.bar.update(self._task, description=step, completed=share)
+        if self.bar.disable and time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:
+            self._last_line = time.monotonic()
+            print(f"… {share:.0%}: {step}", file=sys.stderr, flush=True)
+
+    def say(self, *parts: str | tuple[str, str]) -> None:
+        """One line, of plain parts or (text, verdict) pairs."""
+        from rich.text import Text
+
+        styled = (part if isinstance(part, str) else (part[0], TONES[part[1]]) for part in parts)
+        self.console.print(Text.assemble(*styled), soft_wrap=True)
+        self._last_line = time.monotonic()
+
+    def table(self, table: "Table") -> None:
+        import rich.table
+        from rich.text import Text
+
+        grid = rich.table.Table(*table.headers, box=None, pad_edge=False)
+        for column in grid.columns:
+            column.overflow = "fold"
+        grid.columns[0].no_wrap = True
+        for row in table.rows:
+            grid.add_row(*(Text(str(cell), TONES.get(getattr(cell, "tone", ""), "")) for cell in row))
+        self.console.print(grid)
+
+    def summary(self, page: "Page") -> None:
+        for paragraph in page.summary:
+            self.say(paragraph)
+        if page.table:
+            self.table(page.table)
+
+    def finish(self, outcome: "Outcome", *, always_save: bool = True) -> None:
+        """Save the run, print the JSON if it was asked for, and exit with the outcome's code."""
+        from jaxbias.store.documents import to_json
+        from jaxbias.store.runs import REPORT
+
+        if always_save or self._out:
+            folder = outcome.save(self._out, overwrite=self._overwrite, progress=self.progress)
+            self.say(f"Report: {(folder / REPORT).absolute()}")
+        self.bar.stop()
+        if self._json:
+            self._stdout.write(to_json(outcome.to_dict()))
+        raise typer.Exit(0 if outcome.ok else 1)
+
+
+@contextlib.contextmanager
+def terminal(*, json: bool, out: Path | None, overwrite: bool) -> Iterator[Terminal]:
+    """Bad input becomes one message and exit 2. With `json`, what users' code prints goes to stderr."""
+    from jaxbias.store.runs import check_writable
+
+    try:
+        if out:
+            check_writable(out, overwrite=overwrite)
+        opened = Terminal(json=json, out=out, overwrite=overwrite)
+        with opened.bar, contextlib.redirect_stdout(sys.stderr if json else sys.stdout):
+            yield opened
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise typer.Exit(2) from None

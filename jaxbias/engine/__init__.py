@@ -1,0 +1,1 @@
+"""Claims, domains, sweeps and verdicts. Nothing here knows about transformers."""

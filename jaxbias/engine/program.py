@@ -1,0 +1,114 @@
+"""A claim at one static choice, compiled once and run over any number of points in chunks."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxbias.engine.grid import Block, Grid
+from jaxbias.engine.settings import Settings
+from jaxbias.engine.tracing import Arguments, PointFunctions, footprint, narrowest, narrowest_float
+
+CHUNK_BYTES = 2**27
+MAX_CHUNK = 2**16
+
+
+@dataclass(frozen=True)
+class Points:
+    """Some points of a block that has one static choice: flat `positions` within it."""
+
+    tables: Mapping[str, tuple[int, np.ndarray]]
+    shape: tuple[int, ...]
+    positions: np.ndarray
+    root: Array
+
+    @classmethod
+    def of(cls, grid: Grid, block: Block, positions: np.ndarray) -> "Points":
+        tables = {name: (grid.names.index(name), table) for name, table in grid.tables(block).items()}
+        return cls(tables, block.shape, positions, jax.random.key(np.uint32(grid.seed)))
+
+    def chunk(self, start: int, size: int) -> dict[str, np.ndarray]:
+        """The arguments of `size` points. The last point repeats as padding, so that one shape compiles."""
+        positions = self.positions.take(np.arange(start, start + size), mode="clip")
+        offsets = np.unravel_index(positions, self.shape)
+        return {name: table[offsets[axis]] for name, (axis, table) in self.tables.items()}
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What tracing a claim at one point shows."""
+
+    shape: tuple[int, ...]
+    bytes: int
+    output_dtype: np.dtype
+    inner_dtype: np.dtype
+
+
+class Program:
+    def __init__(self, functions: PointFunctions, example: Points, points: int, settings: Settings) -> None:
+        self.functions = functions
+        self.points = points
+        self.settings = settings
+        self._example = {name: values[0] for name, values in example.chunk(0, 1).items()}, example.root
+        # Jitted at one point, so that users' code is traced once and `vmap` reuses the trace.
+        self.observed = jax.jit(functions.observed)
+        self._hypotheses = jax.jit(functions.hypotheses)
+        self._formulas = jax.jit(functions.formulas, static_argnames="shape")
+
+    @cached_property
+    def trace(self) -> Trace:
+        observed = self.observed.trace(*self._example, np.uint32(0))
+        shape = observed.out_info.shape
+        formulas = self._formulas.trace(*self._example, shape=shape)
+        jaxprs = [observed.jaxpr.jaxpr, formulas.jaxpr.jaxpr]
+        outputs = jax.tree.leaves([observed.out_info, formulas.out_info])
+        return Trace(
+            shape=shape,
+            bytes=sum(map(footprint, jaxprs)),
+            output_dtype=narrowest(self.settings.dtype, *(output.dtype for output in outputs)),
+            inner_dtype=narrowest(*(narrowest_float(jaxpr, self.settings.dtype) for jaxpr in jaxprs)),
+        )
+
+    def hypotheses(self, points: Points) -> np.ndarray:
+        """The value of `assume` at each point."""
+        return self._run(*self._hypotheses_sweep, points)
+
+    def values(self, points: Points) -> dict[str, np.ndarray]:
+        """The formulas at each point, and `observed` too unless it is random."""
+        return self._run(*self._values_sweep, points)
+
+    def chunk_size(self, bytes_a_point: int, most: int = MAX_CHUNK) -> int:
+        if self.settings.chunk_size:
+            return min(self.settings.chunk_size, self.points)
+        fits = min(max(CHUNK_BYTES // max(bytes_a_point, 1), 1), most)
+        return math.ceil(self.points / math.ceil(self.points / fits))
+
+    @cached_property
+    def _hypotheses_sweep(self) -> tuple[Callable[..., Any], int]:
+        size = self.chunk_size(footprint(self._hypotheses.trace(*self._example).jaxpr.jaxpr))
+        return jax.jit(jax.vmap(self._hypotheses, in_axes=(0, None), axis_size=size)), size
+
+    @cached_property
+    def _values_sweep(self) -> tuple[Callable[..., Any], int]:
+        def at_point(arguments: Arguments, root: Array) -> dict[str, Array]:
+            values = self._formulas(arguments, root, shape=self.trace.shape)
+            if not self.functions.claim.random:
+                values["observed"] = self.observed(arguments, root, np.uint32(0))
+            return jax.tree.map(lambda value: jnp.asarray(value, dtype=float), values)
+
+        size = self.chunk_size(self.trace.bytes)
+        return jax.jit(jax.vmap(at_point, in_axes=(0, None), axis_size=size)), size
+
+    @staticmethod
+    def _run(sweep: Callable[..., Any], size: int, points: Points) -> Any:
+        count = len(points.positions)
+        chunks = [
+            jax.device_get(sweep(points.chunk(start, size), points.root)) for start in range(0, count, size)
+        ]
+        return jax.tree.map(lambda *parts: np.concatenate(parts, dtype=float)[:count], *chunks)

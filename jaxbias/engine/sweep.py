@@ -1,0 +1,155 @@
+"""Checking one claim over its whole grid, a block at a time."""
+
+import math
+import time
+from collections.abc import Iterator
+
+import jax
+import numpy as np
+
+from jaxbias.engine.claim import Claim
+from jaxbias.engine.evaluation import Evaluator, PointFailure
+from jaxbias.engine.grid import Block, Grid
+from jaxbias.engine.judges.block import BlockJudge
+from jaxbias.engine.judges.evidence import Evidence, Judgement
+from jaxbias.engine.looks import Sampler
+from jaxbias.engine.record import Record
+from jaxbias.engine.relations import Monotone
+from jaxbias.engine.result import ClaimResult
+from jaxbias.engine.settings import Progress, Settings, no_progress
+from jaxbias.engine.tally import Tally
+from jaxbias.engine.tracing import ClaimFailure
+from jaxbias.engine.verdicts import conclude
+from jaxbias.errors import summarise
+
+BLOCK_VALUES = 2**18
+RANDOM_BLOCK_VALUES = 2**12
+# A block must hold one point's output, and for some relations a whole line of them.
+MAX_BLOCK_VALUES = 2**24
+MAX_RANDOM_BLOCK_VALUES = 2**16
+
+
+def check(claim: Claim, settings: Settings, progress: Progress = no_progress) -> ClaimResult:
+    return Sweep(Evaluator(claim, settings), settings.seed, progress).run()
+
+
+class Sweep:
+    def __init__(self, evaluator: Evaluator, seed: int, progress: Progress = no_progress) -> None:
+        self.evaluator = evaluator
+        self.claim = evaluator.claim
+        self.grid = Grid(self.claim, seed)
+        self.progress = progress
+        self.tally = Tally()
+        self.record = Record(self.grid)
+        self._visited = 0
+
+    def run(self) -> ClaimResult:
+        start = time.perf_counter()
+        # NaN marks skipped points throughout, so NumPy's warnings about it say nothing.
+        with self.evaluator.settings.active(), np.errstate(all="ignore"):
+            for group in self.grid.by_choice(keep=self.claim.relation.along):
+                self._sweep_group(group)
+        tally, worst = self.tally, self.tally.judged.worst
+        guaranteed = self.claim.bounds and not tally.agreed_on_equal_draws
+        return ClaimResult(
+            claim=self.claim,
+            points=tally.points,
+            margin=worst and worst.margin,
+            rtol=tally.rtol,
+            evidence="deterministic"
+            if not self.claim.random
+            else "guaranteed"
+            if guaranteed
+            else "calibrated",
+            draws=tally.draws,
+            seconds=time.perf_counter() - start,
+            record=self.record,
+            **conclude(self.claim, self.grid, tally),
+        )
+
+    def _sweep_group(self, group: Block) -> None:
+        corner = tuple(run.start for run in group.runs)
+        try:
+            traces = self.evaluator.traces(self.grid, group)
+            if not traces:
+                self._visited += group.size
+                return
+            judge = BlockJudge(self.claim, self.grid, traces)
+            for block in self._blocks(group, judge):
+                met = self.evaluator.hypotheses(self.grid, block)
+                self.tally.points += int(met.sum())
+                (self._sample if self.claim.random else self._compute)(block, judge, met)
+                self._visited += block.size
+                self.progress(self._visited / self.grid.size)
+        except PointFailure as failure:
+            self.tally.raised = self.tally.raised or (str(failure), failure.index)
+        except ClaimFailure as failure:
+            self.tally.raised = self.tally.raised or (str(failure), corner)
+        except (jax.errors.JaxRuntimeError, NotImplementedError) as error:
+            self.tally.raised = self.tally.raised or (
+                f"JAX could not run the claim: {summarise(error)}",
+                corner,
+            )
+
+    def _blocks(self, group: Block, judge: BlockJudge) -> Iterator[Block]:
+        claim, along = self.claim, self.claim.relation.along
+        line = self.grid.names.index(along) if along else None
+        whole_line = claim.random or not isinstance(claim.relation, Monotone)
+        entries = math.prod(judge.shape)
+        together = entries * (group.shape[line] if line is not None and whole_line else 1)
+        capacity, limit = (
+            (RANDOM_BLOCK_VALUES, MAX_RANDOM_BLOCK_VALUES)
+            if claim.random
+            else (BLOCK_VALUES, MAX_BLOCK_VALUES)
+        )
+        if together > limit:
+            raise ClaimFailure(
+                f"{together:,} values must be judged together, past the limit of {limit:,}. "
+                f"Return fewer entries{f', or give {along} fewer points' if along else ''}"
+            )
+        return group.split(max(capacity // entries, 1), line=line, whole_line=whole_line)
+
+    def _compute(self, block: Block, judge: BlockJudge, met: np.ndarray) -> None:
+        evidence, not_finite = self._evidence(block, judge, met)
+        judgement = judge(block, evidence)
+        # Neighbours only ever widen the tolerance, so those in other blocks matter only to a miss.
+        if judgement.broken.any() or judgement.undecided.any():
+            judgement = judge(block, evidence, self._neighbours_outside(block, judge))
+        self.tally.add(block, judge, evidence, judgement, not_finite)
+        self._keep(block, evidence, judgement)
+
+    def _sample(self, block: Block, judge: BlockJudge, met: np.ndarray) -> None:
+        def progress(share: float) -> None:
+            self.progress((self._visited + share * block.size) / self.grid.size)
+
+        sampled = Sampler(self.evaluator, self.grid, judge, block, met).run(
+            progress, one_look=self.tally.settled
+        )
+        self.tally.add(block, judge, sampled.evidence, sampled.judgement, sampled.not_finite, sampled)
+        self._keep(block, sampled.evidence, sampled.judgement)
+
+    def _evidence(self, block: Block, judge: BlockJudge, met: np.ndarray) -> tuple[Evidence, np.ndarray]:
+        values = self.evaluator.values(self.grid, block, met, judge.shape)
+        finite = np.logical_and.reduce([np.isfinite(array) for array in values.values()])
+        met = met.reshape(*block.shape, *[1] * len(judge.shape))
+        return Evidence(valid=met & finite, **values), met & ~finite
+
+    def _neighbours_outside(self, block: Block, judge: BlockJudge) -> np.ndarray:
+        magnitude = np.zeros((*block.shape, *judge.shape))
+        for axis, (name, run) in enumerate(zip(self.grid.names, block.runs, strict=True)):
+            for edge, beyond in ((slice(0, 1), run.start - 1), (slice(-1, None), run.stop)):
+                if name not in self.grid.choices and 0 <= beyond < self.grid.shape[axis]:
+                    face = block.with_run(axis, range(beyond, beyond + 1))
+                    evidence, _ = self._evidence(face, judge, self.evaluator.hypotheses(self.grid, face))
+                    target = magnitude[(*[slice(None)] * axis, edge)]
+                    np.maximum(target, evidence.magnitude, out=target)
+        return magnitude
+
+    def _keep(self, block: Block, evidence: Evidence, judgement: Judgement) -> None:
+        fields = {"observed": evidence.observed, "predicted": judgement.reference, "margin": judgement.margin}
+        if evidence.half_width is not None:
+            fields |= {
+                "low": evidence.observed - evidence.half_width,
+                "high": evidence.observed + evidence.half_width,
+            }
+        self.record.add(block, fields)

@@ -1,0 +1,32 @@
+"""Numbers and points as people read them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+MAX_ENTRIES_SHOWN = 8
+
+
+def format_value(value: Any) -> str:
+    if isinstance(value, list):
+        flat = np.ravel(value)
+        shown = ", ".join(f"{entry:.4g}" for entry in flat[:MAX_ENTRIES_SHOWN])
+        return f"[{shown}{f', … ({flat.size} numbers)' if flat.size > MAX_ENTRIES_SHOWN else ''}]"
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def format_point(point: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={format_value(value)}" for name, value in point.items()) or "its only point"
+
+
+def format_apart(first: float, second: float) -> tuple[str, str]:
+    """Two numbers with enough digits to show how they differ."""
+    digits = (
+        next((digits for digits in range(5, 17) if f"{first:.{digits}g}" != f"{second:.{digits}g}"), 5) + 1
+    )
+    return f"{first:.{digits}g}", f"{second:.{digits}g}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,211 @@
+"""A claim's figure: observed against predicted on the left, and the margin over the grid on the right."""
+
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from jaxbias.engine.relations import Approximation, Monotone
+from jaxbias.engine.result import ClaimResult
+from jaxbias.report.margin_panel import MARK, draw_margin_line, draw_margin_map, label_across
+from jaxbias.report.page import Plot
+from jaxbias.report.style import COLOURS, GREY, log_scale, panels
+from jaxbias.report.sweep_view import Dimension, SweepView
+
+MAX_MARKERS = 40
+MAX_LINE_POINTS = 2_000
+
+
+def claim_plot(result: ClaimResult) -> Plot | None:
+    """None if no point gave a value to draw."""
+    if result.worst is None:
+        return None
+    if not result.record.complete:
+        caption = "Too many points to keep: each value is the worst case over all other axes."
+        return Plot(result.claim.id, caption, lambda: _draw_worst_cases(result))
+    caption = "Left: slices of the grid. Right: the least margin over all other axes."
+    if result.claim.random:
+        caption += " Bars are confidence intervals, which hold together with chance 0.999."
+    return Plot(result.claim.id, caption, lambda: _draw_sweep(result))
+
+
+def _draw_sweep(result: ClaimResult) -> Figure:
+    view = SweepView(result)
+    figure, (left, right) = panels(2, legend=True, right=0.9)
+    across, relation = view.dimensions[view.across], result.claim.relation
+    by_order = isinstance(relation, Approximation) and relation.constant is None
+    keys, drawn = [], []
+    for colour, curve in zip(COLOURS, view.curves(), strict=False):
+        values = {name: array[curve] for name, array in view.arrays.items()}
+        drawn.append(
+            _draw_error(left, across, values, colour, result)
+            if by_order
+            else _draw_values(left, across, values, colour, result)
+        )
+        if view.second is not None:
+            label = view.dimensions[view.second].describe(curve[view.second])  # type: ignore[arg-type]
+            keys.append(Line2D([], [], color=colour, linewidth=4, label=textwrap.shorten(label, 30)))
+    if view.flagged:
+        value = view.arrays["observed"][view.flagged]
+        value = abs(value - view.arrays["predicted"][view.flagged]) if by_order else value
+        left.plot(_positions(across)[view.flagged[view.across]], value, **MARK)
+    _finish(figure, left, across, np.concatenate(drawn), keys, result, by_order=by_order)
+    left.set_title(
+        textwrap.shorten(f"At {view.held()}", 62, placeholder=" …") if view.held() else "", fontsize=7
+    )
+
+    margin = view.arrays["margin"]
+    judged = [at for at in (view.across, view.second) if at is not None]
+    if by_order and view.second is not None:
+        judged = judged[1:]
+    worst = np.fmin.reduce(margin, axis=tuple(set(range(margin.ndim)) - set(judged)))
+    flagged = view.flagged and tuple(view.flagged[at] for at in judged)
+    if len(judged) == 2:
+        worst = worst.T if judged[0] < judged[1] else worst
+        draw_margin_map(
+            right, view.dimensions[judged[0]], view.dimensions[judged[1]], worst, flagged, relation
+        )
+    else:
+        draw_margin_line(right, view.dimensions[judged[0]], worst, flagged[0] if flagged else None, relation)
+    return figure
+
+
+def _draw_worst_cases(result: ClaimResult) -> Figure:
+    record, relation = result.record, result.claim.relation
+    name = relation.along or max(record.profiles, key=lambda name: len(record.profiles[name]["index"]))
+    profile, axis = record.profiles[name], record.grid.axes[name]
+    across = Dimension(name, axis.coordinates(profile["index"]), axis)
+    figure, (left, right) = panels(2, legend=True)
+    drawn = _draw_values(left, across, profile, COLOURS[0], result)
+    flagged = None
+    if result.worst and result.verdict != "holds":
+        flagged = int(np.abs(profile["index"] - result.worst.index[record.grid.names.index(name)]).argmin())
+        left.plot(_positions(across)[flagged], profile["observed"][flagged], **MARK)
+    _finish(figure, left, across, drawn, [], result, by_order=False)
+    draw_margin_line(right, across, profile["margin"], flagged, relation)
+    return figure
+
+
+def _draw_values(
+    panel: Axes, across: Dimension, values: Mapping[str, np.ndarray], colour: str, result: ClaimResult
+) -> np.ndarray:
+    shown = _thinned(len(across.values), MAX_LINE_POINTS)
+    x, observed, predicted = _positions(across)[shown], values["observed"][shown], values["predicted"][shown]
+    marked = _thinned(len(x), MAX_MARKERS)
+    if isinstance(result.claim.relation, Monotone):
+        panel.plot(x, observed, "o-", color=colour, markevery=list(marked), markersize=2.5)
+        missed = values["margin"][shown] < 0
+        panel.plot(
+            x,
+            np.where(missed | np.roll(missed, -1), np.where(missed, predicted, observed), np.nan),
+            ":",
+            color=colour,
+        )
+    else:
+        panel.plot(
+            x,
+            predicted,
+            "-" if across.ordered and len(x) > 1 else "_",
+            color=colour,
+            linewidth=1,
+            markersize=9,
+        )
+        panel.plot(
+            x[marked], observed[marked], "o", color=colour, markerfacecolor="none", markeredgewidth=0.8
+        )
+    if "low" in values:
+        panel.vlines(
+            x[marked],
+            values["low"][shown][marked],
+            values["high"][shown][marked],
+            color=colour,
+            linewidth=0.8,
+        )
+    return np.concatenate([observed, predicted])
+
+
+def _draw_error(
+    panel: Axes, across: Dimension, values: Mapping[str, np.ndarray], colour: str, result: ClaimResult
+) -> np.ndarray:
+    relation = result.claim.relation
+    assert isinstance(relation, Approximation)
+    x, error = np.abs(across.values), np.abs(values["observed"] - values["predicted"])
+    shown = (x > 0) & (error > 0)
+    if shown.any():
+        start = np.argmax(shown & np.isfinite(values["margin"])) or np.argmax(shown)
+        panel.plot(
+            x[shown], error[start] * (x[shown] / x[start]) ** relation.order, color=colour, linewidth=1
+        )
+        panel.plot(
+            x[shown],
+            error[shown],
+            "o",
+            color=colour,
+            markerfacecolor="none",
+            markevery=list(_thinned(shown.sum(), MAX_MARKERS)),
+        )
+    return error[shown]
+
+
+def _finish(
+    figure: Figure,
+    panel: Axes,
+    across: Dimension,
+    drawn: np.ndarray,
+    keys: list[Any],
+    result: ClaimResult,
+    *,
+    by_order: bool,
+) -> None:
+    relation, drawn = result.claim.relation, drawn[np.isfinite(drawn)]
+    label_across(panel, across, _positions(across))
+    panel.set_ylabel("|observed − predicted|" if by_order else "observed")
+    if drawn.size and drawn.min() > 0 and (by_order or drawn.max() > 1e3 * drawn.min()):
+        log_scale(panel, "y")
+        if by_order and across.ordered:
+            log_scale(panel, "x")
+    elif drawn.size and np.ptp(drawn) < 1e-6 * np.abs(drawn).max():
+        # Otherwise rounding would fill the panel, and look like a miss.
+        panel.set_ylim(sorted((0.9 * drawn[0], 1.1 * drawn[0])))
+
+    if isinstance(relation, Monotone):
+        keys.append(Line2D([], [], color=GREY, marker="o", markersize=2.5, label="observed"))
+        if result.verdict == "refuted":
+            keys.append(Line2D([], [], color=GREY, linestyle=":", label="running extreme"))
+    else:
+        formula = (
+            f"slope {relation.order:g}" if by_order and isinstance(relation, Approximation) else "predicted"
+        )
+        keys.append(
+            Line2D([], [], color=GREY, marker="o", markerfacecolor="none", linestyle="", label="observed")
+        )
+        keys.append(Line2D([], [], color=GREY, label=formula))
+    if result.verdict != "holds":
+        keys.append(
+            Line2D(
+                [],
+                [],
+                **MARK,
+                label={"refuted": "counterexample", "error": "error"}.get(result.verdict, "unclear"),
+            )
+        )
+    figure.legend(
+        handles=keys,
+        loc="lower center",
+        ncols=len(keys),
+        handlelength=1.3,
+        columnspacing=1.2,
+        handletextpad=0.5,
+    )
+
+
+def _positions(dimension: Dimension) -> np.ndarray:
+    return dimension.values if dimension.ordered else np.arange(len(dimension.values))
+
+
+def _thinned(count: int, most: int) -> np.ndarray:
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)

@@ -1,0 +1,152 @@
+"""The margin over a grid, as a line or a map. It spans many decades, so it is drawn in powers of ten."""
+
+import textwrap
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, TwoSlopeNorm
+from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
+
+from jaxbias.engine.axes import Choice, Range
+from jaxbias.engine.relations import Approximation, Comparison, Relation
+from jaxbias.report.style import ALARM, COLOURS, GREY, log_scale, power_of_ten, whole_ticks
+from jaxbias.report.sweep_view import Dimension
+
+MARK: dict[str, Any] = {
+    "marker": "X",
+    "color": ALARM,
+    "markeredgecolor": "white",
+    "markersize": 9,
+    "linestyle": "",
+    "zorder": 5,
+    "clip_on": False,
+}
+MAX_CELLS = 200
+DECADES = 12
+# The break at the middle keeps a near miss red and a near pass blue.
+_MET_TO_MISSED = LinearSegmentedColormap.from_list(
+    "margin", [(0, "#08467c"), (0.499, "#d7e8f5"), (0.501, "#f9cdbf"), (1, "#a11c0c")], N=512
+)
+
+
+class _Scale:
+    """Margins on a signed log scale, on which 0 is the edge of the tolerance and above it is a miss."""
+
+    def __init__(self, relation: Relation) -> None:
+        bounded = isinstance(relation, Approximation) and relation.constant is not None
+        self.as_error = bounded or (isinstance(relation, Comparison) and relation.side == 0)
+        self.title = "Error as a share of what is allowed" if self.as_error else "Margin, in tolerances"
+        if isinstance(relation, Approximation) and not bounded:
+            self.title = "Margin of the slope, in tenths"
+
+    def __call__(self, margin: np.ndarray) -> np.ndarray:
+        decades = np.log10(1 - margin) if self.as_error else -np.sign(margin) * np.log10(1 + np.abs(margin))
+        return np.clip(decades, -DECADES, DECADES)
+
+    def label(self, tick: float, _position: int | None = None) -> str:
+        if self.as_error:
+            return ("≤" if tick == -DECADES else "≥" if tick == DECADES else "") + power_of_ten(tick)
+        return "0" if tick == 0 else ("−" if tick > 0 else "") + power_of_ten(abs(tick))
+
+    @staticmethod
+    def limits(decades: np.ndarray) -> tuple[float, float]:
+        finite = decades[np.isfinite(decades)]
+        return np.floor(finite.min(initial=-1)), np.ceil(finite.max(initial=1))
+
+
+def draw_margin_line(
+    panel: Axes, across: Dimension, margin: np.ndarray, flagged: int | None, relation: Relation
+) -> None:
+    scale = _Scale(relation)
+    decades = scale(margin)
+    x = across.values if across.ordered else np.arange(len(margin))
+    shown = _worst_in_bins(decades[None, :], 2_000, axis=1)[0]
+    few = len(shown) <= 70
+    panel.plot(
+        x[:: -(-len(x) // 2_000)],
+        shown,
+        color=COLOURS[0],
+        marker="o" if few or not across.ordered else "",
+        markersize=2.5,
+        linestyle="-" if across.ordered else "",
+    )
+    low, high = scale.limits(decades)
+    panel.axhspan(0, high + 0.3, color=ALARM, alpha=0.08, linewidth=0)
+    panel.axhline(0, color=GREY, linewidth=0.6)
+    if flagged is not None:
+        panel.plot(x[flagged], np.nan_to_num(decades[flagged]), **MARK)
+    panel.set_ylim((low - 0.3, high + 0.3) if scale.as_error else (high + 0.3, low - 0.3))
+    whole_ticks(panel.yaxis)
+    panel.yaxis.set_major_formatter(FuncFormatter(scale.label))
+    panel.set_title(f"{scale.title} (red is a miss)")
+    label_across(panel, across, x)
+
+
+def draw_margin_map(
+    panel: Axes,
+    across: Dimension,
+    up: Dimension,
+    margin: np.ndarray,
+    flagged: tuple[int, ...] | None,
+    relation: Relation,
+) -> None:
+    scale = _Scale(relation)
+    decades = _worst_in_bins(_worst_in_bins(scale(margin), MAX_CELLS, axis=0), MAX_CELLS, axis=1)
+    low, high = scale.limits(decades)
+    image = panel.imshow(
+        np.where(decades == 0, -0.02, decades),
+        cmap=_MET_TO_MISSED.with_extremes(bad="#eeeeee"),
+        norm=TwoSlopeNorm(0, low, high),
+        origin="lower",
+        aspect="auto",
+        interpolation="none",
+        extent=(-0.5, len(across.values) - 0.5, -0.5, len(up.values) - 0.5),
+    )
+    for dimension, axis in ((across, panel.xaxis), (up, panel.yaxis)):
+        _label_cells(axis, dimension)
+    if flagged:
+        panel.plot(*flagged, **MARK)
+    panel.set_title(f"{scale.title} (red is a miss)")
+    ticks = [tick for tick in MaxNLocator(6, integer=True).tick_values(low, high) if low <= tick <= high]
+    bar = panel.figure.colorbar(image, cax=panel.inset_axes((1.03, 0, 0.04, 1)))
+    bar.ax.set_yscale("linear")
+    bar.set_ticks(ticks, labels=[scale.label(tick) for tick in ticks])
+    bar.outline.set_visible(False)  # type: ignore[operator]
+    if not scale.as_error:
+        bar.ax.invert_yaxis()
+
+
+def label_across(panel: Axes, dimension: Dimension, x: np.ndarray) -> None:
+    if not dimension.ordered:
+        _label_cells(panel.xaxis, dimension)
+        return
+    panel.set_xlabel(dimension.label)
+    if dimension.log and len(x) > 1:
+        log_scale(panel, "x")
+    elif not isinstance(dimension.axis, Range):
+        whole_ticks(panel.xaxis)
+
+
+def _label_cells(axis: Any, dimension: Dimension) -> None:
+    count = len(dimension.values)
+    step = next(
+        (step for step in range(-(-(count - 1) // 6) or 1, count // 3 + 1) if (count - 1) % step == 0),
+        -(-count // 6),
+    )
+    ticks = range(0, count, 1 if isinstance(dimension.axis, Choice) and count <= 12 else step)
+    values = [dimension.values[tick].item() for tick in ticks]
+    axis.set_major_locator(FixedLocator(ticks))
+    axis.set_ticklabels(
+        [
+            f"{v:.3g}" if isinstance(v, float) else textwrap.shorten(str(v), 12, placeholder="…")
+            for v in values
+        ]
+    )
+    axis.set_label_text(dimension.label)
+
+
+def _worst_in_bins(decades: np.ndarray, most: int, *, axis: int) -> np.ndarray:
+    """Fewer cells than can be seen, with no miss lost between them."""
+    count = decades.shape[axis]
+    return np.fmax.reduceat(decades, np.arange(0, count, -(-count // most)), axis=axis)

@@ -1,0 +1,59 @@
+"""A report as data. All text is plain, and is escaped where it is shown."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    tone: str | None = None
+    """A verdict, whose colour the cell takes."""
+    link: str | None = None
+    """The anchor of a section."""
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Table:
+    headers: Sequence[str]
+    rows: Sequence[Sequence[Cell | str]]
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    caption: str
+    draw: Callable[[], "Figure"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Section:
+    title: str
+    anchor: str | None = None
+    badge: Cell | None = None
+    paragraphs: Sequence[str] = ()
+    table: Table | None = None
+    plots: Sequence[Plot] = ()
+    facts: Mapping[str, str] = field(default_factory=dict)
+    commands: Mapping[str, str] = field(default_factory=dict)
+    notes: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Page:
+    title: str
+    summary: Sequence[str]
+    table: Table | None = None
+    sections: Sequence[Section] = ()
+    provenance: Mapping[str, Any]
+
+    @property
+    def plots(self) -> list[Plot]:
+        return [plot for section in self.sections for plot in section.plots]

@@ -1,0 +1,123 @@
+"""Choosing what to draw of a sweep with many axes: which axis runs across, and which slices to show."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from jaxbias.engine.axes import Axis, Choice, Integers, Range
+from jaxbias.engine.relations import Approximation, Monotone
+from jaxbias.engine.result import ClaimResult
+from jaxbias.engine.wording import format_value
+
+MAX_CURVES = 4
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """A parameter, or an axis of the output."""
+
+    name: str
+    values: np.ndarray
+    axis: Axis | None
+
+    @property
+    def ordered(self) -> bool:
+        """Neighbouring values are related, so a line may join them."""
+        return self.axis is None or isinstance(self.axis, Range | Integers)
+
+    @property
+    def log(self) -> bool:
+        return getattr(self.axis, "log", False)
+
+    @property
+    def label(self) -> str:
+        return self.name if self.ordered or isinstance(self.axis, Choice) else f"{self.name} (sample number)"
+
+    def describe(self, at: int) -> str:
+        value = self.values[at].item()
+        if self.ordered or isinstance(self.axis, Choice):
+            return f"{self.name} = {f'{value:.3g}' if isinstance(value, float) else format_value(value)}"
+        return f"{self.name} #{value}"
+
+
+class SweepView:
+    def __init__(self, result: ClaimResult) -> None:
+        record = result.record
+        self.result = result
+        self.arrays = record.arrays()
+        self.dimensions = [
+            Dimension(name, axis.coordinates(np.arange(axis.size)), axis)
+            for name, axis in record.grid.axes.items()
+        ]
+        for position, size in enumerate(record.output_shape):
+            suffix = f" {position}" if len(record.output_shape) > 1 else ""
+            self.dimensions.append(Dimension(f"output index{suffix}", np.arange(size), None))
+        self.flagged = self._flagged()
+        varying = [at for at in range(len(self.dimensions)) if len(self.dimensions[at].values) > 1]
+        ranked = sorted(varying, key=self._preference)
+        self.across = ranked[0] if ranked else 0
+        self.second = ranked[1] if len(ranked) > 1 else None
+        self.anchor = self.flagged or self._liveliest()
+
+    def curves(self) -> list[tuple[int | slice, ...]]:
+        """Slices along `across`: the anchor's, and a few at other values of the second dimension."""
+        index: list[int | slice] = list(self.anchor)
+        index[self.across] = slice(None)
+        if self.second is None:
+            return [tuple(index)]
+        second, own = self.second, self.anchor[self.second]
+        options = [
+            (*index[:second], at, *index[second + 1 :]) for at in range(len(self.dimensions[second].values))
+        ]
+        present = [
+            at for at, option in enumerate(options) if np.isfinite(self.arrays["observed"][option]).any()
+        ] or [own]
+        chosen = [
+            present[round(at)] for at in np.linspace(0, len(present) - 1, min(len(present), MAX_CURVES))
+        ]
+        chosen[int(np.argmin(np.abs(np.array(chosen) - own)))] = own
+        return [options[at] for at in chosen]
+
+    def held(self) -> str:
+        """The values at which the other dimensions are held."""
+        others = set(range(len(self.dimensions))) - {self.across, self.second}
+        return ", ".join(
+            self.dimensions[at].describe(self.anchor[at])
+            for at in sorted(others)
+            if len(self.dimensions[at].values) > 1
+        )
+
+    def _flagged(self) -> tuple[int, ...] | None:
+        spot = self.result.worst
+        if spot is None or self.result.verdict == "holds":
+            return None
+        at = (*spot.index, *spot.entry)
+        return at + (0,) * (len(self.dimensions) - len(at))
+
+    def _preference(self, at: int) -> tuple[int, int]:
+        relation, dimension = self.result.claim.relation, self.dimensions[at]
+        line = relation.small if isinstance(relation, Approximation) else relation.along
+        on_output_line = (
+            isinstance(relation, Monotone)
+            and relation.output_axis is not None
+            and at - len(self.result.record.grid.names)
+            == relation.output_axis % max(len(self.result.record.output_shape), 1)
+        )
+        if dimension.name == line or on_output_line:
+            return 0, at
+        return (1 if isinstance(dimension.axis, Range | Integers) else 2 if dimension.axis is None else 3), at
+
+    def _liveliest(self) -> tuple[int, ...]:
+        """A point whose slice moves the most, so that the figure shows more than a flat line."""
+        shown = tuple(at for at in (self.across, self.second) if at is not None)
+        observed = self.arrays["observed"]
+        steps = np.abs(np.diff(observed, axis=self.across, prepend=np.nan))
+        size = np.max(np.abs(np.nan_to_num(observed)), axis=shown, keepdims=True)
+        movement = np.sqrt(np.nan_to_num(steps / size)) + 1e-3 * np.isfinite(observed)
+        best = movement.sum(axis=shown, keepdims=True).argmax()
+        anchor = [int(at) for at in np.unravel_index(best, size.shape)]
+        plane = tuple(
+            slice(None) if at in shown else slice(anchor[at], anchor[at] + 1) for at in range(observed.ndim)
+        )
+        within = np.unravel_index(np.isfinite(observed[plane]).argmax(), observed[plane].shape)
+        return tuple(int(within[at]) if at in shown else anchor[at] for at in range(observed.ndim))

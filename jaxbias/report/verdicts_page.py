@@ -1,0 +1,106 @@
+"""The report of `verify`: a table of verdicts, then each claim."""
+
+import inspect
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from jaxbias.engine.claim import Claim
+from jaxbias.engine.result import ClaimResult
+from jaxbias.engine.wording import counted, format_point
+from jaxbias.report.claim_figure import claim_plot
+from jaxbias.report.page import Cell, Page, Section, Table
+
+EVIDENCE = {
+    "deterministic": "computed at every point",
+    "guaranteed": "sampled; the chance of a wrong verdict is at most 1 in 1,000 (empirical Bernstein)",
+    "calibrated": "sampled; the chance of a wrong verdict is calibrated to 1 in 1,000, not guaranteed",
+}
+
+
+def headline(results: Sequence[ClaimResult]) -> str:
+    verdicts = ", ".join(
+        f"{count} {verdict}" for verdict, count in Counter(r.verdict for r in results).items()
+    )
+    surprises = sum(not result.as_expected for result in results)
+    outcome = (
+        f"{surprises} not as expected"
+        if surprises
+        else "All as expected"
+        if len(results) > 1
+        else "As expected"
+    )
+    return f"{counted(len(results), 'claim')}: {verdicts}. {outcome}."
+
+
+def claim_facts(claim: Claim) -> dict[str, str]:
+    grid = "; ".join(f"{name}: {axis}" for name, axis in claim.over.items()) or "one point"
+    subject = "the mean of observed" if claim.random else "observed"
+    return {
+        "Relation": f"{subject} {claim.relation}",
+        "Grid": grid + (", where the hypotheses hold" if claim.assume else ""),
+    }
+
+
+def verdicts_page(
+    results: Sequence[ClaimResult],
+    commands: Sequence[Mapping[str, str]],
+    provenance: Mapping[str, Any],
+    *,
+    most_sections: int | None = None,
+) -> Page:
+    """With `most_sections`, a longer run shows its table and only the first of its surprises."""
+    rows = [
+        [
+            Cell(result.claim.id, link=f"claim-{number}"),
+            Cell(result.verdict, tone=result.verdict),
+            "as expected" if result.as_expected else Cell(f"expected {result.claim.expect}", tone="error"),
+            f"{result.points:,}",
+            result.claim.statement,
+        ]
+        for number, result in enumerate(results)
+    ]
+    shown = (
+        range(len(results))
+        if most_sections is None or len(results) <= most_sections
+        else [n for n, r in enumerate(results) if not r.as_expected][:most_sections]
+    )
+    return Page(
+        title="Verdicts",
+        summary=[
+            f"{headline(results)} A verdict of holds is numerical evidence on a stated grid, not a proof."
+        ],
+        table=Table(["Claim", "Verdict", "", "Points", "Statement"], rows) if len(results) > 1 else None,
+        sections=[_section(number, results[number], commands[number]) for number in shown],
+        provenance=provenance,
+    )
+
+
+def _section(number: int, result: ClaimResult, commands: Mapping[str, str]) -> Section:
+    claim, plot = result.claim, claim_plot(result)
+    facts = claim_facts(claim)
+    if result.rtol is not None:
+        atol = "rounding" if claim.relation.atol is None else f"{claim.relation.atol:g}"
+        facts |= {
+            "Tolerance": f"relative {result.rtol:g}, absolute {atol}",
+            "Evidence": EVIDENCE[result.evidence],
+        }
+    if result.counterexample is not None:
+        facts["Counterexample"] = format_point(result.counterexample)
+    expectation = (
+        f" (expected: {claim.expect})"
+        if not result.as_expected
+        else ", as expected"
+        if claim.expect != "holds"
+        else ""
+    )
+    return Section(
+        title=claim.id,
+        anchor=f"claim-{number}",
+        badge=Cell(result.verdict + expectation, tone=result.verdict),
+        paragraphs=[claim.statement, result.reason],
+        plots=[plot] if plot else [],
+        facts=facts,
+        commands=commands,
+        notes=claim.notes and inspect.cleandoc(claim.notes),
+    )

@@ -1,0 +1,1 @@
+"""Run folders: atomic writes, format versions and provenance."""

@@ -1,0 +1,36 @@
+"""What a run needs to be repeated: versions, device, precision, seed and the hashes of its inputs."""
+
+import hashlib
+import platform
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import jax
+
+PACKAGES = ("jaxbias", "jax", "jaxlib", "numpy", "scipy", "optax")
+
+
+def provenance(*, precision: str, seed: int | None = None, inputs: Iterable[Path] = ()) -> dict[str, Any]:
+    return {
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "seed": seed,
+        "precision": precision,
+        "device": device_name(),
+        "versions": {"python": platform.python_version()} | {name: version(name) for name in PACKAGES},
+        "inputs": {str(path): f"sha256:{file_hash(path)}" for path in dict.fromkeys(inputs)},
+    }
+
+
+def device_name() -> str:
+    devices = jax.devices()
+    kind, backend = devices[0].device_kind, devices[0].platform
+    name = backend if kind == backend else f"{backend} ({kind})"
+    return name if len(devices) == 1 else f"{len(devices)} × {name}"
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

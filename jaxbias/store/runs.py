@@ -1,0 +1,134 @@
+"""Writing and opening run folders. `results.json` marks a finished run, and lists its files."""
+
+import json
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jaxbias.errors import InputError
+from jaxbias.store.documents import FORMAT, from_netcdf, to_json
+
+if TYPE_CHECKING:
+    import xarray
+
+RESULTS = "results.json"
+REPORT = "report.html"
+DEFAULT_PARENT = Path("jaxbias-runs")
+
+
+@dataclass(frozen=True)
+class Run:
+    """A stored run. `results` is its results.json."""
+
+    folder: Path
+    results: dict[str, Any]
+
+    def data(self, name: str) -> "xarray.Dataset":
+        """The arrays stored under a name in results["arrays"], such as a claim's id."""
+        arrays = self.results["arrays"]
+        if name not in arrays:
+            raise InputError(
+                f"{self.folder} has no arrays for `{name}`. It has: {', '.join(arrays) or 'none'}"
+            )
+        try:
+            return from_netcdf((self.folder / arrays[name]).read_bytes())
+        except (OSError, ValueError, TypeError, IndexError) as error:
+            raise InputError(f"{self.folder / arrays[name]} is missing or damaged: {error}") from error
+
+
+def load_run(folder: str | os.PathLike[str]) -> Run:
+    """Open a run folder written by this or any earlier release."""
+    path = Path(folder) / RESULTS
+    try:
+        results = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(f"{folder} is not a finished run: cannot read its {RESULTS} ({error})") from error
+    stored = results.get("format") if isinstance(results, dict) else None
+    if not isinstance(stored, int) or not {"files", "arrays"} <= results.keys():
+        raise InputError(f"{path} was not written by jaxbias")
+    if stored > FORMAT:
+        raise InputError(
+            f"{path} has format {stored}, and this release reads up to {FORMAT}. Upgrade jaxbias"
+        )
+    return Run(Path(folder), results)
+
+
+def new_folder(command: str) -> Path:
+    return DEFAULT_PARENT / f"{command}-{datetime.now():%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
+
+
+def file_stems(names: Iterable[str]) -> dict[str, str]:
+    """A safe file name for each name, distinct also where the file system ignores case."""
+    stems: dict[str, str] = {}
+    for name in names:
+        stem = re.sub(r"[^A-Za-z0-9._-]+", "_", name).strip(".")[:80] or "_"
+        taken = stem.lower() in map(str.lower, stems.values())
+        stems[name] = f"{stem}~{len(stems)}" if taken else stem
+    return stems
+
+
+def check_writable(folder: Path, *, overwrite: bool) -> None:
+    """Refuse before any work is done, rather than after."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir():
+        raise InputError(f"cannot write to {folder}: {existing} is a file")
+    if not os.access(existing, os.W_OK):
+        raise InputError(f"cannot write to {folder}: permission denied")
+    if (folder / RESULTS).exists() and not overwrite:
+        raise InputError(f"{folder} already holds a run. Choose another folder, or pass --overwrite")
+    _refuse_strangers(folder, [REPORT])
+
+
+def write_run(folder: Path, results: dict[str, Any], files: Mapping[str, bytes], *, overwrite: bool) -> None:
+    """Write everything aside, then move it in, so that a failure leaves what was there."""
+    check_writable(folder, overwrite=overwrite)
+    _refuse_strangers(folder, files)
+    is_new = not folder.exists()
+    staging = (folder.parent if is_new else folder) / f".unfinished-{uuid.uuid4().hex}"
+    contents = {**files, RESULTS: to_json(results | {"files": sorted(files)}).encode()}
+    try:
+        for name, content in contents.items():
+            write_synced(staging / name, content)
+        if is_new:
+            staging.rename(folder)
+            return
+        # Other files in the folder stay. The marker goes first and comes back last.
+        for name in [RESULTS, *_own_files(folder)]:
+            (folder / name).unlink(missing_ok=True)
+        for name in contents:
+            (folder / name).parent.mkdir(exist_ok=True)
+            (staging / name).replace(folder / name)
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from error
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def write_synced(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _own_files(folder: Path) -> list[str]:
+    if not (folder / RESULTS).exists():
+        return []
+    listed = load_run(folder).results["files"]
+    return [name for name in listed if (folder / name).resolve().is_relative_to(folder.resolve())]
+
+
+def _refuse_strangers(folder: Path, names: Iterable[str]) -> None:
+    own = set(_own_files(folder))
+    for name in names:
+        if name not in own and (folder / name).exists():
+            raise InputError(
+                f"{folder / name} exists and belongs to no finished run. Move it, or choose another folder"
+            )

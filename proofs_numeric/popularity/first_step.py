@@ -1,0 +1,38 @@
+"""The first step of SGD already favours frequent tokens.
+
+Hypotheses: keys start at 0; any frequencies, embeddings and noise.
+
+Derivation: the gradient of −log M_X(q) in k_h is (M_h − [X = h])·q/√d, and M = p while the keys are 0. So
+the step is η([X = h] − p_h)·q/√d, whose mean is η(p_h w_h − p_h w̄)/√d.
+"""
+
+import jaxbias as jb
+from jaxbias import theory
+from proofs_numeric.popularity import FREQUENCIES, ORTHONORMAL, TOKENS, mean_keys, sampled_keys
+from proofs_numeric.sources import after_proposition
+
+NOTES = after_proposition(2, __doc__)
+
+first_step = jb.Claim(
+    id="popularity.first-step",
+    statement="After one step, E k_h = η p_h (w_h − w̄)/√d exactly.",
+    over={
+        "eta": jb.Range(0.0, 2.0, points=9),
+        "tau": jb.Range(0.0, 2.0, points=5),
+        "p": jb.Simplex(TOKENS, points=16),
+        "w": jb.Box(-1.0, 1.0, (TOKENS, 3), points=8),
+    },
+    observed=lambda eta, p, w, tau: mean_keys(eta, p, w, tau, steps=1),
+    relation=jb.equals(lambda eta, p, w: theory.key_drift(eta, p, w)),
+    notes=NOTES,
+)
+
+sampled = jb.Claim(
+    id="popularity.first-step.sampled",
+    statement="One sampled step has the same mean.",
+    over={"eta": jb.Range(0.25, 1.0, points=4), "tau": jb.Range(0.0, 1.0, points=3)},
+    observed=lambda eta, tau, key: sampled_keys(key, eta, tau, steps=1),
+    # The smallest entries are near 0.001, where 1% is out of sampling's reach.
+    relation=jb.equals(lambda eta: theory.key_drift(eta, FREQUENCIES, ORTHONORMAL), atol=2e-3),
+    notes=NOTES,
+)

@@ -8,8 +8,8 @@ from typing import Any
 
 from jaxbias.engine.axes import Axis, Choice, Integers, Range
 from jaxbias.engine.catalogue import Found
+from jaxbias.engine.checking import isolate
 from jaxbias.engine.claim import Claim
-from jaxbias.engine.relations import Approximation
 from jaxbias.engine.settings import DEFAULT_DRAWS, Settings
 
 
@@ -26,14 +26,10 @@ class Replay:
         )
 
     def counterexample(self, claim: Claim, point: Mapping[str, Any], witness: Mapping[str, Any]) -> str:
-        """`claim` has the axes that were run. The line that a relation needs keeps its other points."""
-        over = {name: _as_text(value) for name, value in point.items()}
-        along = claim.relation.along
-        if isinstance(claim.relation, Approximation) and along:
-            over[along] = _axis_as_text(claim.over[along]) or over[along]
-        elif along:
-            ends = _as_text(witness["against"][along]), over[along]
-            over[along] = ",".join(ends) if isinstance(claim.over[along], Choice) else ":".join([*ends, "2"])
+        """`claim` has the axes that were run."""
+        over, along = dict(point), claim.relation.along
+        if along:
+            over[along] = isolate(claim, point, witness)[along]
         return self._command(over, thorough=False)
 
     def _command(self, over: Mapping[str, Any], *, thorough: bool | None = None) -> str:
@@ -65,5 +61,6 @@ def _as_text(value: Any) -> str:
 def _axis_as_text(axis: Axis) -> str | None:
     """None where `--set` cannot say it."""
     if isinstance(axis, Range | Integers):
-        return f"{axis.low}:{axis.high}:{axis.size}:{'log' if axis.log else 'linear'}"
+        spacing = ":log" if axis.log else ":linear" if axis.size > 2 else ""
+        return f"{axis.low}:{axis.high}:{axis.size}{spacing}"
     return ",".join(map(str, axis.values)) if isinstance(axis, Choice) and axis.numeric else None

@@ -7,11 +7,12 @@ from jaxbias.api.outcome import Outcome, Reporter, silent
 from jaxbias.api.replay import Replay
 from jaxbias.engine.catalogue import Target, select
 from jaxbias.engine.claim import Verdict
+from jaxbias.engine.concurrency import in_order
 from jaxbias.engine.grid import Grid
 from jaxbias.engine.overrides import check_names, with_axes
 from jaxbias.engine.result import ClaimResult
 from jaxbias.engine.settings import DEFAULT_DRAWS, Settings, default_precision
-from jaxbias.engine.sweep import check
+from jaxbias.engine.checking import check
 from jaxbias.errors import InputError, suggest
 from jaxbias.report.page import Page
 from jaxbias.store.provenance import provenance
@@ -155,6 +156,7 @@ def run_verification(
     *,
     thorough: bool,
     progress: Reporter,
+    threads: int = 1,
     on_result: Callable[[ClaimResult], None] = lambda _result: None,
 ) -> Verification:
     found = select(targets)
@@ -167,14 +169,11 @@ def run_verification(
         precision=settings.precision, seed=settings.seed, inputs=[item.file for item in found if item.file]
     )
     results: list[ClaimResult] = []
-    for claim in claims:
-
-        def report(share: float, id: str = claim.id) -> None:
-            progress(id, (len(results) + share) / len(claims))
-
-        report(0.0)
-        results.append(check(claim, settings, report))
-        on_result(results[-1])
+    for result in in_order(
+        lambda claim, report: check(claim, settings, report), claims, lambda claim, share: progress(claim.id, share), threads=threads
+    ):
+        results.append(result)
+        on_result(result)
     return Verification(results, [Replay(item, settings, over, thorough) for item in found], record)
 
 

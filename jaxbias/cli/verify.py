@@ -10,6 +10,9 @@ from jaxbias.cli.terminal import terminal
 if TYPE_CHECKING:
     from jaxbias.engine.result import ClaimResult
 
+# Tracing holds the interpreter's lock, so more threads than this add memory and little speed.
+THREADS = 3
+
 
 def command(
     targets: Annotated[
@@ -59,7 +62,7 @@ def command(
             draws=DEFAULT_DRAWS if draws is None else draws,
         )
         verification = run_verification(
-            targets or [], over, settings, thorough=thorough, progress=screen.progress, on_result=announce
+            targets or [], over, settings, thorough=thorough, progress=screen.progress, threads=THREADS, on_result=announce
         )
         screen.say(
             f"\n{headline(list(verification))} Ran in {settings.precision} on {device_name()}, with seed {seed}."

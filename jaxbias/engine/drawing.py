@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxbias.engine.compiling import compiler_options
 from jaxbias.engine.program import CHUNK_BYTES, Points, Program
 from jaxbias.engine.settings import FIRST_DRAWS
 from jaxbias.engine.tracing import Arguments
@@ -52,7 +53,7 @@ class Drawer:
         fits = max(CHUNK_BYTES // (program.trace.bytes * self._chunk), 1)
         self._at_once = min(1 << (fits.bit_length() - 1), FIRST_DRAWS)
         self._batch = max(self._at_once, GROUPS)
-        self._loop = jax.jit(self._reduce_batches)
+        self._loop = jax.jit(self._reduce_batches, compiler_options=compiler_options())
 
     def draw(
         self, points: Points, draws: range, into: Groups, rows: np.ndarray, tick: Callable[[], None]

@@ -11,9 +11,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxbias.engine.compiling import compiler_options
 from jaxbias.engine.grid import Block, Grid
 from jaxbias.engine.settings import Settings
-from jaxbias.engine.tracing import Arguments, PointFunctions, footprint, narrowest, narrowest_float
+from jaxbias.engine.tracing import Arguments, PointFunctions, footprint, narrowest, narrowest_float, work
 
 CHUNK_BYTES = 2**27
 MAX_CHUNK = 2**16
@@ -46,6 +47,8 @@ class Trace:
 
     shape: tuple[int, ...]
     bytes: int
+    work: int
+    """Of one deterministic sweep at one point, so without the draws."""
     output_dtype: np.dtype
     inner_dtype: np.dtype
 
@@ -71,6 +74,7 @@ class Program:
         return Trace(
             shape=shape,
             bytes=sum(map(footprint, jaxprs)),
+            work=sum(map(work, jaxprs[self.functions.claim.random :])),
             output_dtype=narrowest(self.settings.dtype, *(output.dtype for output in outputs)),
             inner_dtype=narrowest(*(narrowest_float(jaxpr, self.settings.dtype) for jaxpr in jaxprs)),
         )
@@ -91,8 +95,8 @@ class Program:
 
     @cached_property
     def _hypotheses_sweep(self) -> tuple[Callable[..., Any], int]:
-        size = self.chunk_size(footprint(self._hypotheses.trace(*self._example).jaxpr.jaxpr))
-        return jax.jit(jax.vmap(self._hypotheses, in_axes=(0, None), axis_size=size)), size
+        jaxpr = self._hypotheses.trace(*self._example).jaxpr.jaxpr
+        return self._compile(self._hypotheses, footprint(jaxpr), work(jaxpr))
 
     @cached_property
     def _values_sweep(self) -> tuple[Callable[..., Any], int]:
@@ -102,8 +106,12 @@ class Program:
                 values["observed"] = self.observed(arguments, root, np.uint32(0))
             return jax.tree.map(lambda value: jnp.asarray(value, dtype=float), values)
 
-        size = self.chunk_size(self.trace.bytes)
-        return jax.jit(jax.vmap(at_point, in_axes=(0, None), axis_size=size)), size
+        return self._compile(at_point, self.trace.bytes, self.trace.work)
+
+    def _compile(self, at_point: Callable[..., Any], bytes_a_point: int, work_a_point: int) -> tuple[Callable[..., Any], int]:
+        size = self.chunk_size(bytes_a_point)
+        sweep = jax.vmap(at_point, in_axes=(0, None), axis_size=size)
+        return jax.jit(sweep, compiler_options=compiler_options(work_a_point * self.points)), size
 
     @staticmethod
     def _run(sweep: Callable[..., Any], size: int, points: Points) -> Any:

@@ -1,4 +1,4 @@
-"""Checking one claim over its whole grid, a block at a time."""
+"""One claim over its whole grid, a block at a time."""
 
 import math
 import time
@@ -16,7 +16,7 @@ from jaxbias.engine.looks import Sampler
 from jaxbias.engine.record import Record
 from jaxbias.engine.relations import Monotone
 from jaxbias.engine.result import ClaimResult
-from jaxbias.engine.settings import Progress, Settings, no_progress
+from jaxbias.engine.settings import Progress, no_progress
 from jaxbias.engine.tally import Tally
 from jaxbias.engine.tracing import ClaimFailure
 from jaxbias.engine.verdicts import conclude
@@ -27,10 +27,6 @@ RANDOM_BLOCK_VALUES = 2**12
 # A block must hold one point's output, and for some relations a whole line of them.
 MAX_BLOCK_VALUES = 2**24
 MAX_RANDOM_BLOCK_VALUES = 2**16
-
-
-def check(claim: Claim, settings: Settings, progress: Progress = no_progress) -> ClaimResult:
-    return Sweep(Evaluator(claim, settings), settings.seed, progress).run()
 
 
 class Sweep:

@@ -19,6 +19,8 @@ from jaxbias.errors import summarise, users_line
 Arguments = Mapping[str, Any]
 """The traced parameters. Seeds come as their numbers."""
 
+UNKNOWN_REPEATS = 1_000
+
 _REMEDIES = {
     jax.errors.TracerBoolConversionError: "Use jnp.where, & and | in place of if, and and or; or make the axis a Choice",
     jax.errors.TracerArrayConversionError: "Use jax.numpy in place of NumPy; or make the axis a Choice",
@@ -101,6 +103,16 @@ class PointFunctions:
 def footprint(jaxpr: Jaxpr) -> int:
     """The bytes of every array that a trace makes: a bound on its memory, since XLA fuses and reuses."""
     return sum(8 * math.prod(getattr(aval, "shape", ())) for aval in _values(jaxpr))
+
+
+def work(jaxpr: Jaxpr) -> int:
+    """Roughly the bytes that a trace touches, with each loop counted as often as it runs."""
+    total = 0
+    for equation in jaxpr.eqns:
+        repeats = equation.params.get("length", UNKNOWN_REPEATS if equation.primitive.name == "while" else 1)
+        total += sum(8 * math.prod(getattr(variable.aval, "shape", ())) for variable in equation.outvars)
+        total += repeats * sum(map(work, jaxprs_in_params(equation.params)))
+    return total
 
 
 def narrowest_float(jaxpr: Jaxpr, widest: np.dtype) -> np.dtype:

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from jaxbias.engine.relations import Approximation, Monotone
 from jaxbias.engine.result import ClaimResult
-from jaxbias.report.margin_panel import MARK, draw_margin_line, draw_margin_map, label_across
+from jaxbias.report.margin_panel import MARK, draw_margin_line, draw_margin_map, draw_slopes, label_across
 from jaxbias.report.page import Plot
 from jaxbias.report.style import COLOURS, GREY, log_scale, panels
 from jaxbias.report.sweep_view import Dimension, SweepView
@@ -52,7 +52,7 @@ def _draw_sweep(result: ClaimResult) -> Figure:
     if view.flagged:
         value = view.arrays["observed"][view.flagged]
         value = abs(value - view.arrays["predicted"][view.flagged]) if by_order else value
-        left.plot(_positions(across)[view.flagged[view.across]], value, **MARK)
+        left.plot(across.positions[view.flagged[view.across]], value, **MARK)
     _finish(figure, left, across, np.concatenate(drawn), keys, result, by_order=by_order)
     left.set_title(
         textwrap.shorten(f"At {view.held()}", 62, placeholder=" …") if view.held() else "", fontsize=7
@@ -69,6 +69,8 @@ def _draw_sweep(result: ClaimResult) -> Figure:
         draw_margin_map(
             right, view.dimensions[judged[0]], view.dimensions[judged[1]], worst, flagged, relation
         )
+    elif by_order and isinstance(relation, Approximation):
+        draw_slopes(right, view.dimensions[judged[0]], worst, flagged[0] if flagged else None, relation.order)
     else:
         draw_margin_line(right, view.dimensions[judged[0]], worst, flagged[0] if flagged else None, relation)
     return figure
@@ -84,7 +86,7 @@ def _draw_worst_cases(result: ClaimResult) -> Figure:
     flagged = None
     if result.worst and result.verdict != "holds":
         flagged = int(np.abs(profile["index"] - result.worst.index[record.grid.names.index(name)]).argmin())
-        left.plot(_positions(across)[flagged], profile["observed"][flagged], **MARK)
+        left.plot(across.positions[flagged], profile["observed"][flagged], **MARK)
     _finish(figure, left, across, drawn, [], result, by_order=False)
     draw_margin_line(right, across, profile["margin"], flagged, relation)
     return figure
@@ -94,7 +96,7 @@ def _draw_values(
     panel: Axes, across: Dimension, values: Mapping[str, np.ndarray], colour: str, result: ClaimResult
 ) -> np.ndarray:
     shown = _thinned(len(across.values), MAX_LINE_POINTS)
-    x, observed, predicted = _positions(across)[shown], values["observed"][shown], values["predicted"][shown]
+    x, observed, predicted = across.positions[shown], values["observed"][shown], values["predicted"][shown]
     marked = _thinned(len(x), MAX_MARKERS)
     if isinstance(result.claim.relation, Monotone):
         panel.plot(x, observed, "o-", color=colour, markevery=list(marked), markersize=2.5)
@@ -162,7 +164,7 @@ def _finish(
     by_order: bool,
 ) -> None:
     relation, drawn = result.claim.relation, drawn[np.isfinite(drawn)]
-    label_across(panel, across, _positions(across))
+    label_across(panel, across)
     panel.set_ylabel("|observed − predicted|" if by_order else "observed")
     if drawn.size and drawn.min() > 0 and (by_order or drawn.max() > 1e3 * drawn.min()):
         log_scale(panel, "y")
@@ -201,10 +203,6 @@ def _finish(
         columnspacing=1.2,
         handletextpad=0.5,
     )
-
-
-def _positions(dimension: Dimension) -> np.ndarray:
-    return dimension.values if dimension.ordered else np.arange(len(dimension.values))
 
 
 def _thinned(count: int, most: int) -> np.ndarray:

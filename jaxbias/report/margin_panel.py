@@ -9,6 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap, TwoSlopeNorm
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
 from jaxbias.engine.axes import Choice, Range
+from jaxbias.engine.judges.order import SLOPE_SLACK
 from jaxbias.engine.relations import Approximation, Comparison, Relation
 from jaxbias.report.style import ALARM, COLOURS, GREY, log_scale, power_of_ten, whole_ticks
 from jaxbias.report.sweep_view import Dimension
@@ -37,8 +38,6 @@ class _Scale:
         bounded = isinstance(relation, Approximation) and relation.constant is not None
         self.as_error = bounded or (isinstance(relation, Comparison) and relation.side == 0)
         self.title = "Error as a share of what is allowed" if self.as_error else "Margin, in tolerances"
-        if isinstance(relation, Approximation) and not bounded:
-            self.title = "Margin of the slope, in tenths"
 
     def __call__(self, margin: np.ndarray) -> np.ndarray:
         decades = np.log10(1 - margin) if self.as_error else -np.sign(margin) * np.log10(1 + np.abs(margin))
@@ -60,7 +59,7 @@ def draw_margin_line(
 ) -> None:
     scale = _Scale(relation)
     decades = scale(margin)
-    x = across.values if across.ordered else np.arange(len(margin))
+    x = across.positions
     shown = _worst_in_bins(decades[None, :], 2_000, axis=1)[0]
     few = len(shown) <= 70
     panel.plot(
@@ -80,7 +79,22 @@ def draw_margin_line(
     whole_ticks(panel.yaxis)
     panel.yaxis.set_major_formatter(FuncFormatter(scale.label))
     panel.set_title(f"{scale.title} (red is a miss)")
-    label_across(panel, across, x)
+    label_across(panel, across)
+
+
+def draw_slopes(panel: Axes, across: Dimension, margin: np.ndarray, flagged: int | None, order: float) -> None:
+    """The margin of an order of approximation is a fitted slope, which is clearer as it is."""
+    required = order - SLOPE_SLACK
+    slopes, x = np.maximum(required + margin * SLOPE_SLACK, -order), across.positions
+    panel.plot(x, slopes, "o", color=COLOURS[0])
+    low = np.fmin.reduce(slopes, initial=required) - 0.2
+    panel.axhspan(low, required, color=ALARM, alpha=0.08, linewidth=0)
+    panel.axhline(order, color=GREY, linewidth=0.6)
+    if flagged is not None:
+        panel.plot(x[flagged], slopes[flagged], **MARK)
+    panel.set_ylim(low, np.fmax.reduce(slopes, initial=order) + 0.2)
+    panel.set_title("Least fitted slope (red is a miss)")
+    label_across(panel, across)
 
 
 def draw_margin_map(
@@ -117,12 +131,12 @@ def draw_margin_map(
         bar.ax.invert_yaxis()
 
 
-def label_across(panel: Axes, dimension: Dimension, x: np.ndarray) -> None:
+def label_across(panel: Axes, dimension: Dimension) -> None:
     if not dimension.ordered:
         _label_cells(panel.xaxis, dimension)
         return
     panel.set_xlabel(dimension.label)
-    if dimension.log and len(x) > 1:
+    if dimension.log and len(dimension.values) > 1:
         log_scale(panel, "x")
     elif not isinstance(dimension.axis, Range):
         whole_ticks(panel.xaxis)

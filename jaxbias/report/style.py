@@ -9,6 +9,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.patheffects import Normal
+from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from jaxbias.report.page import Plot
@@ -36,7 +38,6 @@ _STYLE: Any = {
     "xtick.labelsize": 7,
     "ytick.labelsize": 7,
     "text.parse_math": False,
-    "pdf.fonttype": 42,
     "svg.hashsalt": "jaxbias",
     "savefig.dpi": 200,
 }
@@ -48,6 +49,9 @@ def render(plot: Plot, formats: Sequence[str]) -> dict[str, bytes]:
     images = {}
     with matplotlib.rc_context(_STYLE), np.errstate(all="ignore"):
         figure = plot.draw()
+        # Text as outlines: journals refuse Type 3 fonts, and subsetting TrueType doubles the time.
+        for text in figure.findobj(Text):
+            text.set_path_effects([Normal()])
         for format in formats:
             buffer = io.BytesIO()
             figure.savefig(

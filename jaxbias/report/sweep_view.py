@@ -26,6 +26,10 @@ class Dimension:
         return self.axis is None or isinstance(self.axis, Range | Integers)
 
     @property
+    def positions(self) -> np.ndarray:
+        return self.values if self.ordered else np.arange(len(self.values))
+
+    @property
     def log(self) -> bool:
         return getattr(self.axis, "log", False)
 
@@ -50,13 +54,13 @@ class SweepView:
             for name, axis in record.grid.axes.items()
         ]
         for position, size in enumerate(record.output_shape):
-            suffix = f" {position}" if len(record.output_shape) > 1 else ""
-            self.dimensions.append(Dimension(f"output index{suffix}", np.arange(size), None))
+            name = "output index" if len(record.output_shape) == 1 else f"output axis {position}"
+            self.dimensions.append(Dimension(name, np.arange(size), None))
         self.flagged = self._flagged()
         varying = [at for at in range(len(self.dimensions)) if len(self.dimensions[at].values) > 1]
         ranked = sorted(varying, key=self._preference)
         self.across = ranked[0] if ranked else 0
-        self.second = ranked[1] if len(ranked) > 1 else None
+        self.second = next((at for at in ranked[1:] if self._matters(at)), ranked[1] if ranked[1:] else None)
         self.anchor = self.flagged or self._liveliest()
 
     def curves(self) -> list[tuple[int | slice, ...]]:
@@ -106,6 +110,12 @@ class SweepView:
         if dimension.name == line or on_output_line:
             return 0, at
         return (1 if isinstance(dimension.axis, Range | Integers) else 2 if dimension.axis is None else 3), at
+
+    def _matters(self, at: int) -> bool:
+        """Whether curves at different values of this dimension could be told apart."""
+        observed = self.arrays["observed"]
+        spread = np.fmax.reduce(observed, axis=at) - np.fmin.reduce(observed, axis=at)
+        return bool(np.any(spread > 0.1 * np.max(np.abs(np.nan_to_num(observed)))))
 
     def _liveliest(self) -> tuple[int, ...]:
         """A point whose slice moves the most, so that the figure shows more than a flat line."""

@@ -14,7 +14,7 @@ from proofs_numeric.sources import after_proposition
 recent_mass = jb.Claim(
     id="position.recent-mass",
     statement="The K newest of n tokens get the mass (1 − e^(−αK)) / (1 − e^(−αn)), and K/n at α = 0.",
-    over={"alpha": ALPHA, "K": jb.Integers(1, 255), "n": jb.Choice(2, 32, 256)},
+    over={"alpha": ALPHA, "K": jb.Integers(1, 255, points=32, log=True), "n": jb.Choice(2, 32, 256)},
     assume=lambda K, n: (K > 0) & (n > K),
     observed=lambda alpha, K, n: mechanisms.recent_mass(linear_weights(alpha, n), K),
     relation=jb.equals(lambda alpha, K, n: theory.recent_mass(alpha, K, n)),

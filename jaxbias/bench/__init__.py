@@ -1,0 +1,1 @@
+"""Workloads, their baselines, and how they are timed."""

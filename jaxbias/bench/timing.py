@@ -1,0 +1,38 @@
+"""Timing a workload beside its baselines."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxbias.bench.workload import Workload
+from jaxbias.engine.compiling import compiler_options
+
+
+def time_workload(workload: Workload, repeats: int) -> dict[str, Any]:
+    arguments = jax.device_put(workload.arguments)
+    jitted = jax.jit(workload.function, compiler_options=compiler_options())
+    compile_seconds, compiled = _timed(lambda: jitted.lower(*arguments).compile())
+    contenders = [lambda: jax.block_until_ready(compiled(*arguments)), *workload.baselines.values()]
+    # The first call warms each side up and gives the results. The sides then take turns, so that a
+    # busy spell on the machine slows them alike.
+    ours, *theirs = (jax.device_get(contender()) for contender in contenders)
+    seconds = np.array([[_timed(contender)[0] for contender in contenders] for _ in range(repeats)]).T
+    baselines = []
+    for name, result, times in zip(workload.baselines, theirs, seconds[1:], strict=True):
+        agreement = workload.compare(ours, result)
+        speedup = np.median(times) / np.median(seconds[0])
+        baselines.append({"name": name, **_summary(times), "speedup": speedup, "agrees": agreement.gap <= agreement.limit, **agreement._asdict()})
+    return {"description": workload.description, "compile_seconds": compile_seconds, **_summary(seconds[0]), "baselines": baselines}
+
+
+def _timed(call: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = call()
+    return time.perf_counter() - start, result
+
+
+def _summary(seconds: np.ndarray) -> dict[str, float]:
+    return {"seconds": np.median(seconds), "fastest_seconds": seconds.min(), "slowest_seconds": seconds.max()}

@@ -1,0 +1,46 @@
+"""What a workload is, and the two ways of checking that it agrees with a baseline."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxbias.engine.tolerance import default_rtol
+
+MAX_STANDARD_ERRORS = 5.0
+
+
+class Agreement(NamedTuple):
+    gap: float
+    limit: float
+    unit: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workload:
+    description: str
+    function: Callable[..., Any]
+    """Compiled with `jit`, and called with the arguments."""
+    arguments: tuple[Any, ...]
+    baselines: Mapping[str, Callable[[], Any]]
+    compare: Callable[[Any, Any], Agreement]
+
+
+def numerically(ours: Any, theirs: Any) -> Agreement:
+    pairs = list(zip(jax.tree.leaves(ours), jax.tree.leaves(theirs), strict=True))
+    gap = np.max([np.max(np.abs(mine - other)) / np.max(np.abs(other)) for mine, other in pairs])
+    return Agreement(float(gap), default_rtol(pairs[0][0].dtype), "relative")
+
+
+def statistically(ours: np.ndarray, theirs: np.ndarray) -> Agreement:
+    """For independent runs along the first axis: the largest gap between the two sides' means."""
+    variance = ours.var(axis=0, ddof=1) / len(ours) + theirs.var(axis=0, ddof=1) / len(theirs)
+    gap = np.max(np.abs(ours.mean(axis=0) - theirs.mean(axis=0)) / np.sqrt(variance))
+    return Agreement(float(gap), MAX_STANDARD_ERRORS, "standard errors")
+
+
+def in_batches(function: Callable[[Any], Any], inputs: Any, cpu_batch: int) -> Any:
+    """`vmap`, in batches that fit a CPU's cache. An accelerator takes them all at once."""
+    return jax.lax.map(function, inputs, batch_size=cpu_batch if jax.default_backend() == "cpu" else 0)

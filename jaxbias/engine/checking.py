@@ -1,0 +1,52 @@
+"""Checking one claim: its sweep, and a second opinion where float32 says that it fails."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import jax
+
+from jaxbias.engine.axes import Axis, Choice
+from jaxbias.engine.claim import Claim
+from jaxbias.engine.evaluation import Evaluator
+from jaxbias.engine.overrides import pinned
+from jaxbias.engine.result import ClaimResult
+from jaxbias.engine.settings import Progress, Settings, no_progress
+from jaxbias.engine.sweep import Sweep
+from jaxbias.engine.wording import format_point
+
+
+def check(claim: Claim, settings: Settings, progress: Progress = no_progress) -> ClaimResult:
+    result = Sweep(Evaluator(claim, settings), settings.seed, progress).run()
+    return result if settings.precision == "float64" else _confirmed_in_float64(result, settings)
+
+
+def isolate(claim: Claim, point: Mapping[str, Any], witness: Mapping[str, Any] | None) -> dict[str, Axis]:
+    """The smallest axes that still show a failure: its point, and what that is held against."""
+    axes = {name: pinned(claim.over[name], value) for name, value in point.items()}
+    along = claim.relation.along
+    if along and witness:
+        line: Any = claim.over[along]
+        if "against" in witness:
+            ends = witness["against"][along], point[along]
+            line = Choice(*ends) if isinstance(line, Choice) else type(line)(*ends, points=2)
+        axes[along] = line
+    return axes
+
+
+def _confirmed_in_float64(result: ClaimResult, settings: Settings) -> ClaimResult:
+    """No fixed tolerance covers cancellation or overflow in float32, so a failure must survive in float64."""
+    point = result.counterexample if result.verdict == "refuted" else result.error_point
+    if point is None or result.worst is None:
+        return result
+    alone = replace(result.claim, over=isolate(result.claim, point, result.witness))
+    # Every machine has a CPU, and so float64.
+    with jax.default_device(jax.local_devices(backend="cpu")[0]):
+        second = check(alone, replace(settings, precision="float64"))
+    if second.verdict == result.verdict:
+        return result
+    reason = (
+        f"The claim fails in float32 at {format_point(point)}, but not in float64 at the same point, "
+        "so precision may be the cause. Use --precision float64."
+    )
+    return replace(result, verdict="inconclusive", reason=reason, counterexample=None, witness=None, error_point=None)

@@ -1,0 +1,30 @@
+"""XLA options for the CPU, chosen for each program so that no global setting changes."""
+
+from functools import cache
+from typing import Any
+
+import jax
+
+# Below this many bytes of work, optimising a program takes longer than running it.
+SMALL_WORK = 2**29
+
+_QUICK_TO_COMPILE = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
+_QUICK_TO_RUN = {"xla_cpu_prefer_vector_width": 512}
+
+
+def compiler_options(work: float = float("inf")) -> dict[str, Any]:
+    """For a program that touches about `work` bytes in all its runs."""
+    if jax.default_backend() != "cpu":
+        return {}
+    wanted = _QUICK_TO_COMPILE if work < SMALL_WORK else _QUICK_TO_RUN
+    return {name: value for name, value in wanted.items() if _is_known(name, value)}
+
+
+@cache
+def _is_known(name: str, value: Any) -> bool:
+    """XLA's options come and go between releases, and it refuses one that it does not know."""
+    try:
+        jax.jit(lambda: 0, compiler_options={name: value}).lower().compile()
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True

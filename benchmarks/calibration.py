@@ -3,7 +3,7 @@
     python benchmarks/calibration.py --seeds 2000 --out benchmarks/results/calibration.json
 
 Each case is one point, verified at default settings under every seed. The formula is the true mean
-times a factor: 1 is true, and the others are past the 1% tolerance. 1.0101 is as close to it as makes no
+times a factor: 1 is true, and the others are past the 1% tolerance. 1.0102 is as close to it as makes no
 difference, and is the hardest test of the error budget.
 """
 
@@ -54,7 +54,13 @@ def run_case(name, law, factor, seeds):
     evaluator = Evaluator(claim, Settings())
     verdicts = Counter(Sweep(evaluator, seed).run().verdict for seed in range(seeds))
     wrong = verdicts["error"] + verdicts["refuted" if factor == 1 else "holds"]
-    return {"draws": name, "factor": factor, "seeds": seeds, "wrong": wrong, "inconclusive": verdicts["inconclusive"]}
+    return {
+        "draws": name,
+        "factor": factor,
+        "seeds": seeds,
+        "wrong": wrong,
+        "inconclusive": verdicts["inconclusive"],
+    }
 
 
 def main():

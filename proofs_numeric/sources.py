@@ -14,6 +14,6 @@ def after_proposition(number: int, page: str | None) -> str:
 def beyond_proposition(number: int, page: str | None) -> str:
     """The same, for a claim that marks where a proposition stops."""
     return (
-        f"{(page or '').strip()}\n\nSource: this over-reading is ours, and is no error of the paper. It marks the "
-        f"limit of Proposition {number} of\n{_RECONSTRUCTION}"
+        f"{(page or '').strip()}\n\nSource: this over-reading is ours, and is no error of the paper. "
+        f"It marks the limit of Proposition {number} of\n{_RECONSTRUCTION}"
     )

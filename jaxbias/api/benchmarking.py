@@ -35,11 +35,19 @@ class Benchmarks(Outcome):
 
 
 def run_benchmarks(
-    names: Sequence[str], *, repeats: int, seed: int, precision: str | None, scale: float = 1.0, progress: Reporter = silent
+    names: Sequence[str],
+    *,
+    repeats: int,
+    seed: int,
+    precision: str | None,
+    scale: float = 1.0,
+    progress: Reporter = silent,
 ) -> Benchmarks:
     for name in names:
         if name not in WORKLOADS:
-            raise InputError(f"unknown workload `{name}`.{suggest(name, WORKLOADS)} There are: {', '.join(WORKLOADS)}")
+            raise InputError(
+                f"unknown workload `{name}`.{suggest(name, WORKLOADS)} There are: {', '.join(WORKLOADS)}"
+            )
     whole_number(repeats, "--repeats", least=1, most=1_000)
     settings = Settings(seed=seed, precision=precision or default_precision())
     names, workloads = list(dict.fromkeys(names or WORKLOADS)), []

@@ -27,7 +27,9 @@ class Listing(Outcome):
         return {"claims": [claim.describe() | {"notes": claim.notes} for claim in self.claims]}
 
     def _page(self) -> Page:
-        rows = [[claim.id, Cell(claim.expect, tone=claim.expect), claim.statement] for claim in self.claims]
+        rows: list[list[Cell | str]] = [
+            [claim.id, Cell(claim.expect, tone=claim.expect), claim.statement] for claim in self.claims
+        ]
         sections = [
             Section(
                 title=claim.id,

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 from jaxbias.api.outcome import Outcome, Reporter, silent
 from jaxbias.api.replay import Replay
 from jaxbias.engine.catalogue import Target, select
+from jaxbias.engine.checking import check
 from jaxbias.engine.claim import Verdict
 from jaxbias.engine.concurrency import in_order
 from jaxbias.engine.grid import Grid
 from jaxbias.engine.overrides import check_names, with_axes
 from jaxbias.engine.result import ClaimResult
 from jaxbias.engine.settings import DEFAULT_DRAWS, Settings, default_precision
-from jaxbias.engine.checking import check
 from jaxbias.errors import InputError, suggest
 from jaxbias.report.page import Page
 from jaxbias.store.provenance import provenance
@@ -170,7 +170,10 @@ def run_verification(
     )
     results: list[ClaimResult] = []
     for result in in_order(
-        lambda claim, report: check(claim, settings, report), claims, lambda claim, share: progress(claim.id, share), threads=threads
+        lambda claim, report: check(claim, settings, report),
+        claims,
+        lambda claim, share: progress(claim.id, share),
+        threads=threads,
     ):
         results.append(result)
         on_result(result)

@@ -20,10 +20,13 @@ def build(seed: int, dtype: np.dtype, scale: float) -> Workload:
     zipf = 1 / np.arange(1, ITEMS + 1)
     organic, shares = zipf / zipf.sum(), np.linspace(0, 1, SHARES)
     return Workload(
-        description=f"{runs:,} runs at each of {SHARES} shares: {ROUNDS} rounds of {EVENTS:,} events over {ITEMS} items",
+        description=f"{runs:,} runs at each of {SHARES} shares: "
+        f"{ROUNDS} rounds of {EVENTS:,} events over {ITEMS} items",
         function=simulate,
         arguments=(jax.random.split(jax.random.key(seed), runs), organic.astype(dtype), shares.astype(dtype)),
-        baselines={"vectorised NumPy": lambda: numpy_simulate(np.random.default_rng(seed), runs, organic, shares)},
+        baselines={
+            "vectorised NumPy": lambda: numpy_simulate(np.random.default_rng(seed), runs, organic, shares)
+        },
         compare=statistically,
     )
 
@@ -32,12 +35,16 @@ def simulate(keys: Array, organic: Array, shares: Array) -> Array:
     """The final concentration of each run at each share."""
 
     def final(key: Array, share: Array) -> Array:
-        return mechanisms.hhi(mechanisms.retrain_fresh(key, organic, events=EVENTS, share=share, rounds=ROUNDS)[-1])
+        return mechanisms.hhi(
+            mechanisms.retrain_fresh(key, organic, events=EVENTS, share=share, rounds=ROUNDS)[-1]
+        )
 
     return in_batches(lambda key: jax.vmap(final, in_axes=(None, 0))(key, shares), keys, CACHE_RUNS)
 
 
-def numpy_simulate(generator: np.random.Generator, runs: int, organic: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def numpy_simulate(
+    generator: np.random.Generator, runs: int, organic: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
     models = np.broadcast_to(organic, (runs, len(shares), ITEMS))
     organic_part = (1 - shares[:, None]) * organic
     for _ in range(ROUNDS):

@@ -48,7 +48,9 @@ def numpy_sweep(alphas: np.ndarray, scores: np.ndarray, bias: np.ndarray) -> tup
     return mass, weights[:, :RECENT] @ bias[:RECENT] - mass * (weights @ bias)
 
 
-def tuned_numpy_sweep(alphas: np.ndarray, scores: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def tuned_numpy_sweep(
+    alphas: np.ndarray, scores: np.ndarray, bias: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Blocks that fit the cache, with all four sums folded into one matrix product."""
     is_recent = np.arange(TOKENS) < RECENT
     summing = np.array([np.ones(TOKENS), is_recent, bias, bias * is_recent], dtype=alphas.dtype)

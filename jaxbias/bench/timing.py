@@ -10,6 +10,9 @@ import numpy as np
 from jaxbias.bench.workload import Workload
 from jaxbias.engine.compiling import compiler_options
 
+# A BLAS's threads spin for a while after their work, and would take a core from whichever side came next.
+SETTLING_SECONDS = 0.2
+
 
 def time_workload(workload: Workload, repeats: int) -> dict[str, Any]:
     arguments = jax.device_put(workload.arguments)
@@ -24,11 +27,25 @@ def time_workload(workload: Workload, repeats: int) -> dict[str, Any]:
     for name, result, times in zip(workload.baselines, theirs, seconds[1:], strict=True):
         agreement = workload.compare(ours, result)
         speedup = np.median(times) / np.median(seconds[0])
-        baselines.append({"name": name, **_summary(times), "speedup": speedup, "agrees": agreement.gap <= agreement.limit, **agreement._asdict()})
-    return {"description": workload.description, "compile_seconds": compile_seconds, **_summary(seconds[0]), "baselines": baselines}
+        baselines.append(
+            {
+                "name": name,
+                **_summary(times),
+                "speedup": speedup,
+                "agrees": agreement.gap <= agreement.limit,
+                **agreement._asdict(),
+            }
+        )
+    return {
+        "description": workload.description,
+        "compile_seconds": compile_seconds,
+        **_summary(seconds[0]),
+        "baselines": baselines,
+    }
 
 
 def _timed(call: Callable[[], Any]) -> tuple[float, Any]:
+    time.sleep(SETTLING_SECONDS)
     start = time.perf_counter()
     result = call()
     return time.perf_counter() - start, result

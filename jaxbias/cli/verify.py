@@ -62,9 +62,14 @@ def command(
             draws=DEFAULT_DRAWS if draws is None else draws,
         )
         verification = run_verification(
-            targets or [], over, settings, thorough=thorough, progress=screen.progress, threads=THREADS, on_result=announce
+            targets or [],
+            over,
+            settings,
+            thorough=thorough,
+            progress=screen.progress,
+            threads=THREADS,
+            on_result=announce,
         )
-        screen.say(
-            f"\n{headline(list(verification))} Ran in {settings.precision} on {device_name()}, with seed {seed}."
-        )
+        setting = f"Ran in {settings.precision} on {device_name()}, with seed {seed}."
+        screen.say(f"\n{headline(list(verification))} {setting}")
         screen.finish(verification)

@@ -49,4 +49,6 @@ def _confirmed_in_float64(result: ClaimResult, settings: Settings) -> ClaimResul
         f"The claim fails in float32 at {format_point(point)}, but not in float64 at the same point, "
         "so precision may be the cause. Use --precision float64."
     )
-    return replace(result, verdict="inconclusive", reason=reason, counterexample=None, witness=None, error_point=None)
+    return replace(
+        result, verdict="inconclusive", reason=reason, counterexample=None, witness=None, error_point=None
+    )

@@ -1,4 +1,4 @@
-"""Independent jobs on a few threads. XLA compiles without the interpreter's lock, so this fills idle cores."""
+"""Running jobs on a few threads, so that one compiles while another runs."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +12,11 @@ Result = TypeVar("Result")
 
 
 def in_order(
-    run: Callable[[Job, Progress], Result], jobs: Sequence[Job], progress: Callable[[Job, float], None], *, threads: int
+    run: Callable[[Job, Progress], Result],
+    jobs: Sequence[Job],
+    progress: Callable[[Job, float], None],
+    *,
+    threads: int,
 ) -> Iterator[Result]:
     """Each job's result, in the jobs' order. `progress` is told the share of all the jobs that is done."""
     shares = [0.0] * len(jobs)

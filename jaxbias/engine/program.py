@@ -108,7 +108,9 @@ class Program:
 
         return self._compile(at_point, self.trace.bytes, self.trace.work)
 
-    def _compile(self, at_point: Callable[..., Any], bytes_a_point: int, work_a_point: int) -> tuple[Callable[..., Any], int]:
+    def _compile(
+        self, at_point: Callable[..., Any], bytes_a_point: int, work_a_point: int
+    ) -> tuple[Callable[..., Any], int]:
         size = self.chunk_size(bytes_a_point)
         sweep = jax.vmap(at_point, in_axes=(0, None), axis_size=size)
         return jax.jit(sweep, compiler_options=compiler_options(work_a_point * self.points)), size

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 import jax
 import numpy as np
 
-from jaxbias.engine.claim import Claim
 from jaxbias.engine.evaluation import Evaluator, PointFailure
 from jaxbias.engine.grid import Block, Grid
 from jaxbias.engine.judges.block import BlockJudge
@@ -50,7 +49,7 @@ class Sweep:
         return ClaimResult(
             claim=self.claim,
             points=tally.points,
-            margin=worst and worst.margin,
+            margin=worst.margin if worst else None,
             rtol=tally.rtol,
             evidence="deterministic"
             if not self.claim.random

@@ -11,6 +11,7 @@ from jaxbias.engine.judges.block import BlockJudge
 from jaxbias.engine.judges.evidence import Evidence, Judgement
 from jaxbias.engine.looks import Sampled
 from jaxbias.engine.result import Spot
+from jaxbias.engine.tolerance import relative_rounding
 
 
 @dataclass
@@ -33,6 +34,14 @@ class Tally:
     draws: int = 0
     agreed_on_equal_draws: int = 0
     rtol: float | None = None
+    lowest: float = math.inf
+    highest: float = -math.inf
+    rounding: float = 0.0
+
+    @property
+    def constant(self) -> bool:
+        """Whether all observed values are the same, to rounding."""
+        return self.highest - self.lowest <= self.rounding * abs(self.highest)
 
     @property
     def settled(self) -> bool:
@@ -49,6 +58,9 @@ class Tally:
         sampled: Sampled | None = None,
     ) -> None:
         self.rtol = max(self.rtol or 0.0, judge.rtol)
+        self.rounding = max(self.rounding, relative_rounding(judge.dtype))
+        self.lowest = float(evidence.observed.min(where=evidence.valid, initial=self.lowest))
+        self.highest = float(evidence.observed.max(where=evidence.valid, initial=self.highest))
         rank = len(block.runs)
         masks = [
             (self.judged, ~np.isnan(judgement.margin)),
@@ -92,6 +104,6 @@ def _details(
     details = {name: array[at].item() for name, array in arrays.items() if array is not None}
     if sampled and judge.line is not None:
         # One untrustworthy value leaves its whole line unclear.
-        line = (*at[: judge.line], slice(None), *at[judge.line + 1 :])
+        line: Any = (*at[: judge.line], slice(None), *at[judge.line + 1 :])
         details["heavy"] = bool(sampled.estimate.heavy[line].any())
     return details | {"dtype": judge.dtype.name, "inner_dtype": judge.inner_dtype.name}

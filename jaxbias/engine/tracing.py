@@ -8,6 +8,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.errors import (
+    ConcretizationTypeError,
+    TracerArrayConversionError,
+    TracerBoolConversionError,
+    TracerIntegerConversionError,
+)
 from jax.extend.core import Jaxpr, jaxprs_in_params
 
 from jaxbias.engine.axes import Seeds, name_number
@@ -22,10 +28,10 @@ Arguments = Mapping[str, Any]
 UNKNOWN_REPEATS = 1_000
 
 _REMEDIES = {
-    jax.errors.TracerBoolConversionError: "Use jnp.where, & and | in place of if, and and or; or make the axis a Choice",
-    jax.errors.TracerArrayConversionError: "Use jax.numpy in place of NumPy; or make the axis a Choice",
-    jax.errors.TracerIntegerConversionError: "Make the axis a Choice, or loop with jax.lax.fori_loop",
-    jax.errors.ConcretizationTypeError: "Use jax.numpy in place of math; an axis that sets a size must be a Choice",
+    TracerBoolConversionError: "Use jnp.where, & and | in place of if, and and or; or make the axis a Choice",
+    TracerArrayConversionError: "Use jax.numpy in place of NumPy; or make the axis a Choice",
+    TracerIntegerConversionError: "Make the axis a Choice, or loop with jax.lax.fori_loop",
+    ConcretizationTypeError: "Use jax.numpy in place of math; an axis that sets a size must be a Choice",
 }
 
 

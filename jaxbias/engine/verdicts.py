@@ -32,7 +32,8 @@ def conclude(claim: Claim, grid: Grid, tally: Tally) -> dict[str, Any]:
         found = {"counterexample": grid.point(spot.index), "witness": witness}
         return {"verdict": "refuted", "reason": reason, "worst": spot, **found}
     if spot := tally.undecided.worst:
-        reason = f"Unclear at {_share(tally.undecided, tally)}, such as {_where(grid, spot)}: {_why_unclear(claim, spot)}."
+        where = f"{_share(tally.undecided, tally)}, such as {_where(grid, spot)}"
+        reason = f"Unclear at {where}: {_why_unclear(claim, spot)}."
         return {"verdict": "inconclusive", "reason": reason, "worst": spot}
     if not tally.points:
         return {
@@ -74,7 +75,8 @@ def _witness(claim: Claim, grid: Grid, spot: Spot) -> dict[str, Any]:
 def _miss(claim: Claim, witness: dict[str, Any]) -> str:
     relation = claim.relation
     if isinstance(relation, Approximation) and "slope" in witness:
-        return f"the error shrinks as {relation.small}^{witness['slope']:.2f}, not {relation.small}^{relation.order:g}"
+        small = relation.small
+        return f"the error shrinks as {small}^{witness['slope']:.2f}, not {small}^{relation.order:g}"
     observed, predicted = format_apart(witness["observed"], witness["predicted"])
     if "interval" in witness:
         observed += f" ± {witness['interval'][1] - witness['observed']:.2g}"
@@ -107,7 +109,8 @@ def _why_unclear(claim: Claim, spot: Spot) -> str:
     details, relation = spot.details, claim.relation
     if details.get("heavy"):
         return (
-            f"the draws are too heavy-tailed to trust their mean (Pareto k̂ ≥ 0.5 after {details['draws']:,} draws). "
+            "the draws are too heavy-tailed to trust their mean "
+            f"(Pareto k̂ ≥ 0.5 after {details['draws']:,} draws). "
             "Declare bounds=, or use quadrature or importance sampling"
         )
     if isinstance(relation, Approximation) and relation.constant is None:
@@ -117,13 +120,14 @@ def _why_unclear(claim: Claim, spot: Spot) -> str:
         )
     if details.get("constant") and not claim.bounds and not isinstance(relation, Monotone):
         return (
-            f"all {details['draws']:,} draws equal {details['observed']:.6g}, but a rare event could explain the gap "
-            f"to {details['predicted']:.6g}. Declare bounds=, or enumerate exactly"
+            f"all {details['draws']:,} draws equal {details['observed']:.6g}, but a rare event could explain "
+            f"the gap to {details['predicted']:.6g}. Declare bounds=, or enumerate exactly"
         )
     if claim.random:
         return (
-            f"after {details['draws']:,} draws the mean is {details['observed']:.6g} ± {details['half_width']:.2g}, "
-            f"against {details['predicted']:.6g}. Loosen rtol= or atol= (a value near 0 needs atol=), or allow more draws"
+            f"after {details['draws']:,} draws the mean is {details['observed']:.6g} ± "
+            f"{details['half_width']:.2g}, against {details['predicted']:.6g}. "
+            "Loosen rtol= or atol= (a value near 0 needs atol=), or allow more draws"
         )
     if details["inner_dtype"] != details["dtype"]:
         return (
@@ -143,4 +147,6 @@ def _why_holds(tally: Tally) -> str:
         reason += f", with up to {tally.draws:,} draws each"
     if tally.agreed_on_equal_draws:
         reason += f"; at {tally.agreed_on_equal_draws:,} of them all draws were equal"
+    if tally.constant and tally.points > 1:
+        reason += f". Observed is constant: {tally.highest:.6g} everywhere"
     return f"{reason}."

@@ -30,7 +30,7 @@ def sample_counts(
     arrivals = jnp.cumsum(jax.random.exponential(key, (capacity + 1,)))
     cumulative = jnp.cumsum(probabilities)
     edges = cumulative[:-1] / cumulative[-1] * arrivals[events]
-    below = jnp.minimum(jnp.searchsorted(arrivals, edges, method="scan_unrolled"), events)
+    below = jnp.minimum(jnp.searchsorted(arrivals, edges), events)
     counts = jnp.diff(below, prepend=0, append=events).astype(float)
     return jnp.where(jnp.asarray(events) <= capacity, counts, jnp.nan)
 

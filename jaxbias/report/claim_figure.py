@@ -172,7 +172,7 @@ def _finish(
             log_scale(panel, "x")
     elif drawn.size and np.ptp(drawn) < 1e-6 * np.abs(drawn).max():
         # Otherwise rounding would fill the panel, and look like a miss.
-        panel.set_ylim(sorted((0.9 * drawn[0], 1.1 * drawn[0])))
+        panel.set_ylim(*sorted((0.9 * drawn[0], 1.1 * drawn[0])))
 
     if isinstance(relation, Monotone):
         keys.append(Line2D([], [], color=GREY, marker="o", markersize=2.5, label="observed"))

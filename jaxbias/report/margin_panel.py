@@ -82,7 +82,9 @@ def draw_margin_line(
     label_across(panel, across)
 
 
-def draw_slopes(panel: Axes, across: Dimension, margin: np.ndarray, flagged: int | None, order: float) -> None:
+def draw_slopes(
+    panel: Axes, across: Dimension, margin: np.ndarray, flagged: int | None, order: float
+) -> None:
     """The margin of an order of approximation is a fitted slope, which is clearer as it is."""
     required = order - SLOPE_SLACK
     slopes, x = np.maximum(required + margin * SLOPE_SLACK, -order), across.positions
@@ -126,7 +128,7 @@ def draw_margin_map(
     bar = panel.figure.colorbar(image, cax=panel.inset_axes((1.03, 0, 0.04, 1)))
     bar.ax.set_yscale("linear")
     bar.set_ticks(ticks, labels=[scale.label(tick) for tick in ticks])
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     if not scale.as_error:
         bar.ax.invert_yaxis()
 

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.patheffects import Normal
+from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
@@ -26,7 +27,7 @@ _STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.linewidth": 0.6,
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.formatter.useoffset": False,
     "axes.formatter.limits": (-4, 5),
     # A fixed title height spares matplotlib from measuring every tick label first.
@@ -98,4 +99,4 @@ def whole_ticks(axis: Axis) -> None:
 
 def _log_label(value: float, _position: int) -> str:
     exponent = np.log10(value) if value > 0 else np.nan
-    return power_of_ten(np.round(exponent)) if np.isclose(exponent, np.round(exponent)) else f"{value:g}"
+    return power_of_ten(round(exponent)) if np.isclose(exponent, np.round(exponent)) else f"{value:g}"

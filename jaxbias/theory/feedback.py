@@ -12,7 +12,7 @@ from jax.typing import ArrayLike
 
 def sampled_concentration(organic: ArrayLike, events: ArrayLike) -> Array:
     """S* + (1 − S*)/N: the concentration of a fit to N organic events."""
-    return organic + (1 - jnp.asarray(organic)) / events
+    return (1 - jnp.asarray(organic)) / events + organic
 
 
 def kept_ratio(events: ArrayLike, share: ArrayLike) -> Array:
@@ -34,14 +34,14 @@ def kept_concentration(organic: ArrayLike, events: ArrayLike, share: ArrayLike, 
 
 def fresh_ratio(events: ArrayLike, share: ArrayLike) -> Array:
     """ρ = (1 − 1/N)a², by which each step of the fresh regime shrinks."""
-    return (1 - 1 / events) * jnp.square(share)
+    return jnp.square(share) * (1 - 1 / events)
 
 
 def fresh_limit(organic: ArrayLike, events: ArrayLike, share: ArrayLike) -> Array:
     """S∞ = (1/N + (1 − 1/N)(1 − a²)S*)/(1 − ρ)."""
     organic_part = 1 - jnp.square(share)
     # 1 − ρ is expanded, since it cancels at a = 1 when N is large.
-    return (1 / events + (1 - 1 / events) * organic_part * organic) / (organic_part + share**2 / events)
+    return (organic_part * organic * (1 - 1 / events) + 1 / events) / (organic_part + share**2 / events)
 
 
 def fresh_concentration(organic: ArrayLike, events: ArrayLike, share: ArrayLike, rounds: ArrayLike) -> Array:
@@ -73,7 +73,7 @@ def vanishing_chance(frequency: ArrayLike, events: ArrayLike) -> Array:
 
 
 def _kept_scale(organic: ArrayLike, events: ArrayLike, share: ArrayLike) -> Array:
-    return (1 - 1 / events) * (1 - jnp.asarray(organic)) / (1 + (1 + 1 / events) * share)
+    return (1 - jnp.asarray(organic)) * (1 - 1 / events) / (1 + (1 + 1 / events) * share)
 
 
 def _whole_power(base: Array, exponent: ArrayLike) -> Array:

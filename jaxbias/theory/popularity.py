@@ -8,10 +8,9 @@ from jax.typing import ArrayLike
 from jaxtyping import Float
 
 
-def key_drift(
-    time: ArrayLike, frequencies: Float[Array, " token"], embeddings: Float[Array, "token width"]
-) -> Float[Array, "token width"]:
+def key_drift(time: ArrayLike, frequencies: ArrayLike, embeddings: ArrayLike) -> Float[Array, "token width"]:
     """E k_h = s p_h (w_h − w̄)/√d: exact after one step, and to first order in s after more."""
+    frequencies, embeddings = jnp.asarray(frequencies), jnp.asarray(embeddings)
     centred = embeddings - (frequencies @ embeddings)[None, :]
     return jnp.asarray(time) * frequencies[:, None] * centred / math.sqrt(embeddings.shape[1])
 
@@ -37,4 +36,4 @@ def exposure_ratio(
     share_ratio: ArrayLike, query: Float[Array, " width"], key_difference: Float[Array, " width"]
 ) -> Array:
     """M_h/M_g = (u_h/u_g) · exp(q·(k_h − k_g)/√d), in any history with the shares u."""
-    return share_ratio * jnp.exp(query @ key_difference / math.sqrt(len(query)))
+    return jnp.exp(query @ key_difference / math.sqrt(len(query))) * share_ratio

@@ -1,4 +1,4 @@
-"""Latent drivers. The logits are Gaussian, and for two tokens Z_j − Z_k has mean `gap` and deviation `sigma`."""
+"""Latent drivers. The logits are Gaussian, and Z_j − Z_k has mean `gap` and deviation `sigma`."""
 
 import jax.numpy as jnp
 from jax import Array

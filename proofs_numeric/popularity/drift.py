@@ -16,7 +16,6 @@ from proofs_numeric.popularity import (
     FREQUENCIES,
     ORTHONORMAL,
     SAMPLED_TIMES,
-    SMALL_TIMES,
     TOKENS,
     mean_keys,
     remainder_constant,

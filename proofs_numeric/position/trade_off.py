@@ -60,7 +60,7 @@ responsiveness_rises = jb.Claim(
 
 instability = jb.Claim(
     id="position.trade-off.instability",
-    statement="Under unit noise in the values, the output's variance is tanh(α/2)/tanh(nα/2), and 1/n at α = 0.",
+    statement="Under unit noise, the output's variance is tanh(α/2)/tanh(nα/2), and 1/n at α = 0.",
     over={"alpha": ALPHA, "n": LENGTHS},
     observed=variance,
     relation=jb.equals(lambda alpha, n: theory.instability(alpha, n)),

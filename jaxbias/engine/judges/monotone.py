@@ -11,10 +11,10 @@ from jaxbias.engine.tolerance import Tolerance, relative_rounding
 
 
 class Leader(NamedTuple):
-    """The running maximum before each value, and its index along the line. It is −∞ before the first."""
+    """The running maximum before each value, and its position on the line. It is −∞ before the first."""
 
     value: np.ndarray
-    index: np.ndarray
+    position: np.ndarray
 
 
 def judge_monotone(
@@ -40,9 +40,9 @@ def judge_monotone(
     possible_fall = highest_top.value - (values - evidence.agree_width)
     broken = judged & (certain_fall > allowed + tolerance.doubt(reference))
     if earlier is not None or evidence.half_width is None:
-        against = leader.index
+        against = leader.position
     else:
-        against = np.where(broken, highest_floor.index, leader.index)
+        against = np.where(broken, highest_floor.position, leader.position)
         reference = np.where(broken, np.take_along_axis(values, against, axis=0), reference)
     margin = in_tolerances(reference - values, allowed, judged)
 
@@ -70,13 +70,13 @@ def _leaders(
     running = np.maximum.accumulate(line, axis=0)
     steps = np.arange(start - 1, start + len(values)).reshape(-1, *[1] * (values.ndim - 1))
     index = np.where(line == running, steps, -1)
-    index[0] = earlier.index
+    index[0] = earlier.position
     index = np.maximum.accumulate(index, axis=0)
     return Leader(running[:-1], index[:-1]), Leader(running[-1], index[-1])
 
 
 def _fades_into_rounding(values: np.ndarray, reference: np.ndarray, tolerance: Tolerance) -> bool:
-    """Whether some steps are nearly too small to see. A tie may then be saturation, as of tanh, and no plateau."""
+    """Whether some steps are nearly too small to see, so that a tie may be saturation, as of tanh."""
     step = np.abs(values - reference)
     underflow = float(jnp.finfo(tolerance.inner_dtype).tiny) ** 0.75
     faint = np.sqrt(relative_rounding(tolerance.inner_dtype)) * np.abs(values) + underflow

@@ -74,7 +74,7 @@ def _window(clear: np.ndarray, size: np.ndarray) -> np.ndarray:
 def _slope_at_zero(
     window: np.ndarray, size: np.ndarray, log_size: np.ndarray, log_error: np.ndarray
 ) -> np.ndarray:
-    """The local slope, extrapolated to 0. If it is still climbing there, the grid is too far from the limit."""
+    """The local slope, extrapolated to 0. If it still climbs there, the grid is too far from the limit."""
     by_size = np.argsort(np.where(window, size, np.inf), axis=0)
     last = np.maximum(window.sum(axis=0, keepdims=True) - 1, 0)
     anchors = np.take_along_axis(by_size, np.concatenate([0 * last, last // 2, last]), axis=0)

@@ -1,0 +1,64 @@
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import jax
+import pytest
+from hypothesis import settings
+from typer.testing import CliRunner
+
+from jaxbias.cli import app
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("quick")
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture
+def float64():
+    with jax.enable_x64(True):
+        yield
+
+
+@pytest.fixture
+def root():
+    return ROOT
+
+
+@pytest.fixture
+def shared_data():
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the reference data is not at ../shared/data")
+    return folder
+
+
+@dataclass
+class Finished:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out, parse_constant=lambda name: pytest.fail(f"{name} in the JSON"))
+
+    def refused(self, *words):
+        """Bad input: exit 2, and one message with these words."""
+        assert self.code == 2, self
+        assert "Traceback" not in self.err
+        assert all(word in self.err for word in words), self.err
+        return True
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Runs a command in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+        return Finished(result.exit_code, result.stdout, result.stderr)
+
+    return run

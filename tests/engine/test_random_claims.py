@@ -1,0 +1,73 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import jaxbias as jb
+
+CHANCES = {"x": jb.Range(0.2, 0.8, points=3)}
+
+
+def coin(x, key):
+    return jax.random.uniform(key) < x
+
+
+@pytest.mark.parametrize(("bounds", "evidence"), [((0, 1), "guaranteed"), (None, "calibrated")])
+@pytest.mark.parametrize(("factor", "verdict"), [(1.0, "holds"), (1.05, "refuted")])
+def test_a_mean(check, bounds, evidence, factor, verdict):
+    result = check(coin, jb.equals(lambda x: factor * x), CHANCES, bounds=bounds)
+    assert (result.verdict, result.evidence) == (verdict, evidence)
+    assert np.all((result.data.low <= result.data.x) & (result.data.x <= result.data.high))
+
+
+def test_plain_sampling_of_a_heavy_tail_is_never_refuted(check):
+    result = check(
+        lambda x, key: jnp.exp(x * jax.random.normal(key)),
+        jb.equals(lambda x: jnp.exp(x**2 / 2)),
+        {"x": jb.Range(3.0, 8.0, points=3)},
+    )
+    assert result.verdict == "inconclusive"
+    assert "heavy-tailed" in result.reason
+
+
+@pytest.mark.parametrize(
+    ("predicted", "bounds", "verdict"),
+    [(0.0, None, "holds"), (0.3, None, "inconclusive"), (0.3, (0, 1), "refuted")],
+)
+def test_equal_draws_refute_only_with_bounds(check, predicted, bounds, verdict):
+    assert check(lambda key: coin(0.0, key), jb.equals(predicted), {}, bounds=bounds).verdict == verdict
+
+
+def test_a_draw_outside_the_bounds_is_an_error(check):
+    result = check(lambda key: jax.random.normal(key), jb.equals(0.0), {}, bounds=(-1, 1))
+    assert result.verdict == "error"
+    assert "outside the declared bounds" in result.reason
+
+
+def test_a_spent_budget_says_what_to_change(check):
+    result = check(lambda key: jax.random.normal(key), jb.equals(0.0), {}, draws=2**16)
+    assert (result.verdict, result.draws) == ("inconclusive", 2**16)
+    assert "atol=" in result.reason
+
+
+@pytest.mark.parametrize(
+    ("relation", "verdict"), [(jb.increasing("x"), "holds"), (jb.decreasing("x"), "refuted")]
+)
+def test_a_trend_in_the_mean(check, relation, verdict):
+    assert check(coin, relation, CHANCES).verdict == verdict
+
+
+def test_draws_depend_on_the_seed_and_not_on_the_chunks(check):
+    whole, chunked, reseeded = (
+        check(coin, jb.equals(lambda x: x, rtol=0.05), CHANCES, **options)
+        for options in ({}, {"chunk_size": 2}, {"seed": 1})
+    )
+    assert (whole.verdict, whole.draws) == (chunked.verdict, chunked.draws)
+    assert_allclose(whole.data.observed, chunked.data.observed, rtol=1e-13)
+    assert np.all(whole.data.observed != reseeded.data.observed)
+
+
+def test_all_points_share_their_draws(check):
+    result = check(lambda x, key: x + jax.random.normal(key), jb.equals(lambda x: x, atol=0.5), CHANCES)
+    assert np.ptp((result.data.observed - result.data.x).values) < 1e-12

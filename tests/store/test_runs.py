@@ -1,0 +1,55 @@
+import errno
+import json
+from pathlib import Path
+
+import pytest
+
+import jaxbias as jb
+from jaxbias.store import runs
+
+RESULTS = {"format": 1, "arrays": {}}
+
+
+def contents(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_finished_run_is_replaced_only_when_asked(tmp_path):
+    runs.write_run(tmp_path, RESULTS, {"old.txt": b"old"}, overwrite=False)
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(jb.InputError, match="--overwrite"):
+        runs.write_run(tmp_path, RESULTS, {"new.txt": b"new"}, overwrite=False)
+    runs.write_run(tmp_path, RESULTS, {"new.txt": b"new"}, overwrite=True)
+    assert contents(tmp_path).keys() == {"results.json", "new.txt", "notes.txt"}
+
+
+def test_a_users_own_file_is_never_replaced(tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    with pytest.raises(jb.InputError, match="belongs to no finished run"):
+        runs.write_run(tmp_path, RESULTS, {"report.html": b"ours"}, overwrite=True)
+
+
+@pytest.mark.parametrize("target", ["first", "second"])
+def test_a_full_disk_leaves_what_was_there(tmp_path, monkeypatch, target):
+    runs.write_run(tmp_path / "first", RESULTS, {"a.txt": b"old"}, overwrite=False)
+    before = contents(tmp_path)
+
+    def full(_descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(runs.os, "fsync", full)
+    with pytest.raises(jb.InputError, match="No space left"):
+        runs.write_run(tmp_path / target, RESULTS, {"a.txt": b"new"}, overwrite=True)
+    assert contents(tmp_path) == before
+
+
+def test_a_later_format_is_refused(tmp_path):
+    (tmp_path / "results.json").write_text(json.dumps({**RESULTS, "format": 99, "files": []}))
+    with pytest.raises(jb.InputError, match="Upgrade jaxbias"):
+        jb.load_run(tmp_path)
+
+
+def test_a_stored_run_of_format_1_opens_whole():
+    run = jb.load_run(Path(__file__).parent / "format-1")
+    assert run.results["claims"][0]["counterexample"] == {"σ": 1.0, "kind": "square"}
+    assert run.data("stored").sel(σ=0.5, kind="square").observed == 0.25

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from jaxbias import mechanisms, theory
+    from jaxbias.api.rollouts import Rollout, rollout
     from jaxbias.api.verification import Verification, assert_holds, verify
     from jaxbias.engine.axes import Box, Choice, Integers, Range, Seeds, Simplex
     from jaxbias.engine.claim import Claim
@@ -21,6 +22,7 @@ __all__ = [
     "InputError",
     "Integers",
     "Range",
+    "Rollout",
     "Seeds",
     "Simplex",
     "Verification",
@@ -33,12 +35,14 @@ __all__ = [
     "increasing",
     "load_run",
     "mechanisms",
+    "rollout",
     "theory",
     "verify",
 ]
 
 # Names load on first use, so that `jaxbias --help` does not wait for JAX.
 _HOMES = {
+    "api.rollouts": ("Rollout", "rollout"),
     "api.verification": ("Verification", "assert_holds", "verify"),
     "engine.axes": ("Box", "Choice", "Integers", "Range", "Seeds", "Simplex"),
     "engine.claim": ("Claim",),

@@ -10,6 +10,8 @@ _MODULES = {
     "latent": "mean_odds tail winner_takes_all favours_leader",
     "feedback": "minimiser kept fresh accumulated monotone_rounds monotone_share tail_first sharpening "
     "every_run more_synthetic always_collapses",
+    "rollout": "uniform primacy residual encoding content no_collapse collapse attention_only any_kernel "
+    "window_rate always_u",
 }
 
 CLAIMS = [

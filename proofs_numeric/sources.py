@@ -17,3 +17,12 @@ def beyond_proposition(number: int, page: str | None) -> str:
         f"{(page or '').strip()}\n\nSource: this over-reading is ours, and is no error of the paper. "
         f"It marks the limit of Proposition {number} of\n{_RECONSTRUCTION}"
     )
+
+
+def through_depth(result: str, page: str | None, *, beyond: bool = False) -> str:
+    """The same for the rollout, where a claim may go `beyond` the result that it names."""
+    remark = "\nThis over-reading is ours, and is no error of the paper." if beyond else ""
+    return (
+        f"{(page or '').strip()}\n\nSource: {result} in Herasimchyk, Labryga, Prusina and Laue,\n"
+        f'"A Structural Theory of Position Bias in Transformers", arXiv 2602.16837, version 1.{remark}'
+    )

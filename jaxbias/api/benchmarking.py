@@ -13,7 +13,7 @@ from jaxbias.report.bench_page import bench_page
 from jaxbias.report.page import Page
 from jaxbias.store.provenance import provenance
 
-WORKLOADS = ("softmax", "retraining")
+WORKLOADS = ("softmax", "retraining", "rollout")
 
 
 class Benchmarks(Outcome):

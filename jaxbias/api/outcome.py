@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -70,13 +70,16 @@ class Outcome(ABC):
         return to_html(page, {plot.name: render(plot, ("svg",))["svg"] for plot in page.plots}, fragment=True)
 
     def __repr__(self) -> str:
-        return "\n".join(self._page().summary)
+        return "\n".join(self._summary())
 
     @abstractmethod
     def _results(self) -> dict[str, Any]: ...
 
     @abstractmethod
     def _page(self) -> Page: ...
+
+    def _summary(self) -> Sequence[str]:
+        return self._page().summary
 
     def _notebook_page(self) -> Page:
         return self._page()

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from jaxbias.cli import bench, listing, show, verify
+from jaxbias.cli import bench, listing, rollout, show, verify
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -12,6 +12,7 @@ app = typer.Typer(
 app.command("verify")(verify.command)
 app.command("list")(listing.command)
 app.command("show")(show.command)
+app.command("rollout")(rollout.command)
 app.command("bench")(bench.command)
 
 

@@ -26,3 +26,4 @@ Set = Annotated[
         help="Replace an axis with one value, or with LOW:HIGH:POINTS. Repeatable.",
     ),
 ]
+Length = Annotated[int | None, typer.Option(metavar="N", help="Tokens in the context. By default, 256.")]

@@ -3,7 +3,7 @@
 import contextlib
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -69,9 +69,12 @@ class Terminal:
             grid.add_row(*(Text(str(cell), TONES.get(getattr(cell, "tone", ""), "")) for cell in row))
         self.console.print(grid)
 
+    def lines(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            self.say(line)
+
     def summary(self, page: "Page") -> None:
-        for paragraph in page.summary:
-            self.say(paragraph)
+        self.lines(page.summary)
         if page.table:
             self.table(page.table)
 

@@ -29,6 +29,7 @@ class Claim:
         expect: The verdict that counts as success.
         bounds: The range of a random `observed`. It turns the error budget into a guarantee.
         notes: Hypotheses, source and derivation, for `jaxbias show` and the report.
+        regions: Names the kind of outcome at a point, from observed's value. The report maps the names.
     """
 
     id: str
@@ -41,6 +42,7 @@ class Claim:
     expect: Verdict = "holds"
     bounds: tuple[float, float] | None = None
     notes: str | None = None
+    regions: Callable[[Any], str] | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.id, str) or not self.id.strip() or not self.id.isprintable():

@@ -2,6 +2,7 @@
 
 from jaxbias.mechanisms.encodings import alibi_slopes, linear_bias, log_bias, rope, t5_bias, table_bias
 from jaxbias.mechanisms.enumeration import Outcomes, enumerate_accumulated, enumerate_fresh, enumerate_kept
+from jaxbias.mechanisms.fast_rollout import alibi_profile
 from jaxbias.mechanisms.latent import expect_over_logits, expected_odds, log_odds, noisy_logits
 from jaxbias.mechanisms.masks import causal_mask, distances, full_mask, prefix_mask, window_mask
 from jaxbias.mechanisms.metrics import effective_size, entropy, gini, hhi, unbiased_hhi
@@ -12,6 +13,7 @@ from jaxbias.mechanisms.retraining import (
     retrain_sharpened,
     sample_counts,
 )
+from jaxbias.mechanisms.rollout import alibi_kernel, rollout_matrix, rollout_row
 from jaxbias.mechanisms.sgd import (
     fit_softmax_table,
     log_amplification,
@@ -23,6 +25,8 @@ from jaxbias.mechanisms.softmax import attention, attention_weights, history_wei
 
 __all__ = [
     "Outcomes",
+    "alibi_kernel",
+    "alibi_profile",
     "alibi_slopes",
     "attention",
     "attention_weights",
@@ -51,6 +55,8 @@ __all__ = [
     "retrain_fresh",
     "retrain_kept",
     "retrain_sharpened",
+    "rollout_matrix",
+    "rollout_row",
     "rope",
     "sample_counts",
     "t5_bias",

@@ -120,7 +120,7 @@ def draw_margin_map(
         extent=(-0.5, len(across.values) - 0.5, -0.5, len(up.values) - 0.5),
     )
     for dimension, axis in ((across, panel.xaxis), (up, panel.yaxis)):
-        _label_cells(axis, dimension)
+        label_cells(axis, dimension)
     if flagged:
         panel.plot(*flagged, **MARK)
     panel.set_title(f"{scale.title} (red is a miss)")
@@ -135,7 +135,7 @@ def draw_margin_map(
 
 def label_across(panel: Axes, dimension: Dimension) -> None:
     if not dimension.ordered:
-        _label_cells(panel.xaxis, dimension)
+        label_cells(panel.xaxis, dimension)
         return
     panel.set_xlabel(dimension.label)
     if dimension.log and len(dimension.values) > 1:
@@ -144,7 +144,7 @@ def label_across(panel: Axes, dimension: Dimension) -> None:
         whole_ticks(panel.xaxis)
 
 
-def _label_cells(axis: Any, dimension: Dimension) -> None:
+def label_cells(axis: Any, dimension: Dimension) -> None:
     count = len(dimension.values)
     step = next(
         (step for step in range(-(-(count - 1) // 6) or 1, count // 3 + 1) if (count - 1) % step == 0),

@@ -78,6 +78,11 @@ def panels(
     return figure, list(figure.subplots(1, count, squeeze=False, gridspec_kw=margins)[0])
 
 
+def legend_below(figure: Figure, panel: Axes) -> None:
+    handles, labels = panel.get_legend_handles_labels()
+    figure.legend(handles, labels, loc="lower center", ncols=len(labels), handlelength=1.5, columnspacing=1.4)
+
+
 def power_of_ten(exponent: float) -> str:
     return f"{10.0**exponent:g}" if -2 <= exponent <= 3 else "10" + f"{exponent:.0f}".translate(_SUPERSCRIPTS)
 

@@ -10,6 +10,7 @@ from jaxbias.engine.result import ClaimResult
 from jaxbias.engine.wording import counted, format_point
 from jaxbias.report.claim_figure import claim_plot
 from jaxbias.report.page import Cell, Page, Section, Table
+from jaxbias.report.region_map import region_plot
 
 EVIDENCE = {
     "deterministic": "computed at every point",
@@ -77,7 +78,7 @@ def verdicts_page(
 
 
 def _section(number: int, result: ClaimResult, commands: Mapping[str, str]) -> Section:
-    claim, plot = result.claim, claim_plot(result)
+    claim = result.claim
     facts = claim_facts(claim)
     if result.rtol is not None:
         atol = "rounding" if claim.relation.atol is None else f"{claim.relation.atol:g}"
@@ -99,7 +100,7 @@ def _section(number: int, result: ClaimResult, commands: Mapping[str, str]) -> S
         anchor=f"claim-{number}",
         badge=Cell(result.verdict + expectation, tone=result.verdict),
         paragraphs=[claim.statement, result.reason],
-        plots=[plot] if plot else [],
+        plots=[plot for plot in (region_plot(result), claim_plot(result)) if plot],
         facts=facts,
         commands=commands,
         notes=claim.notes and inspect.cleandoc(claim.notes),

@@ -1,5 +1,13 @@
 """The closed forms, as pure functions that share no code with the mechanisms they describe."""
 
+from jaxbias.theory.depth import (
+    attention_only_bound,
+    attention_only_window_bound,
+    collapse_bound,
+    retention_bound,
+    retention_limit,
+    uniform_profile,
+)
 from jaxbias.theory.feedback import (
     accumulated_concentration,
     fresh_concentration,
@@ -22,6 +30,9 @@ from jaxbias.theory.position import instability, recent_mass, recent_mass_slope
 
 __all__ = [
     "accumulated_concentration",
+    "attention_only_bound",
+    "attention_only_window_bound",
+    "collapse_bound",
     "exposure_ratio",
     "fresh_concentration",
     "fresh_limit",
@@ -37,6 +48,9 @@ __all__ = [
     "odds_tail",
     "recent_mass",
     "recent_mass_slope",
+    "retention_bound",
+    "retention_limit",
     "sampled_concentration",
+    "uniform_profile",
     "vanishing_chance",
 ]

@@ -7,9 +7,12 @@ ROWS = {
     "holds": """position.recent-mass position.slope position.monotone position.trade-off popularity.first-step
     popularity.drift popularity.amplification popularity.echo-chamber latent.mean-odds latent.tail
     latent.winner-takes-all feedback.minimiser feedback.kept feedback.fresh feedback.accumulated
-    feedback.monotone feedback.tail-first feedback.sharpening""",
+    feedback.monotone feedback.tail-first feedback.sharpening rollout.uniform rollout.primacy
+    rollout.residual rollout.encoding rollout.content rollout.no-collapse rollout.collapse
+    rollout.attention-only""",
     "refuted": """position.any-bias position.rope-decay popularity.any-query popularity.persists
-    latent.favours-leader feedback.every-run feedback.more-synthetic feedback.always-collapses""",
+    latent.favours-leader feedback.every-run feedback.more-synthetic feedback.always-collapses
+    rollout.any-kernel rollout.window-rate rollout.always-u""",
 }
 
 
@@ -26,3 +29,15 @@ def test_verdict_is_as_expected(claim):
 def test_every_proposition_is_there(verdict):
     for row in ROWS[verdict].split():
         assert {claim.expect for claim in CLAIMS if f"{claim.id}.".startswith(f"{row}.")} == {verdict}, row
+
+
+def test_the_window_bound_fails_by_the_worked_factor():
+    witness = jb.verify("rollout.window-rate").witness
+    assert witness["observed"] / witness["predicted"] == pytest.approx(1240, abs=0.5)
+
+
+def test_the_map_has_every_shape(tmp_path):
+    result = jb.verify("rollout.always-u")
+    regions = result["rollout.always-u"].claim.regions
+    assert set(map(regions, result.data.observed.values.reshape(-1, 2))) == {"primacy", "U", "recency"}
+    assert (result.save(tmp_path) / "figures" / "rollout.always-u.regions.pdf").exists()

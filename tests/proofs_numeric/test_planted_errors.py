@@ -88,8 +88,19 @@ def test_one_turned_sign_in_the_kept_formula_is_refuted():
                 lambda key, p, share, **options: real(key, p, share=jax.lax.square(share), **options)
             ),
         ),
+        (
+            "rollout.primacy",
+            "rollout_row",
+            lambda real: lambda kernels, mixing: real(kernels[:, ::-1, ::-1], mixing, row=2),
+        ),
     ],
-    ids=["one token too many", "tokens drawn evenly", "correlation dropped", "share squared"],
+    ids=[
+        "one token too many",
+        "tokens drawn evenly",
+        "correlation dropped",
+        "share squared",
+        "attention looks ahead",
+    ],
 )
 def test_a_wrong_mechanism_is_refuted(monkeypatch, id, name, damage):
     monkeypatch.setattr(mechanisms, name, damage(getattr(mechanisms, name)))

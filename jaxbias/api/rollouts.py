@@ -1,0 +1,203 @@
+"""`rollout`."""
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from jax.typing import ArrayLike
+
+from jaxbias.api.outcome import Outcome, Reporter, silent
+from jaxbias.depth import reading
+from jaxbias.depth.architecture import Architecture, build_architecture
+from jaxbias.depth.configuration import read_configuration
+from jaxbias.depth.forces import collapse, compute_profile, variations
+from jaxbias.depth.measured import checked_profile, read_profile
+from jaxbias.engine.settings import Settings, default_precision
+from jaxbias.report.page import Page
+from jaxbias.store.provenance import provenance
+
+if TYPE_CHECKING:
+    import xarray
+
+File = str | os.PathLike[str]
+
+
+class Rollout(Outcome):
+    """Where in the context an architecture's influence falls.
+
+    Attributes:
+        profile: Each position's share of the influence on the last token, oldest first.
+    """
+
+    _command = "rollout"
+
+    def __init__(
+        self,
+        architecture: Architecture,
+        measured: np.ndarray | None,
+        record: dict[str, Any],
+        progress: Reporter,
+    ) -> None:
+        self._architecture, self._measured = architecture, measured
+        self._provenance, self._progress = record, progress
+        self.profile: Any = (
+            architecture.profile() if architecture.traced else self._run("rollout", architecture)
+        )
+
+    @property
+    def shape(self) -> str:
+        """U, primacy, recency or neither."""
+        return reading.shape_of(self.profile)
+
+    @property
+    def trough_depth(self) -> Any:
+        """1 − the least value over the lower end. Like `profile`, it can be differentiated."""
+        return reading.trough_depth(self.profile)
+
+    @property
+    def wasserstein(self) -> float | None:
+        """The distance from the profile given as `against`."""
+        return None if self._measured is None else reading.wasserstein(self.profile, self._measured)
+
+    @property
+    def spearman(self) -> float | None:
+        return None if self._measured is None else reading.spearman(self.profile, self._measured)
+
+    @cached_property
+    def _findings(self) -> dict[str, Any]:
+        architecture = self._architecture
+        findings = reading.read_off(self.profile) | {
+            "architecture": str(architecture),
+            "mixing": architecture.mixing,
+            "collapse": collapse(architecture),
+            "unreached": int(np.count_nonzero(self.profile == 0)),
+            "wasserstein": self.wasserstein,
+            "spearman": self.spearman,
+        }
+        if self._measured is not None:
+            findings["flat_profile"] = reading.flat_distance(self._measured)
+        return findings
+
+    @cached_property
+    def _variations(self) -> dict[str, dict[str, np.ndarray]]:
+        return {
+            group: {
+                label: self.profile
+                if varied is self._architecture
+                else self._run(f"{group}: {label}", varied)
+                for label, varied in members.items()
+            }
+            for group, members in variations(self._architecture).items()
+        }
+
+    def _run(self, step: str, architecture: Architecture) -> np.ndarray:
+        return compute_profile(
+            architecture, self._provenance["precision"], lambda share: self._progress(step, share)
+        )
+
+    def _results(self) -> dict[str, Any]:
+        return self._findings | {"profile": self.profile}
+
+    def _summary(self) -> list[str]:
+        from jaxbias.report.rollout_page import rollout_summary
+
+        return rollout_summary(self._findings, self._architecture.length)
+
+    def _page(self) -> Page:
+        from jaxbias.report.rollout_page import rollout_page
+
+        return rollout_page(self._findings, self._variations, self._measured, self._provenance)
+
+    def _datasets(self) -> dict[str, "xarray.Dataset"]:
+        import xarray
+
+        profiles = {"profile": self.profile} | (
+            {} if self._measured is None else {"measured": self._measured}
+        )
+        variables = {name: ("position", values) for name, values in profiles.items()}
+        return {"profile": xarray.Dataset(variables, {"position": np.arange(len(self.profile))})}
+
+
+def rollout(
+    config: File | None = None,
+    *,
+    length: int | None = None,
+    layers: int | None = None,
+    heads: int | None = None,
+    mixing: ArrayLike | None = None,
+    slopes: ArrayLike | None = None,
+    diagonal: ArrayLike | None = None,
+    head_weights: ArrayLike | None = None,
+    temperature: ArrayLike | None = None,
+    mask: str | None = None,
+    window: int | None = None,
+    prefix: int | None = None,
+    against: File | ArrayLike | None = None,
+    precision: str | None = None,
+    progress: Reporter = silent,
+) -> Rollout:
+    """The profile of an attention stack with ALiBi heads, in time linear in its length.
+
+    Options replace those of the YAML file `config`. Under `jit`, `vmap`, `grad` or `jvp`, the result's
+    `profile` and `trough_depth` are JAX arrays, in the precision that JAX is set to.
+
+    Args:
+        length: Tokens in the context. 256 by default.
+        layers: Needed unless the file or `mixing` gives it.
+        heads: As many as `slopes` has, and otherwise 8.
+        mixing: λ, attention's share of a layer's output: one number, or one a layer. 1/2 by default.
+        slopes: One number, one a head, or a (layer, head) table. ALiBi's by default.
+        diagonal: A token's extra score for itself, in the same forms. 0 by default.
+        head_weights: In the same forms, and normalised in each layer. Equal by default.
+        temperature: Divides the whole logit.
+        mask: "causal", "sliding" (with `window`), "prefix" (with `prefix`) or "full".
+        window: How many tokens each one sees, itself included.
+        prefix: How many first tokens all see.
+        against: A measured profile, as a CSV file or an array.
+        precision: "float64" (the default, except on a TPU) or "float32".
+        progress: Called with the current step and the share of it that is done.
+    """
+    sizes = {
+        "length": length,
+        "layers": layers,
+        "heads": heads,
+        "mask": mask,
+        "window": window,
+        "prefix": prefix,
+    }
+    arrays = {"mixing": mixing, "slopes": slopes, "diagonal": diagonal, "head_weights": head_weights}
+    return run_rollout(config, {**sizes, **arrays, "temperature": temperature}, against, precision, progress)
+
+
+def load_architecture(
+    config: File | None, options: Mapping[str, Any], *, as_flags: bool = False
+) -> Architecture:
+    given = {option: value for option, value in options.items() if value is not None}
+    names = {option: f"--{option.replace('_', '-')}" for option in options} if as_flags else {}
+    if config is not None:
+        return read_configuration(Path(config), given, names)
+    constant = isinstance(given.get("mixing", 0), int | float)
+    return build_architecture(given | ({"decay_power": 0.0} if constant else {}), names)
+
+
+def run_rollout(
+    config: File | None,
+    options: Mapping[str, Any],
+    against: File | ArrayLike | None,
+    precision: str | None,
+    progress: Reporter,
+    *,
+    as_flags: bool = False,
+) -> Rollout:
+    settings = Settings(precision=precision or default_precision())
+    architecture = load_architecture(config, options, as_flags=as_flags)
+    files, measured = [] if config is None else [Path(config)], None
+    if isinstance(against, str | os.PathLike):
+        files.append(Path(against))
+        measured = read_profile(Path(against), architecture.length)
+    elif against is not None:
+        measured = checked_profile(against, architecture.length, "against")
+    return Rollout(architecture, measured, provenance(precision=settings.precision, inputs=files), progress)

@@ -1,0 +1,62 @@
+"""`jaxbias rollout`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from jaxbias.cli import options
+from jaxbias.cli.terminal import terminal
+from jaxbias.errors import InputError
+
+
+def command(
+    config: Annotated[
+        Path | None, typer.Argument(metavar="[CONFIG.yaml]", help="Flags replace what the file says.")
+    ] = None,
+    length: options.Length = None,
+    layers: Annotated[int | None, typer.Option(metavar="N", help="Needed without a file.")] = None,
+    heads: Annotated[int | None, typer.Option(metavar="N", help="By default, 8.")] = None,
+    mixing: Annotated[
+        str | None, typer.Option(metavar="X[,X...]", help="λ for all layers or for each. By default, 0.5.")
+    ] = None,
+    slopes: Annotated[
+        str | None, typer.Option(metavar="X[,X...]", help="For all heads or for each. By default, ALiBi's.")
+    ] = None,
+    diagonal: Annotated[
+        str | None, typer.Option(metavar="X[,X...]", help="A token's extra score for itself, by head.")
+    ] = None,
+    head_weights: Annotated[str | None, typer.Option(metavar="X,X...", help="By default, equal.")] = None,
+    temperature: Annotated[float | None, typer.Option(metavar="X", help="Divides the logits.")] = None,
+    mask: Annotated[
+        str | None, typer.Option(metavar="NAME", help="causal (the default), sliding, prefix or full.")
+    ] = None,
+    window: Annotated[int | None, typer.Option(metavar="N", help="Of the sliding mask.")] = None,
+    prefix: Annotated[int | None, typer.Option(metavar="N", help="Of the prefix mask.")] = None,
+    against: Annotated[Path | None, typer.Option(metavar="CSV", help="A measured profile.")] = None,
+    precision: options.Precision = None,
+    json: options.Json = False,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Show where in the context an architecture's influence falls."""
+    with terminal(json=json, out=out, overwrite=overwrite) as screen:
+        from jaxbias.api.rollouts import run_rollout
+
+        lists = {"mixing": mixing, "slopes": slopes, "diagonal": diagonal, "head_weights": head_weights}
+        given = {option: _numbers(text, option) for option, text in lists.items()}
+        sizes = {"length": length, "layers": layers, "heads": heads, "window": window, "prefix": prefix}
+        choices = {**given, **sizes, "mask": mask, "temperature": temperature}
+        outcome = run_rollout(config, choices, against, precision, screen.progress, as_flags=True)
+        screen.lines(outcome._summary())
+        screen.finish(outcome)
+
+
+def _numbers(text: str | None, option: str) -> float | list[float] | None:
+    if text is None:
+        return None
+    try:
+        numbers = [float(word) for word in text.strip("[] ").split(",")]
+    except ValueError:
+        raise InputError(f"--{option.replace('_', '-')} takes numbers between commas, not `{text}`") from None
+    return numbers if len(numbers) > 1 else numbers[0]

@@ -1,0 +1,1 @@
+"""Rollout configurations, and what a profile says: its shape, its trough, its forces and its distances."""

@@ -1,0 +1,156 @@
+"""The rollout's last row for ALiBi heads, in O(layers · heads · length) and with no length × length array.
+
+A row of attention has three parts: its own position, a geometric series over earlier positions and,
+inside a prefix, one over later positions. Each series is measured from its largest term, so nothing
+overflows. A positive slope is a `decay` away from the query. A negative one is a `tilt` towards the
+farthest key.
+"""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+from jaxtyping import Float
+
+from jaxbias.mechanisms.metrics import normalise
+from jaxbias.mechanisms.recurrence import geometric_sum, send_back
+
+
+def alibi_profile(
+    length: int,
+    mixing: Float[Array, " layer"],
+    slopes: ArrayLike,
+    *,
+    diagonal: ArrayLike = 0.0,
+    head_weights: ArrayLike = 1.0,
+    temperature: ArrayLike = 1.0,
+    window: int | None = None,
+    prefix: int = 0,
+) -> Float[Array, " position"]:
+    """`rollout_row` of the kernels that `alibi_kernel` makes.
+
+    `slopes`, `diagonal` and `head_weights` broadcast to (layer, head). The mask is causal, unless it has
+    a `window` or a `prefix`. A prefix of the whole length is the full mask.
+    """
+    mixing = jnp.atleast_1d(mixing)
+    shape = jnp.broadcast_shapes((len(mixing), 1), *map(jnp.shape, (slopes, diagonal, head_weights)))
+    inputs = [
+        jnp.broadcast_to(jnp.asarray(given, dtype=float), shape) for given in (slopes, diagonal, head_weights)
+    ]
+
+    def through_layers(*, tilted: bool) -> Array:
+        # Reverse mode then keeps one row for each layer, and works out the rest again.
+        @jax.checkpoint
+        def layer(row: Array, inputs: tuple[Array, ...]) -> tuple[Array, None]:
+            share, slopes, diagonal, weights = inputs
+            logits = slopes / temperature, diagonal / temperature
+            return alibi_layer(
+                row, share, *logits, weights, window=window, prefix=prefix, tilted=tilted
+            ), None
+
+        last = jnp.zeros(length).at[-1].set(1.0)
+        return jax.lax.scan(layer, last, (jnp.broadcast_to(mixing, shape[0]), *inputs), reverse=True)[0]
+
+    with jax.ensure_compile_time_eval():
+        negative = jnp.any(jnp.asarray(slopes) / temperature < 0)
+    if isinstance(negative, jax.core.Tracer):
+        return jax.lax.cond(
+            negative, lambda: through_layers(tilted=True), lambda: through_layers(tilted=False)
+        )
+    return through_layers(tilted=bool(negative))
+
+
+def alibi_layer(
+    row: Array,
+    share: Array,
+    slopes: Array,
+    diagonal: Array,
+    weights: Array,
+    *,
+    window: int | None,
+    prefix: int,
+    tilted: bool,
+) -> Array:
+    """row·R for one layer. Unless `tilted`, no slope may be negative, and it is twice as fast."""
+    if window is not None and (window < 1 or prefix):
+        raise ValueError(f"a window must be at least 1 and cannot have a prefix: {window=}, {prefix=}")
+    slopes = slopes[:, None]
+    # Not `maximum`, whose derivative at a slope of 0 is one half.
+    decay = jnp.where(slopes < 0, 0.0, slopes)
+    tilt = decay - slopes if tilted else jnp.zeros((1, 1))
+    heads = _Heads(
+        min(window or len(row), len(row)), min(prefix, len(row)), decay, tilt, diagonal[:, None], tilted
+    )
+    return (1 - share) * row + share * heads.attend(row, normalise(weights))
+
+
+class _Heads(NamedTuple):
+    window: int
+    prefix: int
+    decay: Array
+    tilt: Array
+    diagonal: Array
+    tilted: bool
+
+    def attend(self, row: Array, weights: Array) -> Array:
+        """row·A. The row is cut into segments of one window, so a query sees its own and the one before."""
+        length = len(row)
+        masses = jnp.pad(row, (0, -length % self.window)).reshape(-1, self.window)
+        positions = jnp.arange(masses.size, dtype=float).reshape(masses.shape)
+        within = self._within_window if len(masses) > 1 else self._within_segment
+        total = send_back(within, masses, positions, weights=weights, decay=self.decay, tilt=self.tilt)
+        # Read from right to left, a series has its decay and its tilt exchanged.
+        mirrored = functools.partial(send_back, weights=weights, decay=self.tilt, tilt=self.decay)
+        if len(masses) > 1:
+            total = total.at[:-1].add(
+                mirrored(self._across_segments, masses[1:, ::-1], positions[1:, ::-1])[:, ::-1]
+            )
+        if self.prefix > 1:
+            inside = slice(None), slice(self.prefix - 1, None, -1)
+            total = total.at[:, : self.prefix].add(
+                mirrored(self._forwards, masses[inside], positions[inside])[:, ::-1]
+            )
+        return total.ravel()[:length]
+
+    def _within_segment(self, mass: Array, position: Array) -> tuple[Array, Array]:
+        own, back, *_ = self._split(mass, position)
+        return back, own
+
+    def _within_window(self, mass: Array, position: Array) -> tuple[Array, Array]:
+        back, own = self._within_segment(mass, position)
+        before_segment = jnp.minimum(position, self.window - 1) - position % self.window
+        return back * jnp.exp(-self.tilt * before_segment), own
+
+    def _across_segments(self, mass: Array, position: Array) -> tuple[Array, float]:
+        return self._split(mass, position)[1] * jnp.exp(-self.decay * (position % self.window)), 0.0
+
+    def _forwards(self, mass: Array, position: Array) -> tuple[Array, float]:
+        return self._split(mass, position)[2], 0.0
+
+    def _split(self, mass: Array, position: Array) -> list[Array]:
+        """The mass on a query's own position, and on the largest term of each of its series."""
+        rate, earlier = self.decay + self.tilt, jnp.minimum(position, self.window - 1)
+        peak = (self.tilt * earlier if self.tilted else 0.0) - self.decay
+        own, back = _over_larger(self.diagonal, peak)
+        # The first query has no earlier key, so its own term is the largest.
+        parts = [jnp.where(earlier > 0, own, 1.0), back]
+        total = parts[0] + back * geometric_sum(rate, earlier)
+        if self.prefix > 1:
+            later = jnp.maximum(self.prefix - 1 - position, 0)
+            later_peak = jnp.where(later > 0, self.decay * later - self.tilt, -jnp.inf)
+            largest = jnp.where((earlier > 0) & (peak >= self.diagonal), peak, self.diagonal)
+            scale, forwards = _over_larger(largest, later_peak)
+            parts = [scale * parts[0], scale * parts[1], forwards]
+            total = scale * total + forwards * geometric_sum(rate, later)
+        unit = mass / total
+        return [unit * part for part in parts]
+
+
+def _over_larger(first: Array, second: Array) -> tuple[Array, Array]:
+    """e^first and e^second, each over the larger of them, for the price of one exponential."""
+    lead = first - second
+    smaller = jnp.exp(jnp.where(lead > 0, -lead, lead))
+    return jnp.where(lead > 0, 1.0, smaller), jnp.where(lead > 0, smaller, 1.0)

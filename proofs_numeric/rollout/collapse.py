@@ -1,0 +1,62 @@
+"""If the total mixing is infinite, all influence ends on the first token.
+
+Hypotheses: the causal mask, with A_ij ≥ ε on it. The limit is read at a horizon of 2,000 layers with
+λ_t = c/√t, against the bound on what remains.
+
+Derivation: in layer t, every token from j on sends at least the share (j − 1)ελ_t of its mass to the j − 1
+tokens before j, and nothing comes back. So the mass from j on is at most Π_t (1 − (j − 1)ελ_t), which is
+at most exp(−(j − 1)εΣλ_t).
+"""
+
+import jax.numpy as jnp
+from jax import Array
+
+import jaxbias as jb
+from jaxbias import mechanisms, theory
+from proofs_numeric.rollout import FLOOR, LAYERS, LOGITS, MIXING, TOKENS, floored_kernels, has_room
+from proofs_numeric.sources import through_depth
+
+NOTES = through_depth("Theorem 5.4(ii)", __doc__)
+HORIZON = 2_000
+
+
+def kernels(floor: Array, logits: Array) -> Array:
+    return floored_kernels(logits, mechanisms.causal_mask(TOKENS), floor)
+
+
+def schedule(c: Array) -> Array:
+    return c / jnp.sqrt(jnp.arange(1.0, HORIZON + 1))
+
+
+def off_the_first_token(c: Array, floor: Array, logits: Array) -> Array:
+    repeated = jnp.tile(kernels(floor, logits), (HORIZON // LAYERS, 1, 1))
+    return mechanisms.rollout_row(repeated, schedule(c))[1:].sum()
+
+
+collapse = jb.Claim(
+    id="rollout.collapse",
+    statement="Under the causal mask with A_ij ≥ ε, P_ij ≤ exp(−(j − 1)εΣλ_t) for j > 1.",
+    over={"floor": FLOOR, "logits": LOGITS, "mixing": MIXING},
+    assume=has_room,
+    observed=lambda floor, logits, mixing: mechanisms.rollout_matrix(kernels(floor, logits), mixing)[
+        :, 1:
+    ].max(axis=0),
+    relation=jb.at_most(
+        lambda floor, mixing: theory.collapse_bound(floor, mixing.sum(), jnp.arange(1, TOKENS))
+    ),
+    notes=NOTES,
+)
+
+limit = jb.Claim(
+    id="rollout.collapse.limit",
+    statement="With λ_t = c/√t, whose sum is infinite, the mass off the first token is at most exp(−εΣλ_t).",
+    over={
+        "c": jb.Range(0.1, 1.0, points=10),
+        "floor": jb.Range(0.05, 1 / TOKENS, points=3),
+        "logits": jb.Box(-4.0, 4.0, LOGITS.shape, points=4),
+    },
+    assume=has_room,
+    observed=off_the_first_token,
+    relation=jb.at_most(lambda c, floor: theory.collapse_bound(floor, schedule(c).sum(), 1)),
+    notes=NOTES,
+)

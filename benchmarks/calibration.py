@@ -4,7 +4,8 @@
 
 Each case is one point, verified at default settings under every seed. The formula is the true mean
 times a factor: 1 is true, and the others are past the 1% tolerance. 1.0102 is as close to it as makes no
-difference, and is the hardest test of the error budget.
+difference, and is the hardest test of the error budget. That case can never be settled, so it stops at
+2^18 draws.
 """
 
 import argparse
@@ -51,7 +52,7 @@ def run_case(name, law, factor, seeds):
     observed, mean, bounds = law
     claim = jb.Claim("calibration", name, {}, observed, jb.equals(mean * factor), bounds=bounds)
     # One evaluator for all seeds, so that the claim compiles once.
-    evaluator = Evaluator(claim, Settings())
+    evaluator = Evaluator(claim, Settings(draws=2**18) if name in AT_THE_EDGE else Settings())
     verdicts = Counter(Sweep(evaluator, seed).run().verdict for seed in range(seeds))
     wrong = verdicts["error"] + verdicts["refuted" if factor == 1 else "holds"]
     return {

@@ -5,7 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from jaxbias import mechanisms, theory
+    from jaxbias.api.falsification import Falsification, falsify
     from jaxbias.api.rollouts import Rollout, rollout
+    from jaxbias.api.sensitivities import Sensitivity, sensitivity
+    from jaxbias.api.solving import Solution, solve
     from jaxbias.api.verification import Verification, assert_holds, verify
     from jaxbias.engine.axes import Box, Choice, Integers, Range, Seeds, Simplex
     from jaxbias.engine.claim import Claim
@@ -19,12 +22,15 @@ __all__ = [
     "Box",
     "Choice",
     "Claim",
+    "Falsification",
     "InputError",
     "Integers",
     "Range",
     "Rollout",
     "Seeds",
+    "Sensitivity",
     "Simplex",
+    "Solution",
     "Verification",
     "approximates",
     "assert_holds",
@@ -32,10 +38,13 @@ __all__ = [
     "at_most",
     "decreasing",
     "equals",
+    "falsify",
     "increasing",
     "load_run",
     "mechanisms",
     "rollout",
+    "sensitivity",
+    "solve",
     "theory",
     "verify",
 ]
@@ -43,6 +52,9 @@ __all__ = [
 # Names load on first use, so that `jaxbias --help` does not wait for JAX.
 _HOMES = {
     "api.rollouts": ("Rollout", "rollout"),
+    "api.falsification": ("Falsification", "falsify"),
+    "api.sensitivities": ("Sensitivity", "sensitivity"),
+    "api.solving": ("Solution", "solve"),
     "api.verification": ("Verification", "assert_holds", "verify"),
     "engine.axes": ("Box", "Choice", "Integers", "Range", "Seeds", "Simplex"),
     "engine.claim": ("Claim",),

@@ -1,30 +1,25 @@
 """`verify` and `assert_holds`."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from jaxbias.api.outcome import Outcome, Reporter, silent
+from jaxbias.api.by_claim import ByClaim, prepare_claims
+from jaxbias.api.outcome import Reporter, silent
 from jaxbias.api.replay import Replay
-from jaxbias.engine.catalogue import Target, select
+from jaxbias.engine.catalogue import Target
 from jaxbias.engine.checking import check
-from jaxbias.engine.claim import Verdict
 from jaxbias.engine.concurrency import in_order
-from jaxbias.engine.grid import Grid
-from jaxbias.engine.overrides import check_names, with_axes
 from jaxbias.engine.result import ClaimResult
 from jaxbias.engine.settings import DEFAULT_DRAWS, Settings, default_precision
-from jaxbias.errors import InputError, suggest
 from jaxbias.report.page import Page
-from jaxbias.store.provenance import provenance
 
 if TYPE_CHECKING:
     import xarray
 
-_WORST_FIRST: tuple[Verdict, ...] = ("error", "refuted", "inconclusive", "holds")
 _NOTEBOOK_SECTIONS = 4
 
 
-class Verification(Outcome):
+class Verification(ByClaim[ClaimResult]):
     """The verdicts on one or more claims. Index it by id, or iterate, for each claim's own result.
 
     For one claim, `data`, `reason`, `points`, `counterexample` and `witness` are that claim's.
@@ -35,61 +30,12 @@ class Verification(Outcome):
     def __init__(
         self, results: Sequence[ClaimResult], replays: Sequence[Replay], record: dict[str, Any]
     ) -> None:
-        self._by_id = {result.claim.id: result for result in results}
+        super().__init__(results, record)
         self._replays = replays
-        self._provenance = record
-
-    def __iter__(self) -> Iterator[ClaimResult]:
-        return iter(self._by_id.values())
-
-    def __len__(self) -> int:
-        return len(self._by_id)
-
-    def __getitem__(self, id: str) -> ClaimResult:
-        if id not in self._by_id:
-            raise KeyError(f"no claim has the id {id!r}.{suggest(str(id), self._by_id)}")
-        return self._by_id[id]
-
-    @property
-    def verdict(self) -> Verdict:
-        """The worst verdict: error, then refuted, inconclusive and holds."""
-        return min((result.verdict for result in self), key=_WORST_FIRST.index)
-
-    @property
-    def ok(self) -> bool:
-        """Whether every verdict is the one that its claim expects."""
-        return all(result.as_expected for result in self)
 
     @property
     def data(self) -> "xarray.Dataset":
         return self._only.data
-
-    @property
-    def reason(self) -> str:
-        return self._only.reason
-
-    @property
-    def points(self) -> int:
-        return self._only.points
-
-    @property
-    def counterexample(self) -> dict[str, Any] | None:
-        return self._only.counterexample
-
-    @property
-    def witness(self) -> dict[str, Any] | None:
-        return self._only.witness
-
-    def __repr__(self) -> str:
-        return "\n".join(map(repr, self))
-
-    @property
-    def _only(self) -> ClaimResult:
-        if len(self) > 1:
-            raise InputError(
-                f"this result has {len(self)} claims. Pick one, as in result[{next(iter(self._by_id))!r}]"
-            )
-        return next(iter(self))
 
     def _commands(self) -> list[dict[str, str]]:
         commands = [{"replay": replay.whole()} for replay in self._replays]
@@ -99,13 +45,6 @@ class Verification(Outcome):
                     result.claim, result.counterexample, result.witness
                 )
         return commands
-
-    def _results(self) -> dict[str, Any]:
-        return {
-            "claims": [
-                result.to_dict() | commands for result, commands in zip(self, self._commands(), strict=True)
-            ]
-        }
 
     def _datasets(self) -> dict[str, "xarray.Dataset"]:
         return {result.claim.id: result.data for result in self if result.points}
@@ -159,15 +98,7 @@ def run_verification(
     threads: int = 1,
     on_result: Callable[[ClaimResult], None] = lambda _result: None,
 ) -> Verification:
-    found = select(targets)
-    check_names(over, [item.claim for item in found])
-    claims = [with_axes(item.claim, over, thorough=thorough) for item in found]
-    # Every grid is held to its limits before any claim runs.
-    for claim in claims:
-        Grid(claim, settings.seed)
-    record = provenance(
-        precision=settings.precision, seed=settings.seed, inputs=[item.file for item in found if item.file]
-    )
+    found, claims, record = prepare_claims(targets, over, settings, thorough=thorough)
     results: list[ClaimResult] = []
     for result in in_order(
         lambda claim, report: check(claim, settings, report),

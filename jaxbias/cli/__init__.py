@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from jaxbias.cli import bench, listing, rollout, show, verify
+from jaxbias.cli import bench, falsify, listing, rollout, sensitivity, show, solve, verify
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -12,6 +12,9 @@ app = typer.Typer(
 app.command("verify")(verify.command)
 app.command("list")(listing.command)
 app.command("show")(show.command)
+app.command("falsify")(falsify.command)
+app.command("sensitivity")(sensitivity.command)
+app.command("solve")(solve.command)
 app.command("rollout")(rollout.command)
 app.command("bench")(bench.command)
 

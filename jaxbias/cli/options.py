@@ -1,9 +1,11 @@
 """The flags that commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+from jaxbias.errors import InputError
 
 Json = Annotated[
     bool, typer.Option("--json", help="Print one JSON document on stdout, and all else on stderr.")
@@ -27,3 +29,25 @@ Set = Annotated[
     ),
 ]
 Length = Annotated[int | None, typer.Option(metavar="N", help="Tokens in the context. By default, 256.")]
+At = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=VALUE", help="Hold a parameter. By default, at the domain's centre. Repeatable."
+    ),
+]
+Index = Annotated[str | None, typer.Option(metavar="I[,J...]", help="Which entry, if observed is an array.")]
+
+
+def point_options(at: list[str] | None, index: str | None, assignments: list[str] | None) -> dict[str, Any]:
+    """--at, --index and --set, as the Python functions take them."""
+    from jaxbias.engine.overrides import parse_assignments
+
+    try:
+        entry = None if index is None else [int(word) for word in index.strip("[]()").split(",")]
+    except ValueError:
+        raise InputError(f"--index takes whole numbers between commas, not `{index}`") from None
+    return {
+        "at": parse_assignments(at or [], "--at"),
+        "index": entry,
+        "over": parse_assignments(assignments or [], "--set"),
+    }

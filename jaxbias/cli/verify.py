@@ -1,14 +1,17 @@
 """`jaxbias verify`."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from jaxbias.cli import options
-from jaxbias.cli.terminal import terminal
+from jaxbias.cli.terminal import Terminal, terminal
 
 if TYPE_CHECKING:
     from jaxbias.engine.result import ClaimResult
+    from jaxbias.engine.search.result import SearchResult
+    from jaxbias.engine.settings import Settings
 
 # Tracing holds the interpreter's lock, so more threads than this add memory and little speed.
 THREADS = 3
@@ -39,21 +42,6 @@ def command(
         from jaxbias.api.verification import run_verification
         from jaxbias.engine.overrides import parse_assignments
         from jaxbias.engine.settings import DEFAULT_DRAWS, Settings, default_precision
-        from jaxbias.engine.wording import counted
-        from jaxbias.report.verdicts_page import headline
-        from jaxbias.store.provenance import device_name
-
-        def announce(result: "ClaimResult") -> None:
-            claim = result.claim
-            remark = (
-                f"  EXPECTED {claim.expect}"
-                if not result.as_expected
-                else "  as expected" * (claim.expect != "holds")
-            )
-            size = f"{counted(result.points, 'point'):>16} {result.seconds:5.1f} s"
-            screen.say((f"{result.verdict:<12}", result.verdict), f" {claim.id:<42} {size}{remark}")
-            if result.verdict != "holds":
-                screen.say(f"{'':<13}{result.reason}")
 
         over = parse_assignments(assignments or [], "--set")
         settings = Settings(
@@ -68,8 +56,29 @@ def command(
             thorough=thorough,
             progress=screen.progress,
             threads=THREADS,
-            on_result=announce,
+            on_result=lambda result: announce(screen, result),
         )
-        setting = f"Ran in {settings.precision} on {device_name()}, with seed {seed}."
-        screen.say(f"\n{headline(list(verification))} {setting}")
+        conclude(screen, list(verification), settings)
         screen.finish(verification)
+
+
+def announce(screen: Terminal, result: "ClaimResult | SearchResult") -> None:
+    from jaxbias.engine.wording import counted
+
+    claim = result.claim
+    remark = (
+        "  as expected" * (claim.expect != "holds") if result.as_expected else f"  EXPECTED {claim.expect}"
+    )
+    size = f"{counted(result.points, 'point'):>16} {result.seconds:5.1f} s"
+    screen.say((f"{result.verdict:<12}", result.verdict), f" {claim.id:<42} {size}{remark}")
+    if result.verdict != "holds":
+        screen.say(f"{'':<13}{result.reason}")
+
+
+def conclude(screen: Terminal, results: "Sequence[ClaimResult | SearchResult]", settings: "Settings") -> None:
+    from jaxbias.report.verdicts_page import headline
+    from jaxbias.store.provenance import device_name
+
+    screen.say(
+        f"\n{headline(results)} Ran in {settings.precision} on {device_name()}, with seed {settings.seed}."
+    )

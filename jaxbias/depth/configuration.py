@@ -1,5 +1,6 @@
 """Rollout configurations in the YAML format of Herasimchyk et al. (github.com/ml-uhh/position-bias)."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -65,10 +66,10 @@ def read_configuration(path: Path, overrides: Mapping[str, Any], names: Mapping[
 
 
 def _parse(path: Path) -> Any:
+    # YAML forbids the tabs with which some editors indent.
+    content = re.sub(rb"(?m)^\t+", lambda tabs: b"  " * len(tabs[0]), read_bounded(path, MAX_BYTES))
     try:
-        return YAML(typ="safe", pure=True).load(read_bounded(path, MAX_BYTES))
-    except InputError:
-        raise
+        return YAML(typ="safe", pure=True).load(content)
     except (YAMLError, RecursionError, ValueError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]

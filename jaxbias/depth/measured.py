@@ -86,6 +86,8 @@ def _columns(header: list[str], first: Row, path: Path) -> list[int]:
             return named
         return [1 - named[0], named[0]]
     filled = [at for at, cell in enumerate(first[1]) if cell]
+    if len(filled) == 1 and "position" in header:
+        raise InputError(f"{path}, line {first[0]}: there is a position, and no influence")
     if len(filled) > 2:
         raise InputError(
             f"{path}, line {first[0]}: of {len(filled)} columns, name two `position` and `influence`"

@@ -61,7 +61,7 @@ class Block:
 
 
 class Grid:
-    def __init__(self, claim: Claim, seed: int) -> None:
+    def __init__(self, claim: Claim, seed: int, *, swept: bool = True) -> None:
         # A claim without parameters still has one point.
         self.axes: Mapping[str, Axis] = claim.over or {"point": Choice(0)}
         self.names = list(self.axes)
@@ -71,7 +71,9 @@ class Grid:
         self.choices = {name: axis for name, axis in self.axes.items() if isinstance(axis, Choice)}
         self.seed = seed
         self._samples: dict[str, np.ndarray] = {}
-        self._check_limits(claim)
+        if swept:
+            self._check_size(claim)
+        self._check_choices(claim)
 
     def static_values(self, static: Static) -> dict[str, Any]:
         return {name: axis.values[at] for (name, axis), at in zip(self.choices.items(), static, strict=True)}
@@ -116,7 +118,7 @@ class Grid:
             for name, at in zip(self.parameters, index, strict=False)
         }
 
-    def _check_limits(self, claim: Claim) -> None:
+    def _check_size(self, claim: Claim) -> None:
         limit = MAX_RANDOM_POINTS if claim.random else MAX_POINTS
         if self.size > limit:
             sizes = " × ".join(f"{name} {size:,}" for name, size in zip(self.names, self.shape, strict=True))
@@ -124,6 +126,8 @@ class Grid:
                 f"{claim.id}: the grid has {self.size:,} points ({sizes}), past the limit of {limit:,}"
                 f"{' for a random claim' if claim.random else ''}. Ask for fewer points, or use a Box"
             )
+
+    def _check_choices(self, claim: Claim) -> None:
         sizes_of_choices = [axis.size for axis in self.choices.values()]
         if math.prod(sizes_of_choices) > MAX_STATIC_CHOICES:
             raise InputError(

@@ -10,8 +10,9 @@ from jaxbias.engine.drawing import GROUPS, Groups
 
 MAX_TAIL_SHAPE = 0.5
 FEW_DISTINCT_VALUES = GROUPS // 8
-# With few distinct values, the largest draw may move the mean by this many standard errors at most.
-NEGLIGIBLE_DRAW = 0.1
+# A tail also passes if its largest draw moves the mean by at most this many standard errors.
+NEGLIGIBLE_AMONG_FEW = 0.1
+NEGLIGIBLE = 0.01
 
 
 class Estimate(NamedTuple):
@@ -43,9 +44,8 @@ def estimate(
     quantile = -stdtrit(GROUPS - 1, risk / 2)
     # The Cornish–Fisher term: a skewed mean reaches further than a normal one.
     half_width = standard_error * (quantile + skewness * (2 * quantile**2 + 1) / 6)
-    negligible = NEGLIGIBLE_DRAW * standard_error * draws
-    light = _light_tail(groups.highest - mean[..., None], negligible)
-    light &= _light_tail(mean[..., None] - groups.lowest, negligible)
+    light = _light_tail(groups.highest - mean[..., None], standard_error * draws)
+    light &= _light_tail(mean[..., None] - groups.lowest, standard_error * draws)
     return Estimate(mean, half_width, constant, ~light & ~constant)
 
 
@@ -60,11 +60,12 @@ def tail_shape(sorted_maxima: np.ndarray) -> np.ndarray:
     return np.where(scale > 0, -(7.8590 * c + 2.9554 * c**2), -np.inf)
 
 
-def _light_tail(excursions: np.ndarray, negligible: np.ndarray) -> np.ndarray:
+def _light_tail(excursions: np.ndarray, error_of_sum: np.ndarray) -> np.ndarray:
     maxima = np.sort(excursions, axis=-1)
-    # Ties make k̂ meaningless: counts whose maxima are nearly all 7, with a few 8s, look heavy.
+    # Ties and near ties make k̂ meaningless: counts whose maxima are nearly all 7, with a few 8s, look heavy.
     few_values = np.count_nonzero(np.diff(maxima, axis=-1), axis=-1) < FEW_DISTINCT_VALUES
-    return (tail_shape(maxima) < MAX_TAIL_SHAPE) | (few_values & (maxima[..., -1] < negligible))
+    negligible = np.where(few_values, NEGLIGIBLE_AMONG_FEW, NEGLIGIBLE) * error_of_sum
+    return (tail_shape(maxima) < MAX_TAIL_SHAPE) | (maxima[..., -1] < negligible)
 
 
 def _empirical_bernstein(

@@ -16,8 +16,6 @@ from jaxbias.engine.judges.evidence import Evidence, Judgement
 from jaxbias.engine.settings import FIRST_DRAWS, Progress
 from jaxbias.engine.tolerance import relative_rounding
 
-RISK = 1e-3
-"""The chance of a wrong verdict, for a whole claim."""
 # Without bounds, a rare large draw could still be unseen, so refuting takes this many draws.
 DRAWS_TO_REFUTE = 2**16
 # Equal draws are believed after this many, and a tail that is still heavy is given up.
@@ -50,7 +48,7 @@ class Sampler:
         self.shape = (*block.shape, *judge.shape)
         entries = math.prod(judge.shape)
         # A union bound over every value and every look.
-        self.risk = RISK / (grid.size * entries * len(self.looks))
+        self.risk = evaluator.settings.risk / (grid.size * entries * len(self.looks))
         self.formulas = evaluator.values(grid, block, met, judge.shape)
         self.groups = Groups.empty(block.size, entries)
         self.draws = np.zeros(block.size, dtype=np.int64)

@@ -33,6 +33,8 @@ class Settings:
     precision: str = field(default_factory=default_precision)
     draws: int = DEFAULT_DRAWS
     chunk_size: int | None = None
+    risk: float = 1e-3
+    """The chance of a wrong verdict, for a whole claim."""
 
     def __post_init__(self) -> None:
         if self.precision not in PRECISIONS:

@@ -57,8 +57,14 @@ class PointFunctions:
 
     def observed(self, arguments: Arguments, root: Array, draw: Array | int = 0) -> Array:
         """The mechanism's value. A draw's key depends on the seed and the draw's number alone."""
-        key = {KEY: jax.random.fold_in(jax.random.fold_in(root, 0), draw)} if self.claim.random else {}
-        return _as_float(self._call("observed", {**arguments, **key}, root))
+        return self.drawn(
+            arguments,
+            root,
+            jax.random.fold_in(jax.random.fold_in(root, 0), draw) if self.claim.random else root,
+        )
+
+    def drawn(self, arguments: Arguments, root: Array, key: Array) -> Array:
+        return _as_float(self._call("observed", {**arguments, KEY: key}, root))
 
     def formulas(self, arguments: Arguments, root: Array, shape: tuple[int, ...]) -> dict[str, Array]:
         """`predicted` and the `remainder` that an approximation allows, where the relation has them."""

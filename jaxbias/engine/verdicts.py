@@ -28,7 +28,7 @@ def conclude(claim: Claim, grid: Grid, tally: Tally) -> dict[str, Any]:
             }
     if spot := tally.broken.worst:
         witness = _witness(claim, grid, spot)
-        reason = f"Broken at {_share(tally.broken, tally)}. At {_where(grid, spot)}, {_miss(claim, witness)}."
+        reason = f"Broken at {_share(tally.broken, tally)}. At {_where(grid, spot)}, {describe_miss(claim, witness)}."
         found = {"counterexample": grid.point(spot.index), "witness": witness}
         return {"verdict": "refuted", "reason": reason, "worst": spot, **found}
     if spot := tally.undecided.worst:
@@ -72,7 +72,7 @@ def _witness(claim: Claim, grid: Grid, spot: Spot) -> dict[str, Any]:
     return witness
 
 
-def _miss(claim: Claim, witness: dict[str, Any]) -> str:
+def describe_miss(claim: Claim, witness: dict[str, Any]) -> str:
     relation = claim.relation
     if isinstance(relation, Approximation) and "slope" in witness:
         small = relation.small

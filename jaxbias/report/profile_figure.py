@@ -42,7 +42,7 @@ def profile_figure(
         )
     for (label, profile), colour in zip(profiles.items(), colours[len(profiles) - 1 :: -1], strict=True):
         heights = np.maximum(length * profile[shown], LOWEST_SHOWN / 1e3)
-        twin = profile is not main and np.array_equal(profile, main)
+        twin = label != list(profiles)[-1] and np.array_equal(profile, main)
         panel.plot(x, heights, color=colour, label=label, marker=marker, linewidth=3 if twin else 1.2)
     panel.axhline(1, color=GREY, linewidth=0.5, linestyle=":")
     if trough is not None:

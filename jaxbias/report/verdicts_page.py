@@ -7,6 +7,7 @@ from typing import Any
 
 from jaxbias.engine.claim import Claim
 from jaxbias.engine.result import ClaimResult
+from jaxbias.engine.search.result import SearchResult
 from jaxbias.engine.wording import counted, format_point
 from jaxbias.report.claim_figure import claim_plot
 from jaxbias.report.page import Cell, Page, Section, Table
@@ -19,7 +20,7 @@ EVIDENCE = {
 }
 
 
-def headline(results: Sequence[ClaimResult]) -> str:
+def headline(results: Sequence[ClaimResult | SearchResult]) -> str:
     verdicts = ", ".join(
         f"{count} {verdict}" for verdict, count in Counter(r.verdict for r in results).items()
     )
@@ -43,6 +44,22 @@ def claim_facts(claim: Claim) -> dict[str, str]:
     }
 
 
+def verdict_table(results: Sequence[ClaimResult | SearchResult]) -> Table | None:
+    rows = [
+        [
+            Cell(result.claim.id, link=f"claim-{number}"),
+            Cell(result.verdict, tone=result.verdict),
+            "as\N{NO-BREAK SPACE}expected"
+            if result.as_expected
+            else Cell(f"expected {result.claim.expect}", tone="error"),
+            f"{result.points:,}",
+            result.claim.statement,
+        ]
+        for number, result in enumerate(results)
+    ]
+    return Table(["Claim", "Verdict", "", "Points", "Statement"], rows) if len(results) > 1 else None
+
+
 def verdicts_page(
     results: Sequence[ClaimResult],
     commands: Sequence[Mapping[str, str]],
@@ -51,16 +68,6 @@ def verdicts_page(
     most_sections: int | None = None,
 ) -> Page:
     """With `most_sections`, a longer run shows its table and only the first of its surprises."""
-    rows = [
-        [
-            Cell(result.claim.id, link=f"claim-{number}"),
-            Cell(result.verdict, tone=result.verdict),
-            "as expected" if result.as_expected else Cell(f"expected {result.claim.expect}", tone="error"),
-            f"{result.points:,}",
-            result.claim.statement,
-        ]
-        for number, result in enumerate(results)
-    ]
     shown = (
         range(len(results))
         if most_sections is None or len(results) <= most_sections
@@ -71,7 +78,7 @@ def verdicts_page(
         summary=[
             f"{headline(results)} A verdict of holds is numerical evidence on a stated grid, not a proof."
         ],
-        table=Table(["Claim", "Verdict", "", "Points", "Statement"], rows) if len(results) > 1 else None,
+        table=verdict_table(results),
         sections=[_section(number, results[number], commands[number]) for number in shown],
         provenance=provenance,
     )

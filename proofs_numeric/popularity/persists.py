@@ -20,7 +20,7 @@ persists = jb.Claim(
     statement="Amplification at the neutral query keeps growing with the training time s.",
     over={"s": jb.Range(0.0, 40.0), "tau": jb.Range(0.0, 0.5, points=2)},
     observed=lambda s, tau: first_against_third(
-        mean_keys(s, jnp.asarray(FREQUENCIES), ORTHONORMAL, tau, steps=100, nodes=4), jnp.asarray(FREQUENCIES)
+        mean_keys(s, jnp.asarray(FREQUENCIES), ORTHONORMAL, tau, steps=80, nodes=3), jnp.asarray(FREQUENCIES)
     ),
     relation=jb.increasing("s"),
     expect="refuted",

@@ -23,7 +23,7 @@ def mass(alpha: Array, K: Array, table: Array) -> Array:
 any_bias = jb.Claim(
     id="position.any-bias",
     statement="The recent mass never falls as α grows, for any table b.",
-    over={"alpha": ALPHA, "K": jb.Integers(1, 5), "n": jb.Choice(6), "table": jb.Box(-1.0, 1.0, "n")},
+    over={"alpha": ALPHA, "K": jb.Integers(1, 5), "n": jb.Choice(2, 6), "table": jb.Box(-1.0, 1.0, "n")},
     assume=lambda K, n: n > K,
     observed=mass,
     relation=jb.increasing("alpha"),

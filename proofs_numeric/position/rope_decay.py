@@ -26,7 +26,7 @@ rope_decay = jb.Claim(
     over={
         "query": jb.Box(-2.0, 2.0, 8, points=16),
         "content": jb.Box(-2.0, 2.0, 8, points=16),
-        "n": jb.Choice(32),
+        "n": jb.Choice(2, 32),
     },
     observed=attention_by_distance,
     relation=jb.decreasing(axis=0),

@@ -61,7 +61,9 @@ def test_flags_alone_at_a_great_length(cli):
 
 
 def test_a_file_as_people_save_it(tmp_path):
-    messy = "\ufeff" + CONFIG.replace("[0.5, 0.25, 0.2]", "[5e-1\t,\t25e-2, 0.2]").replace("\n", "\r\n")
+    messy = "\ufeff" + CONFIG.replace("[0.5, 0.25, 0.2]", "[5e-1\t,\t25e-2, 0.2]").replace(
+        "\n", "\r\n"
+    ).replace("  ", "\t")
     assert_allclose(jb.rollout(write(messy, tmp_path)).profile, WORKED)
 
 
@@ -126,7 +128,7 @@ def test_the_public_entry_can_be_transformed(float64):
         ("num_layers", "mask_config: {mask_type: sliding_window}\nnum_layers", ["window_size"]),
         ("length: 4", "length: 99999999999", ["sequence_length", "at most"]),
         ("length: 4", "length: 4\nsequence_length: 5", ["line 2", "duplicate"]),
-        ("  num_heads", "\tnum_heads", ["line 4"]),
+        ("heads: 2", "heads: 2: 3", ["line 4"]),
         (CONFIG, "", ["must hold keys"]),
     ],
 )

@@ -55,6 +55,7 @@ def test_a_measured_profile_as_people_save_it(tmp_path, text):
         (b"0,1\n1,1\n1,1\n", "each position must come once"),
         (b"0,0\n1,0\n2,0\n", "not all 0"),
         (b"", "no row"),
+        (b"position,influence\n0,\n1,\n2,\n", "no influence"),
         ("0,1\n".encode("utf-16"), "UTF-8"),
     ],
 )

@@ -1,0 +1,102 @@
+"""What `verify` and `falsify` share: choosing the claims, and a result for each of them."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Generic, TypeVar
+
+from jaxbias.api.outcome import Outcome
+from jaxbias.engine.catalogue import Found, Target, select
+from jaxbias.engine.claim import Claim, Verdict
+from jaxbias.engine.grid import Grid
+from jaxbias.engine.overrides import check_names, with_axes
+from jaxbias.engine.result import ClaimResult
+from jaxbias.engine.search.result import SearchResult
+from jaxbias.engine.settings import Settings
+from jaxbias.errors import InputError, suggest
+from jaxbias.store.provenance import provenance
+
+Result = TypeVar("Result", ClaimResult, SearchResult)
+
+_WORST_FIRST: tuple[Verdict, ...] = ("error", "refuted", "inconclusive", "holds")
+
+
+def prepare_claims(
+    targets: Iterable[Target | Iterable[Target]],
+    over: Mapping[str, Any],
+    settings: Settings,
+    *,
+    thorough: bool = False,
+    on_grid: bool = True,
+) -> tuple[list[Found], list[Claim], dict[str, Any]]:
+    """The claims as found and as they will run, and the provenance. All are held to their limits first."""
+    found = select(targets)
+    check_names(over, [item.claim for item in found])
+    claims = [with_axes(item.claim, over, thorough=thorough) for item in found]
+    for claim in claims:
+        Grid(claim, settings.seed, swept=on_grid)
+    files = [item.file for item in found if item.file]
+    return found, claims, provenance(precision=settings.precision, seed=settings.seed, inputs=files)
+
+
+class ByClaim(Outcome, Generic[Result]):
+    def __init__(self, results: Sequence[Result], record: dict[str, Any]) -> None:
+        self._by_id: dict[str, Result] = {result.claim.id: result for result in results}
+        self._provenance = record
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self._by_id.values())
+
+    def __len__(self) -> int:
+        return len(self._by_id)
+
+    def __getitem__(self, id: str) -> Result:
+        if id not in self._by_id:
+            raise KeyError(f"no claim has the id {id!r}.{suggest(str(id), self._by_id)}")
+        return self._by_id[id]
+
+    @property
+    def verdict(self) -> Verdict:
+        """The worst verdict: error, then refuted, inconclusive and holds."""
+        return min((result.verdict for result in self), key=_WORST_FIRST.index)
+
+    @property
+    def ok(self) -> bool:
+        """Whether every verdict is the one that its claim expects."""
+        return all(result.as_expected for result in self)
+
+    @property
+    def reason(self) -> str:
+        return self._only.reason
+
+    @property
+    def points(self) -> int:
+        return self._only.points
+
+    @property
+    def counterexample(self) -> dict[str, Any] | None:
+        return self._only.counterexample
+
+    @property
+    def witness(self) -> dict[str, Any] | None:
+        return self._only.witness
+
+    def __repr__(self) -> str:
+        return "\n".join(map(repr, self))
+
+    @property
+    def _only(self) -> Result:
+        if len(self) > 1:
+            raise InputError(
+                f"this result has {len(self)} claims. Pick one, as in result[{next(iter(self._by_id))!r}]"
+            )
+        return next(iter(self))
+
+    def _results(self) -> dict[str, Any]:
+        return {
+            "claims": [
+                result.to_dict() | commands for result, commands in zip(self, self._commands(), strict=True)
+            ]
+        }
+
+    @abstractmethod
+    def _commands(self) -> list[dict[str, str]]: ...

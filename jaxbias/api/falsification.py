@@ -1,0 +1,127 @@
+"""`falsify`."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from jaxbias.api.by_claim import ByClaim, prepare_claims
+from jaxbias.api.outcome import Reporter, silent
+from jaxbias.api.replay import Replay
+from jaxbias.engine.axes import Integers, Range
+from jaxbias.engine.catalogue import Target
+from jaxbias.engine.checking import check
+from jaxbias.engine.checks import whole_number
+from jaxbias.engine.concurrency import in_order
+from jaxbias.engine.result import ClaimResult
+from jaxbias.engine.search.falsifier import Falsifier
+from jaxbias.engine.search.result import SearchResult
+from jaxbias.engine.settings import Settings, default_precision
+from jaxbias.report.page import Page
+
+if TYPE_CHECKING:
+    import xarray
+
+MAX_STARTS = 2**16
+MAX_STEPS = 10**6
+
+
+class Falsification(ByClaim[SearchResult]):
+    """The searches on one or more claims. Index it by id, or iterate, for each claim's own result."""
+
+    _command = "falsify"
+
+    def __init__(
+        self, results: Sequence[SearchResult], replays: Sequence[Replay], record: dict[str, Any]
+    ) -> None:
+        super().__init__(results, record)
+        self._replays = replays
+
+    def _commands(self) -> list[dict[str, str]]:
+        return [
+            {
+                "replay_counterexample": replay.counterexample(
+                    search.found.claim, search.counterexample, search.witness
+                )
+            }
+            if search.found and search.counterexample is not None and search.witness
+            else {}
+            for search, replay in zip(self, self._replays, strict=True)
+        ]
+
+    @cached_property
+    def _slices(self) -> dict[str, ClaimResult]:
+        """For each find, the claim along one axis through it."""
+        slices = {}
+        for search, replay in zip(self, self._replays, strict=True):
+            if search.found:
+                over, alone = search.claim.over, search.found.claim
+                lines = [
+                    name
+                    for name, axis in over.items()
+                    if isinstance(axis, Range | Integers) and axis.size > 1
+                ]
+                along = alone.relation.along
+                free = {name: over[name] for name in ([along] if along else lines[:1])}
+                through = check(replace(alone, over={**alone.over, **free}), replay.settings)
+                slices[search.claim.id] = through if through.verdict == search.verdict else search.found
+        return slices
+
+    def _datasets(self) -> dict[str, "xarray.Dataset"]:
+        return {id: result.data for id, result in self._slices.items() if result.points}
+
+    def _page(self) -> Page:
+        from jaxbias.report.search_page import search_page
+
+        return search_page(list(self), self._slices, self._commands(), self._provenance)
+
+
+def falsify(
+    *claims: Target | Iterable[Target],
+    over: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    precision: str | None = None,
+    starts: int | None = None,
+    steps: int | None = None,
+    progress: Reporter = silent,
+) -> Falsification:
+    """Search each claim's whole domain for a counterexample, by descending its margin.
+
+    A find is confirmed by the verifier and shrunk. Finding nothing is "inconclusive".
+
+    Args:
+        starts: How many points descend at once. By default 256, or fewer for a costly claim.
+        steps: Steps for each static choice. By default 300, or fewer for a costly claim.
+
+    The other arguments are those of `verify`.
+    """
+    settings = Settings(seed=seed, precision=precision or default_precision())
+    return run_falsification(claims, over or {}, settings, starts=starts, steps=steps, progress=progress)
+
+
+def run_falsification(
+    targets: Iterable[Target | Iterable[Target]],
+    over: Mapping[str, Any],
+    settings: Settings,
+    *,
+    starts: int | None,
+    steps: int | None,
+    progress: Reporter,
+    threads: int = 1,
+    on_result: Callable[[SearchResult], None] = lambda _result: None,
+) -> Falsification:
+    starts = None if starts is None else whole_number(starts, "starts", least=1, most=MAX_STARTS)
+    steps = None if steps is None else whole_number(steps, "steps", least=1, most=MAX_STEPS)
+    found, claims, record = prepare_claims(targets, over, settings, on_grid=False)
+    results = []
+    for result in in_order(
+        lambda claim, report: Falsifier(claim, settings, starts=starts, steps=steps).run(
+            settings.seed, report
+        ),
+        claims,
+        lambda claim, share: progress(claim.id, share),
+        threads=threads,
+    ):
+        results.append(result)
+        on_result(result)
+    return Falsification(results, [Replay(item, settings, over) for item in found], record)

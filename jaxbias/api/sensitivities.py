@@ -1,0 +1,142 @@
+"""`sensitivity`."""
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from jaxbias.api.outcome import Outcome, Reporter, silent
+from jaxbias.engine.analysis.knobs import Knobs, analyse
+from jaxbias.engine.analysis.quantity import Index
+from jaxbias.engine.catalogue import Target, select_one
+from jaxbias.engine.checks import whole_number
+from jaxbias.engine.claim import Claim
+from jaxbias.engine.grid import Grid
+from jaxbias.engine.overrides import check_names, with_axes
+from jaxbias.engine.settings import Settings, default_precision
+from jaxbias.errors import InputError
+from jaxbias.report.page import Page
+from jaxbias.store.provenance import provenance
+
+if TYPE_CHECKING:
+    import xarray
+
+MAX_SAMPLES = 2**22
+
+
+class Sensitivity(Outcome):
+    """Which parameters matter. Each mapping goes from a parameter's name to its value, or to None if refused.
+
+    Attributes:
+        value: Observed, or its mean, at the point.
+        gradient: At the point.
+        sobol_first: Over the domain. None as a whole if the indices are refused.
+        sobol_total: Likewise.
+    """
+
+    _command = "sensitivity"
+    value: float | None
+    gradient: dict[str, Any] | None
+    sobol_first: dict[str, float] | None = None
+    sobol_total: dict[str, float] | None = None
+
+
+class ClaimSensitivity(Sensitivity):
+    def __init__(self, knobs: Knobs, record: dict[str, Any]) -> None:
+        self._knobs, self._provenance = knobs, record
+        self.value = knobs.value
+        self.gradient = (
+            None
+            if knobs.error
+            else {name: d.value if d.value is None else d.value[()] for name, d in knobs.derivatives.items()}
+        )
+        self.sobol_first, self.sobol_total = (
+            {name: float(index[0]) for name, index in indices.items()} or None
+            for indices in (knobs.domain.first, knobs.domain.total)
+        )
+
+    @property
+    def ok(self) -> bool:
+        return self._knobs.error is None
+
+    def _results(self) -> dict[str, Any]:
+        knobs, domain = self._knobs, self._knobs.domain
+        return {
+            "id": knobs.claim.id,
+            "error": knobs.error,
+            "error_point": knobs.error_point,
+            "at": knobs.at,
+            "value": self.value,
+            "value_half_width": knobs.half_width,
+            "constant": domain.constant is not None,
+            "gradient": self.gradient,
+            "gradient_half_width": {name: found.half_width for name, found in knobs.derivatives.items()},
+            "gradient_method": {name: found.method for name, found in knobs.derivatives.items()},
+            "elasticity": {name: knobs.elasticity(name) for name in knobs.derivatives},
+            "sobol_first": self.sobol_first,
+            "sobol_total": self.sobol_total,
+            "sobol_first_interval": {name: index[1:] for name, index in domain.first.items()} or None,
+            "sobol_total_interval": {name: index[1:] for name, index in domain.total.items()} or None,
+            "sobol_refused": domain.refused,
+            "derivative_based": knobs.measures(),
+            "ranking": [] if knobs.error else knobs.ranking(),
+            "samples": domain.samples,
+        }
+
+    def _datasets(self) -> dict[str, "xarray.Dataset"]:
+        import xarray
+
+        return {
+            f"response.{name}": xarray.Dataset(
+                {"observed": ("position", curve.values)}, {"position": curve.positions}
+            )
+            for name, curve in self._knobs.responses.items()
+        }
+
+    def _page(self) -> Page:
+        from jaxbias.report.sensitivity_page import sensitivity_page
+
+        return sensitivity_page(self._knobs, self._provenance)
+
+
+def sensitivity(
+    subject: Target,
+    *,
+    at: Mapping[str, Any] | None = None,
+    index: Index = None,
+    over: Mapping[str, Any] | None = None,
+    samples: int | None = None,
+    seed: int = 0,
+    precision: str | None = None,
+    progress: Reporter = silent,
+) -> Sensitivity:
+    """Which parameters of a claim's `observed` matter: its gradient at a point, and its Sobol indices.
+
+    Args:
+        subject: One claim, or a rollout configuration (.yaml), whose trough is then analysed.
+        at: The point of the gradient. Other parameters are at the domain's centre. A rollout takes `length`.
+        index: Which entry, if `observed` returns an array.
+        over: Axes to replace, as for `verify`. They set the domain of the indices.
+        samples: Base points for the indices. By default 65,536, or fewer for a costly claim.
+    """
+    settings = Settings(seed=seed, precision=precision or default_precision())
+    if isinstance(subject, str | os.PathLike) and os.fspath(subject).lower().endswith((".yaml", ".yml")):
+        from jaxbias.api.trough_sensitivity import TroughSensitivity
+
+        if index is not None or over or samples is not None:
+            raise InputError("a rollout configuration takes only --at length=N")
+        return TroughSensitivity(subject, at or {}, settings)
+    samples = None if samples is None else whole_number(samples, "samples", least=128, most=MAX_SAMPLES)
+    claim, record = one_claim(subject, over or {}, settings)
+    knobs = analyse(claim, at or {}, index, samples, settings, lambda share: progress(claim.id, share))
+    return ClaimSensitivity(knobs, record)
+
+
+def one_claim(target: Target, over: Mapping[str, Any], settings: Settings) -> tuple[Claim, dict[str, Any]]:
+    """The claim with its axes replaced, and the provenance of a run on it."""
+    found = select_one(target)
+    check_names(over, [found.claim])
+    claim = with_axes(found.claim, over)
+    Grid(claim, settings.seed, swept=False)
+    return claim, provenance(
+        precision=settings.precision, seed=settings.seed, inputs=[found.file] if found.file else []
+    )

@@ -1,0 +1,123 @@
+"""`solve`."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import jax
+import numpy as np
+
+from jaxbias.api.outcome import Outcome
+from jaxbias.api.sensitivities import one_claim
+from jaxbias.engine.analysis.quantity import Index, Quantity, choose_point
+from jaxbias.engine.analysis.roots import Line, Roots
+from jaxbias.engine.axes import Integers, Range
+from jaxbias.engine.catalogue import Target
+from jaxbias.engine.checks import finite_number
+from jaxbias.engine.overrides import check_names
+from jaxbias.engine.settings import Settings, default_precision
+from jaxbias.engine.tracing import ClaimFailure
+from jaxbias.engine.wording import format_point
+from jaxbias.errors import InputError
+from jaxbias.report.page import Page
+
+if TYPE_CHECKING:
+    import xarray
+
+
+class Solution(Outcome):
+    """Where observed meets a target.
+
+    Attributes:
+        solution: {name: value} for the lowest solution, or None if there is none.
+        solutions: Every value found, lowest first.
+        reach: The least and the greatest that observed gets along the parameter.
+    """
+
+    _command = "solve"
+
+    def __init__(self, name: str, roots: Roots, request: dict[str, Any], record: dict[str, Any]) -> None:
+        self._name, self._roots, self._request, self._provenance = name, roots, request, record
+        self.solutions = roots.solutions
+        self.solution = {name: roots.solutions[0]} if roots.solutions else None
+        finite = roots.values[np.isfinite(roots.values)]
+        self.reach = (float(finite.min()), float(finite.max())) if finite.size else None
+
+    @property
+    def ok(self) -> bool:
+        return self.solution is not None
+
+    def _results(self) -> dict[str, Any]:
+        roots = self._roots
+        return self._request | {
+            "solution": self.solution,
+            "solutions": self.solutions,
+            "more_solutions": roots.more,
+            "plateau": roots.plateau,
+            "jumps": roots.jumps,
+            "achieved": roots.achieved,
+            "half_width": roots.half_width,
+            "reach": self.reach,
+        }
+
+    def _datasets(self) -> dict[str, "xarray.Dataset"]:
+        import xarray
+
+        return {
+            "response": xarray.Dataset(
+                {"observed": ("position", self._roots.values)}, {"position": self._roots.positions}
+            )
+        }
+
+    def _page(self) -> Page:
+        from jaxbias.report.solution_page import solution_page
+
+        return solution_page(self._results(), self._roots, self._provenance)
+
+
+def solve(
+    claim: Target,
+    name: str,
+    target: Any,
+    *,
+    at: Mapping[str, Any] | None = None,
+    index: Index = None,
+    over: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    precision: str | None = None,
+) -> Solution:
+    """The value of the parameter `name` at which a claim's `observed`, or its mean, equals `target`.
+
+    `at` holds the other parameters, which are otherwise at the domain's centre. If `target` or a value in
+    `at` is traced, `solution[name]` is a JAX array that can be differentiated, and NaN if out of reach.
+    The other arguments are those of `sensitivity`.
+    """
+    settings, at = Settings(seed=seed, precision=precision or default_precision()), at or {}
+    chosen, record = one_claim(claim, over or {}, settings)
+    check_names([name], [chosen])
+    axis = chosen.over[name]
+    if name in at:
+        raise InputError(f"`{name}` is being solved for, so it cannot also be held")
+    if not isinstance(axis, Range | Integers) or axis.size < 2:
+        raise InputError(f"`{name}` is {axis}. Only a Range or Integers with two ends can be solved for")
+    static, point = choose_point(chosen, at)
+    if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves([point, target])):
+        if isinstance(axis, Integers):
+            raise InputError(f"`{name}` is whole, so its solution cannot be traced or differentiated")
+        root = Line(Quantity(chosen, static, index, seed), name).first_root(point, target)
+        return Solution(name, Roots(np.zeros(0), np.zeros(0), [root]), {}, record)
+
+    target = finite_number(target, "the target")
+    with settings.active(), np.errstate(all="ignore"):
+        quantity = Quantity(chosen, static, index, seed)
+        held = {other: value for other, value in quantity.describe(point).items() if other != name}
+        try:
+            roots, error = Line(quantity, name).all_roots(point, target, settings), None
+        except ClaimFailure as failure:
+            roots, error = Roots(np.zeros(0), np.zeros(0)), f"{failure}."
+    if roots.not_finite.size:
+        count = f"{roots.not_finite.size:,} of {roots.positions.size:,} points"
+        error = f"observed is NaN or infinite at {count}, such as {name}={roots.not_finite[0]:g}."
+    if not error and not np.isfinite(roots.values).any():
+        raise InputError(f"{chosen.id}: at {format_point(held)}, every `{name}` is outside the hypotheses")
+    request = {"id": chosen.id, "for": name, "log": axis.log, "target": target, "at": held, "error": error}
+    return Solution(name, roots, request, record)

@@ -1,0 +1,46 @@
+"""Two functions whose Sobol indices are known exactly."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+
+from jaxbias.engine.axes import Range
+from jaxbias.engine.claim import Claim
+from jaxbias.engine.relations import equals
+
+G_WEIGHTS = np.array([0, 1, 4.5, 9, 99, 99, 99, 99])
+
+
+class Known(NamedTuple):
+    function: Callable[[Any, Any], Any]
+    """Of an array library and a sequence of inputs."""
+    ends: tuple[float, float]
+    first: np.ndarray
+    total: np.ndarray
+
+    def claim(self) -> Claim:
+        over = {f"x{at}": Range(*self.ends) for at in range(len(self.first))}
+        return Claim("known", "", over, lambda **x: self.function(jnp, [x[name] for name in over]), equals(0))
+
+
+def ishigami() -> Known:
+    first, second, shared = (1 + 0.1 * np.pi**4 / 5) ** 2 / 2, 49 / 8, 0.01 * np.pi**8 * 8 / 225
+    parts = np.array([[first, second, 0], [first + shared, second, shared]]) / (first + second + shared)
+    return Known(
+        lambda xp, x: xp.sin(x[0]) * (1 + 0.1 * x[2] ** 4) + 7 * xp.sin(x[1]) ** 2, (-np.pi, np.pi), *parts
+    )
+
+
+def g_function() -> Known:
+    def g(xp: Any, x: Any) -> Any:
+        return math.prod(
+            (xp.abs(4 * value - 2) + weight) / (1 + weight)
+            for value, weight in zip(x, G_WEIGHTS, strict=True)
+        )
+
+    parts = 1 / (3 * (1 + G_WEIGHTS) ** 2)
+    product = np.prod(1 + parts)
+    return Known(g, (0.0, 1.0), parts / (product - 1), parts * product / (1 + parts) / (product - 1))

@@ -1,0 +1,193 @@
+"""The gradient at one point. It is right, or it is refused with the reason."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxbias.engine.analysis.quantity import Quantity, repeated
+from jaxbias.engine.axes import Box, Range, Simplex
+from jaxbias.engine.claim import Claim
+from jaxbias.engine.domain import is_continuous, with_gradient
+from jaxbias.engine.drawing import Groups
+from jaxbias.engine.evaluation import Evaluator
+from jaxbias.engine.grid import Grid
+from jaxbias.engine.intervals import Estimate, estimate
+from jaxbias.engine.relations import equals
+from jaxbias.engine.settings import FIRST_DRAWS, Settings
+from jaxbias.engine.tolerance import relative_rounding
+from jaxbias.engine.tracing import Arguments
+
+RISK = 0.05
+WORK_BUDGET = 2**33
+MOST_DRAWS = 2**22
+MOST_DIFFERENCED_ENTRIES = 32
+MOST_RANDOM_ENTRIES = 4_096
+# As shares of a parameter's range.
+DIFFERENCE_STEP = 1 / 64
+PROBE_STEP = 1 / 1024
+AUTODIFF, DIFFERENCES = "automatic differentiation", "finite differences on shared draws"
+
+
+class Derivative(NamedTuple):
+    value: np.ndarray | None
+    half_width: np.ndarray | None
+    method: str
+    """Or why there is no value."""
+
+
+class Stencil(NamedTuple):
+    """Offsets along a line, and weights for a derivative of fourth order and of second."""
+
+    offsets: np.ndarray
+    weights: np.ndarray
+
+
+def expectation(
+    function: Callable[[Array], Array], work: int, settings: Settings
+) -> tuple[Estimate, np.ndarray]:
+    """The mean of function(key), with the verifier's interval and tail check, and its largest draw."""
+    draws = int(np.clip(2 ** math.floor(math.log2(WORK_BUDGET / work)), FIRST_DRAWS, MOST_DRAWS))
+    claim = Claim("expectation", "", {}, lambda key: function(key), equals(0))
+    grid, evaluator = Grid(claim, settings.seed), Evaluator(claim, settings)
+    (part,) = evaluator.parts(grid, next(grid.by_choice()), np.ones(1, dtype=bool))
+    groups = Groups.empty(1, math.prod(part.program.trace.shape))
+    evaluator.drawer(part.program).draw(part.points, range(draws), groups, part.rows, lambda: None)
+    found = estimate(groups, draws, RISK, None, relative_rounding(settings.dtype))
+    return Estimate(*(array[0] for array in found)), groups.highest[0].max(axis=-1)
+
+
+def derivatives(
+    quantity: Quantity, point: Arguments, settings: Settings, names: list[str] | None = None
+) -> dict[str, Derivative]:
+    names = names or [name for name in point if is_continuous(quantity.claim.over[name])]
+    if quantity.claim.random:
+        return {name: _of_expectation(quantity, point, name, settings) for name in names}
+    gradients, found = quantity.gradients(repeated(point, 1), 1, 0, 1), {}
+    for name in names:
+        if name not in gradients:
+            found[name] = Derivative(None, None, "JAX cannot differentiate observed")
+        elif not np.isfinite(gradients[name]).all():
+            found[name] = Derivative(None, None, "the derivative is NaN or infinite at this point")
+        else:
+            found[name] = Derivative(_within_region(quantity, name, gradients[name][0]), None, AUTODIFF)
+    return found
+
+
+def stencil(
+    quantity: Quantity, point: Arguments, name: str, direction: np.ndarray, share: float
+) -> Stencil | None:
+    """Centred where the domain and the hypotheses allow, and otherwise on one side."""
+    axis, start = quantity.claim.over[name], point[name]
+    step = share * natural_scale(quantity, name, start)
+    for shrink in (1, 1 / 8):
+        for units, coarse in (
+            ([-2, -1, 1, 2], [1, 2]),
+            ([0, 1, 2, 3, 4], [0, 1, 2]),
+            ([0, -1, -2, -3, -4], [0, 1, 2]),
+        ):
+            offsets = np.array(units) * step * shrink
+            line = start + np.multiply.outer(offsets, direction)
+            spanned = isinstance(axis, Range | Box) and np.all(axis.low < axis.high)
+            inside = np.all((line >= axis.low) & (line <= axis.high)) if spanned else True  # type: ignore[attr-defined]
+            inside = inside and not (isinstance(axis, Simplex) and line.min() < 0)
+            if (
+                inside
+                and quantity.meets_hypotheses(repeated(point, len(line)) | {name: line}, len(line)).all()
+            ):
+                weights = np.zeros((2, len(units)))
+                for row, used in zip(weights, (list(range(len(units))), coarse), strict=True):
+                    row[used] = np.linalg.inv(np.vander(np.array(units)[used], increasing=True))[1] / (
+                        step * shrink
+                    )
+                return Stencil(offsets, weights)
+    return None
+
+
+def natural_scale(quantity: Quantity, name: str, value: Any) -> Any:
+    """How far a parameter goes over its range, at the rate that it has at `value`."""
+    axis = quantity.claim.over[name]
+    if not isinstance(axis, Range | Box):
+        return 1 / value.size
+    if isinstance(axis, Range) and axis.log and axis.low < axis.high:
+        return value * min(math.log(axis.high / axis.low), 4)
+    return float(np.max(axis.high - axis.low)) or float(np.max(np.abs(axis.low))) or 1.0
+
+
+def _of_expectation(quantity: Quantity, point: Arguments, name: str, settings: Settings) -> Derivative:
+    """A draw that jumps as the parameter moves makes its own derivative wrong, without making it 0."""
+    start = point[name]
+    if start.size > MOST_RANDOM_ENTRIES:
+        return Derivative(
+            None, None, f"a random claim's gradient is limited to {MOST_RANDOM_ENTRIES:,} entries"
+        )
+
+    def draw(value: Array, key: Array) -> Array:
+        return quantity.at_key({**point, name: value}, key)
+
+    direction = _within_region(quantity, name, np.random.default_rng(0).uniform(0.5, 1, start.shape))
+    probe = stencil(quantity, point, name, direction, PROBE_STEP)
+    if probe is None:
+        return Derivative(None, None, "the hypotheses leave no room to move this parameter")
+    if name in quantity.gradients(repeated(point, 1), 1, 0, 1):
+
+        def pathwise(key: Array) -> Array:
+            differentiated: Any = with_gradient(lambda value, key: (draw(value, key), None), start, key)
+            slope = differentiated(start, key)[0]
+            values = jax.vmap(draw, (0, None))(start + np.multiply.outer(probe.offsets, direction), key)
+            along = jnp.vdot(slope, direction)
+            rounding = relative_rounding(settings.dtype) * (jnp.abs(values) @ np.abs(probe.weights[0]))
+            mismatch = jnp.abs(values @ probe.weights[0] - along) - 1e-3 * jnp.abs(along) - rounding
+            truncation = jnp.abs(values @ (probe.weights[0] - probe.weights[1]))
+            return jnp.append(slope.ravel(), mismatch - truncation / 4)
+
+        found, largest = expectation(pathwise, quantity.work * 8 + 64 * start.size, settings)
+        if largest[-1] <= 0:
+            mean = _within_region(quantity, name, found.mean[:-1].reshape(start.shape))
+            return _unless_heavy(found.heavy[:-1], mean, found.half_width[:-1].reshape(start.shape), AUTODIFF)
+    if start.size > MOST_DIFFERENCED_ENTRIES:
+        return Derivative(
+            None,
+            None,
+            f"draws jump as it moves, and differences are limited to {MOST_DIFFERENCED_ENTRIES} entries",
+        )
+    directions = [_within_region(quantity, name, unit.reshape(start.shape)) for unit in np.eye(start.size)]
+    stencils = [fit for each in directions if (fit := stencil(quantity, point, name, each, DIFFERENCE_STEP))]
+    if len(stencils) < len(directions):
+        return Derivative(
+            None, None, "draws jump as it moves, and the hypotheses leave no room for differences"
+        )
+
+    def differences(key: Array) -> Array:
+        lines = (
+            start + np.multiply.outer(s.offsets, each) for s, each in zip(stencils, directions, strict=True)
+        )
+        return jnp.stack(
+            [
+                s.weights @ jax.vmap(draw, (0, None))(line, key)
+                for s, line in zip(stencils, lines, strict=True)
+            ],
+            axis=1,
+        )
+
+    found, _ = expectation(differences, quantity.work * 5 * start.size, settings)
+    (fine, coarse), (width, _) = (array.reshape(2, *start.shape) for array in (found.mean, found.half_width))
+    # The gap between the two orders stands for the error of the step's size.
+    return _unless_heavy(found.heavy[: start.size], fine, width + np.abs(fine - coarse), DIFFERENCES)
+
+
+def _unless_heavy(heavy: np.ndarray, mean: np.ndarray, half_width: np.ndarray, method: str) -> Derivative:
+    if not np.isfinite(mean).all():
+        return Derivative(None, None, "the derivative of some draws is NaN or infinite")
+    if heavy.any():
+        return Derivative(None, None, "the draws' derivatives are too heavy-tailed to trust their mean")
+    return Derivative(mean, half_width, method)
+
+
+def _within_region(quantity: Quantity, name: str, vector: np.ndarray) -> np.ndarray:
+    """On a simplex, only moves that keep the sum have a meaning."""
+    return np.asarray(vector - vector.mean() if isinstance(quantity.claim.over[name], Simplex) else vector)

@@ -1,0 +1,83 @@
+"""Response curves: observed along one parameter, with the others held."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+
+from jaxbias.engine.analysis.quantity import Quantity, repeated
+from jaxbias.engine.axes import Integers, Range, VectorAxis
+from jaxbias.engine.domain import from_unit, is_fixed
+from jaxbias.engine.tolerance import relative_rounding
+from jaxbias.engine.tracing import Arguments
+
+POINTS = 129
+DRAWS = 2**12
+# A curve jumps if its slopes leave this share of its movement unexplained, and a finer look does not help.
+UNEXPLAINED = 0.02
+ZOOMS = 3
+
+
+class Response(NamedTuple):
+    """For a vector, `positions` is the distance along the path on which observed rises fastest."""
+
+    positions: np.ndarray
+    values: np.ndarray
+    held: float
+    label: str
+    log: bool
+    jumps: bool
+
+
+def response(quantity: Quantity, point: Arguments, name: str, gradient: np.ndarray | None) -> Response | None:
+    axis, start = quantity.claim.over[name], point[name]
+    if is_fixed(axis) or not isinstance(axis, Range | Integers | VectorAxis):
+        return None
+    if isinstance(axis, VectorAxis):
+        moving = gradient is not None and np.any(gradient)
+        direction: Any = (
+            gradient if moving else from_unit(axis, np.random.default_rng(0).random(start.shape)) - start
+        )
+        direction = np.asarray(direction) / (np.linalg.norm(np.ravel(direction)) or 1.0)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            ends = np.sort(
+                [
+                    (getattr(axis, end, default) - start) / direction
+                    for end, default in (("low", 1e-9), ("high", 1))
+                ],
+                axis=0,
+            )
+        limited = direction != 0
+        if not limited.any():
+            return None
+        positions = np.linspace(ends[0][limited].max(), ends[1][limited].min(), POINTS)
+        origin, held, label = start, 0.0, f"{name}, along {'its gradient' if moving else 'a random line'}"
+    else:
+        positions = np.unique(from_unit(axis, np.linspace(0, 1, POINTS)))
+        origin, direction, held, label = np.array(0), np.array(1), float(start), name
+
+    def trace(positions: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        batch = repeated(point, len(positions)) | {name: origin + np.multiply.outer(positions, direction)}
+        values = quantity.means(batch, len(positions), 0, DRAWS if quantity.claim.random else 1)
+        return batch, np.where(quantity.meets_hypotheses(batch, len(positions)), values, np.nan)
+
+    batch, values = trace(positions)
+    jumps = not quantity.claim.random and gradient is not None
+    finer, heights, movement = positions, values, np.nansum(np.abs(np.diff(values)))
+    rounding = POINTS * relative_rounding(jnp.result_type(float)) * np.abs(np.nan_to_num(values)).max()
+    for _ in range(ZOOMS if jumps else 0):
+        slopes = (
+            (quantity.gradients(batch, len(finer), 0, 1)[name] * direction)
+            .reshape(len(finer), -1)
+            .sum(axis=1)
+        )
+        missed = np.nan_to_num(
+            np.abs(np.diff(heights) - np.diff(finer) * (slopes[1:] + slopes[:-1]) / 2), posinf=0
+        )
+        if missed.sum() <= UNEXPLAINED * movement + rounding:
+            jumps = False
+            break
+        worst = int(np.argmax(missed))
+        finer, movement = np.linspace(finer[worst], finer[worst + 1], POINTS), missed[worst]
+        batch, heights = trace(finer)
+    return Response(positions, values, held, label, getattr(axis, "log", False), jumps)

@@ -1,0 +1,224 @@
+"""Where observed meets a target along one parameter: a scan for crossings, then bisection in each."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optimistix
+from jax import Array
+
+from jaxbias.engine.analysis.derivative import DIFFERENCE_STEP, derivatives, expectation, natural_scale
+from jaxbias.engine.analysis.quantity import Quantity, repeated
+from jaxbias.engine.axes import Box, Integers, Range
+from jaxbias.engine.domain import from_unit, is_continuous
+from jaxbias.engine.settings import Settings
+from jaxbias.engine.tolerance import default_rtol, relative_rounding
+from jaxbias.engine.tracing import Arguments
+
+MOST_SCANNED, LEAST_SCANNED = 2**12, 2**6
+MOST_DRAWS, LEAST_DRAWS = 2**20, 2**12
+WORK_BUDGET = 2**34
+MOST_SOLUTIONS = 64
+ZOOMS = 4
+
+
+@dataclass
+class Roots:
+    positions: np.ndarray
+    values: np.ndarray
+    solutions: list[Any] = field(default_factory=list)
+    jumps: list[float] = field(default_factory=list)
+    """Where observed passes the target without meeting it."""
+    plateau: tuple[float, float] | None = None
+    """A stretch that meets the target throughout."""
+    more: bool = False
+    achieved: float | None = None
+    half_width: float | None = None
+    not_finite: np.ndarray = field(default_factory=lambda: np.zeros(0))
+
+
+class Line:
+    """Observed as a function of one parameter. A random one is its mean over fixed draws."""
+
+    def __init__(self, quantity: Quantity, name: str) -> None:
+        axis = quantity.claim.over[name]
+        assert isinstance(axis, Range | Integers)
+        self.quantity, self.name, self.axis = quantity, name, axis
+        affordable = 2 ** math.floor(math.log2(max(WORK_BUDGET / quantity.work, 1)))
+        random = quantity.claim.random
+        self.draws = int(np.clip(affordable // (2 * LEAST_SCANNED), LEAST_DRAWS, MOST_DRAWS)) if random else 1
+        self.scanned = 1 + (
+            LEAST_SCANNED if random else int(np.clip(affordable // 8, LEAST_SCANNED, MOST_SCANNED))
+        )
+        self.grid = np.unique(from_unit(axis, np.linspace(0, 1, self.scanned)))
+
+    def first_root(self, point: Arguments, target: Any) -> Array:
+        """Pure JAX, and differentiable in the point and the target. NaN if the target is out of reach."""
+        fixed, level = jax.lax.stop_gradient((point, target))
+
+        def scan(x: Array) -> Array:
+            here = {**fixed, self.name: x}
+            return jnp.where(
+                self.quantity.hypotheses(here) >= 0, self.quantity.mean(here, 0, self.draws) - level, jnp.nan
+            )
+
+        grid = jnp.asarray(self.grid)
+        misses = jax.lax.map(scan, grid, batch_size=LEAST_SCANNED)
+        crossing = jnp.sign(misses[:-1]) * jnp.sign(misses[1:]) <= 0
+        at = jnp.argmax(crossing)
+        root = self._bisect(
+            point, target, grid[at], grid[at + 1], jnp.where(misses[at + 1] >= misses[at], 1.0, -1.0)
+        )
+        met = crossing.any() & self._is_met(
+            scan(jax.lax.stop_gradient(root)), misses[at + 1] - misses[at], level
+        )
+        return root * jnp.where(met, 1.0, jnp.nan)
+
+    def all_roots(self, point: Arguments, target: float, settings: Settings) -> Roots:
+        found = self._scan(point)
+        if found.not_finite.size or not np.isfinite(found.values).any():
+            return found
+        x, misses = found.positions, found.values - target
+        signs = np.where(
+            np.abs(misses) <= relative_rounding(settings.dtype) * abs(target), 0, np.sign(misses)
+        )
+        hits, crossings = np.flatnonzero(signs == 0), np.flatnonzero(signs[:-1] * signs[1:] < 0)
+        stretches = np.split(hits, np.flatnonzero(np.diff(hits) > 1) + 1) if hits.size else []
+        found.solutions = [x[stretch[0]].item() for stretch in stretches]
+        wide = [s for s in stretches if np.isin(x[s], self.grid).sum() > 1]
+        found.plateau = (x[wide[0][0]].item(), x[wide[0][-1]].item()) if wide else None
+        found.more = len(crossings) + len(stretches) > MOST_SOLUTIONS
+        bisect = jax.jit(self._bisect)
+        for at in crossings[:MOST_SOLUTIONS]:
+            if isinstance(self.axis, Integers):
+                found.solutions.append(self._first_past(point, target, x[at], x[at + 1], signs[at]))
+                continue
+            root = float(bisect(point, target, x[at], x[at + 1], signs[at + 1]))
+            met = self._is_met(
+                self._values(point, np.array([root]))[0] - target, misses[at + 1] - misses[at], target
+            )
+            (found.solutions if met else found.jumps).append(root)
+        found.solutions = sorted(found.solutions)[:MOST_SOLUTIONS]
+        if found.solutions:
+            found.achieved = self._values(point, np.array(found.solutions[:1])).item()
+            found.half_width = self._uncertainty(
+                {**point, self.name: np.array(found.solutions[0])}, target, settings
+            )
+        return found
+
+    def _scan(self, point: Arguments) -> Roots:
+        """The grid, and more points where a solution could hide: at the extremes and the hypotheses' edges."""
+        x = self.grid
+        values, met = self._values(point, x), self._met(point, x)
+        for _ in range(0 if self.quantity.claim.random or not np.isfinite(values).any() else ZOOMS):
+            slopes = np.sign(np.diff(values))
+            turns = np.flatnonzero(slopes[:-1] * slopes[1:] < 0) + 1
+            centres = np.r_[np.nanargmin(values), np.nanargmax(values), np.flatnonzero(np.diff(met)), turns][
+                :16
+            ]
+            more = np.linspace(x[np.maximum(centres - 1, 0)], x[np.minimum(centres + 1, len(x) - 1)], 64)
+            more = np.setdiff1d(more.astype(x.dtype), x)
+            if more.size:
+                order = np.argsort(np.r_[x, more])
+                x, values, met = (
+                    np.r_[a, b][order]
+                    for a, b in (
+                        (x, more),
+                        (values, self._values(point, more)),
+                        (met, self._met(point, more)),
+                    )
+                )
+        return Roots(x, values, not_finite=x[met & ~np.isfinite(values)])
+
+    def _met(self, point: Arguments, x: np.ndarray) -> np.ndarray:
+        return self.quantity.meets_hypotheses(repeated(point, len(x)) | {self.name: x}, len(x))
+
+    def _values(self, point: Arguments, x: np.ndarray) -> np.ndarray:
+        values = self.quantity.means(repeated(point, len(x)) | {self.name: x}, len(x), 0, self.draws)
+        return np.where(self._met(point, x), values, np.nan)
+
+    def _first_past(self, point: Arguments, target: float, before: int, past: int, side: float) -> int:
+        while past - before > 1:
+            x = np.unique(np.linspace(before, past, LEAST_SCANNED).astype(int))
+            at = int(np.argmax(side * (self._values(point, x) - target) <= 0))
+            before, past = x[at - 1], x[at]
+        return int(past)
+
+    def _is_met(self, miss: Any, across_bracket: Any, target: Any) -> Any:
+        """Bisection ends at a jump or a pole as it does at a root, but the miss there stays large."""
+        rtol = default_rtol(jnp.result_type(float))
+        return abs(miss) <= (0.1 if self.quantity.claim.random else rtol**0.5) * abs(
+            across_bracket
+        ) + rtol * abs(target)
+
+    def _bisect(self, point: Arguments, target: Any, low: Any, high: Any, rising: Any) -> Array:
+        mean = (
+            self._differenced_mean()
+            if self.quantity.claim.random
+            else lambda at: self.quantity.mean(at, 0, 1)
+        )
+
+        def search(miss: Callable[[Array], Array], start: Array) -> Array:
+            solver: Any = optimistix.Bisection(rtol=0.0, atol=0.0, flip=False)  # type: ignore[call-arg]
+            steps = 16 if self.quantity.claim.random else jnp.finfo(float).nmant + 8
+            bracket = {"lower": low, "upper": high}
+            return optimistix.root_find(
+                lambda x, _: rising * miss(x), solver, start, options=bracket, max_steps=steps, throw=False
+            ).value
+
+        # JAX's own implicit rule gives NaN where there is no root. Optimistix's would raise for a whole batch.
+        return jax.lax.custom_root(
+            lambda x: mean({**point, self.name: x}) - target,
+            (low + high) / 2,
+            search,
+            lambda slope, y: y / slope(jnp.ones_like(y)),
+        )
+
+    def _differenced_mean(self) -> Callable[[Arguments], Array]:
+        """The mean, whose derivatives are differences on shared draws: those are right for discrete draws too."""
+        quantity = self.quantity
+
+        @jax.custom_jvp
+        def mean(point: Arguments) -> Array:
+            return quantity.mean(point, 0, self.draws)
+
+        def slope(point: Arguments, name: str) -> Array:
+            axis, start = quantity.claim.over[name], point[name]
+            spanned = isinstance(axis, Range | Box) and np.all(axis.low < axis.high)
+            limits = (
+                (getattr(axis, "low", 0), getattr(axis, "high", 1))
+                if spanned or not hasattr(axis, "low")
+                else (None, None)
+            )
+
+            def along(unit: Array) -> Array:
+                step = DIFFERENCE_STEP * natural_scale(quantity, name, start) * unit.reshape(start.shape)
+                below, above = (jnp.clip(start + side * step, *limits) for side in (-1, 1))
+                return (mean({**point, name: above}) - mean({**point, name: below})) / jnp.sum(above - below)
+
+            return jax.lax.map(along, jnp.eye(start.size)).reshape(start.shape)
+
+        @mean.defjvp
+        def _(primals: Any, tangents: Any) -> tuple[Array, Array]:
+            (point,), (tangent,) = primals, tangents
+            moving = [name for name in point if is_continuous(quantity.claim.over[name])]
+            return mean(point), sum(
+                (jnp.vdot(slope(point, name), tangent[name]) for name in moving), jnp.zeros(())
+            )
+
+        return mean
+
+    def _uncertainty(self, solved: Arguments, target: float, settings: Settings) -> float | None:
+        """How far sampling noise could move a random claim's solution. Infinite if that cannot be said."""
+        if not self.quantity.claim.random or isinstance(self.axis, Integers):
+            return None
+        mean, _ = expectation(lambda key: self.quantity.at_key(solved, key), self.quantity.work, settings)
+        slope = derivatives(self.quantity, solved, settings, names=[self.name])[self.name]
+        if mean.heavy.any() or slope.value is None or slope.half_width is None:
+            return math.inf
+        least = float(abs(slope.value) - slope.half_width)
+        return (abs(mean.mean.item() - target) + mean.half_width.item()) / least if least > 0 else math.inf

@@ -1,0 +1,246 @@
+"""Sobol indices and derivative-based measures, over a claim's whole domain.
+
+Each of several independently scrambled Sobol sequences gives an estimate (Saltelli's for the first order,
+Jansen's for the total), and their spread gives the interval. A random claim is evaluated on two separate
+sets of draws, and every product takes one factor from each, so that sampling noise adds no variance.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from jaxbias.engine.analysis.quantity import Index, Quantity
+from jaxbias.engine.axes import MAX_VECTOR_SIZE, Choice, Simplex
+from jaxbias.engine.claim import Claim
+from jaxbias.engine.domain import from_unit, is_fixed, per_unit, static_choices, traced_shapes
+from jaxbias.engine.settings import Progress, Settings
+from jaxbias.engine.tolerance import relative_rounding
+from jaxbias.engine.wording import format_point
+
+REPLICATES = 8
+MOST_SAMPLES, LEAST_SAMPLES = 2**16, 2**9
+MOST_SAMPLED_NUMBERS = 2**26
+DRAWS = 512
+WORK_BUDGET = 2**35
+GRADIENT_SHARE = 16
+
+Sample = Mapping[str, np.ndarray]
+"""Each parameter's values at many points. A vector whose size varies is held as a point of the unit cube."""
+
+
+class NotFinite(Exception):
+    """Observed is NaN or infinite somewhere in the domain."""
+
+    def __init__(self, count: int, total: int, point: dict[str, Any]) -> None:
+        super().__init__(
+            f"observed is NaN or infinite at {count:,} of {total:,} points, such as {format_point(point)}"
+        )
+        self.point = point
+
+
+@dataclass
+class Variance:
+    """Each index is (estimate, low, high), at 95%."""
+
+    samples: int
+    first: dict[str, np.ndarray] = field(default_factory=dict)
+    total: dict[str, np.ndarray] = field(default_factory=dict)
+    refused: str | None = None
+    constant: float | None = None
+    variance: float | None = None
+    mean_square_change: dict[str, float] = field(default_factory=dict)
+
+
+class DomainAnalysis:
+    """Holds a claim's compiled programs, which serve every seed of the sequence."""
+
+    def __init__(self, claim: Claim, index: Index, settings: Settings) -> None:
+        self.claim, self.settings = claim, settings
+        self.quantities = [Quantity(claim, static, index, settings.seed) for static in static_choices(claim)]
+        self._shapes = [traced_shapes(claim, quantity.static) for quantity in self.quantities]
+        self._choices = [name for name, axis in claim.over.items() if isinstance(axis, Choice)]
+        self._sizes = {
+            name: max(math.prod(shapes.get(name, ())) for shapes in self._shapes) for name in claim.over
+        }
+        self._ragged = {name for name in claim.over if len({shapes.get(name) for shapes in self._shapes}) > 1}
+        self.factors = [name for name, axis in claim.over.items() if not is_fixed(axis)]
+        self._draws = DRAWS if claim.random else 1
+
+    def default_samples(self, work: int) -> int:
+        cost = work * (len(self.factors) + 2) * (2 * DRAWS if self.claim.random else 1)
+        affordable = min(WORK_BUDGET / cost, MOST_SAMPLED_NUMBERS / max(sum(self._sizes.values()), 1))
+        return int(np.clip(2 ** math.floor(math.log2(affordable)), LEAST_SAMPLES, MOST_SAMPLES))
+
+    def run(self, samples: int, seed: int, progress: Progress) -> Variance:
+        each = 2 ** math.ceil(math.log2(samples / REPLICATES))
+        found, moments, squares = Variance(each * REPLICATES), [], []
+        lowest, highest, skipped, bad = math.inf, -math.inf, 0, []
+        for replicate in range(REPLICATES):
+            progress(replicate / REPLICATES)
+            a, b = self._sample(each, np.random.default_rng([seed, replicate]))
+            design = [a, b, *({**a, name: b[name]} for name in self.factors)]
+            values, met = map(
+                np.array, zip(*(self._values(sample, each, replicate) for sample in design), strict=True)
+            )
+            skipped += int(np.sum(~met))
+            wrong = met & ~np.isfinite(values).all(axis=1)
+            if wrong.any():
+                part, row = np.argwhere(wrong)[0]
+                bad.append((int(wrong.sum()), self._point(design[part], row)))
+                continue
+            lowest, highest = (
+                np.fmin.reduce(values, None, initial=lowest),
+                np.fmax.reduce(values, None, initial=highest),
+            )
+            moments.append(_moments(values))
+            squares.append(self._square_changes(a, max(each // GRADIENT_SHARE, 16), replicate))
+        points = found.samples * len(design)
+        if bad:
+            raise NotFinite(sum(count for count, _ in bad), points - skipped, bad[0][1])
+        if skipped < points and highest - lowest <= relative_rounding(self.settings.dtype) * abs(highest):
+            found.constant, found.refused = (
+                highest,
+                f"observed is constant: {highest:.6g} over the whole domain",
+            )
+            return found
+        for name in dict.fromkeys(name for some in squares for name in some):
+            found.mean_square_change[name] = float(
+                np.mean(np.concatenate([s[name] for s in squares if name in s]))
+            )
+        if skipped:
+            found.refused = (
+                f"`assume` cuts the domain ({skipped:,} of {points:,} points are outside the hypotheses), so the "
+                "parameters are not independent. Narrow the axes with --set"
+            )
+            return found
+        return self._indices(found, np.array(moments))
+
+    def _indices(self, found: Variance, moments: np.ndarray) -> Variance:
+        quantile, variances = stdtrit(REPLICATES - 1, 0.975) / math.sqrt(REPLICATES), moments[:, 0]
+        if self.claim.random and variances.mean() <= quantile * variances.std(ddof=1):
+            found.refused = "the mean of observed varies no more than its sampling noise"
+            return found
+        found.variance = float(variances.mean())
+        ratios = moments[:, 1:].mean(axis=0) / found.variance
+        widths = (
+            quantile * (moments[:, 1:] - np.outer(variances, ratios)).std(axis=0, ddof=1) / found.variance
+        )
+        first, total = np.split(ratios[:, None] + widths[:, None] * [0, -1, 1], 2)
+        fixed = dict.fromkeys(self.claim.over, np.zeros(3))
+        found.first, found.total = (
+            fixed | dict(zip(self.factors, part, strict=True)) for part in (first, total)
+        )
+        return found
+
+    def _sample(self, count: int, random: np.random.Generator) -> list[Sample]:
+        from scipy.stats import qmc
+
+        width = sum(self._sizes.values())
+        if 0 < 2 * width <= MAX_VECTOR_SIZE:
+            unit = qmc.Sobol(2 * width, rng=random).random(count) + 2.0**-31
+        else:
+            unit = random.random((count, 2 * width))
+        parts = iter(np.split(unit, np.cumsum([*self._sizes.values()] * 2, dtype=int), axis=1))
+        return [{name: self._held(name, next(parts)) for name in self._sizes} for _ in range(2)]
+
+    def _held(self, name: str, unit: np.ndarray) -> np.ndarray:
+        shape = self._shapes[0].get(name, ())
+        return (
+            unit
+            if name in self._ragged
+            else from_unit(self.claim.over[name], unit.reshape(len(unit), *shape))
+        )
+
+    def _each_static(
+        self, sample: Sample, count: int, use: Callable[[Quantity, Any, Sample, int], None]
+    ) -> None:
+        """Calls use(quantity, rows, batch, count) on the points of each static choice that meet the hypotheses."""
+        if len(self.quantities) == 1 and self.claim.assume is None:
+            use(
+                self.quantities[0],
+                slice(count),
+                {name: sample[name][:count] for name in self._shapes[0]},
+                count,
+            )
+            return
+        sizes = [self.claim.over[name].size for name in self._choices]
+        which = (
+            np.ravel_multi_index([sample[name][:count] for name in self._choices], sizes)
+            if sizes
+            else np.zeros(count)
+        )
+        for number, quantity in enumerate(self.quantities):
+            rows = np.flatnonzero(which == number)
+            if rows.size:
+                batch = self._batch(sample, rows, number)
+                met = quantity.meets_hypotheses(batch, len(rows))
+                if met.any():
+                    use(quantity, rows[met], {name: x[met] for name, x in batch.items()}, int(met.sum()))
+
+    def _batch(self, sample: Sample, rows: np.ndarray, number: int) -> Sample:
+        return {
+            name: from_unit(
+                self.claim.over[name], sample[name][rows, : math.prod(shape)].reshape(len(rows), *shape)
+            )
+            if name in self._ragged
+            else sample[name][rows]
+            for name, shape in self._shapes[number].items()
+        }
+
+    def _firsts(self, replicate: int) -> list[int]:
+        return [(2 * replicate + half) * DRAWS for half in range(2)] if self.claim.random else [0]
+
+    def _values(self, sample: Sample, count: int, replicate: int) -> tuple[np.ndarray, np.ndarray]:
+        """Shape (set of draws, point), and which points meet the hypotheses."""
+        values, met = np.full((len(self._firsts(0)), count), np.nan), np.zeros(count, dtype=bool)
+
+        def fill(quantity: Quantity, rows: Any, batch: Sample, count: int) -> None:
+            met[rows] = True
+            values[:, rows] = [
+                quantity.means(batch, count, first, self._draws) for first in self._firsts(replicate)
+            ]
+
+        self._each_static(sample, count, fill)
+        return values, met
+
+    def _square_changes(self, sample: Sample, count: int, replicate: int) -> dict[str, np.ndarray]:
+        squares: dict[str, np.ndarray] = {}
+
+        def add(quantity: Quantity, _rows: Any, batch: Sample, count: int) -> None:
+            sets = [quantity.gradients(batch, count, first, self._draws) for first in self._firsts(replicate)]
+            for name in sets[0]:
+                one, other = (
+                    per_unit(self.claim.over[name], batch[name], found[name]) for found in (sets[0], sets[-1])
+                )
+                squares[name] = np.append(squares.get(name, []), (one * other).reshape(count, -1).sum(axis=1))
+
+        self._each_static(sample, count, add)
+        return squares
+
+    def _point(self, sample: Sample, row: int) -> dict[str, Any]:
+        sizes = [self.claim.over[name].size for name in self._choices]
+        number = (
+            int(np.ravel_multi_index([sample[name][row] for name in self._choices], sizes)) if sizes else 0
+        )
+        batch = self._batch(sample, np.array([row]), number)
+        return self.quantities[number].describe({name: x[0] for name, x in batch.items()})
+
+
+def total_bound(claim: Claim, name: str, found: Variance) -> float | None:
+    """A total index is at most E(∂f/∂u)²/(π²·variance) on the unit cube (Sobol' and Kucherenko, 2009)."""
+    if not found.variance or isinstance(claim.over[name], Simplex):
+        return None
+    return found.mean_square_change[name] / (math.pi**2 * found.variance)
+
+
+def _moments(values: np.ndarray) -> np.ndarray:
+    """The variance, then each factor's first-order part, then each one's total part."""
+    values = values - values[:2].mean(axis=(0, 2), keepdims=True)
+    ends, change = values[:2], values[2:] - values[0]
+    first = np.einsum("sn,fsn->f", values[1, ::-1], change) / values[0].size
+    total = np.einsum("fn,fn->f", change[:, 0], change[:, -1]) / (2 * values.shape[-1])
+    return np.r_[np.mean(ends[:, 0] * ends[:, -1]), first, total]

@@ -1,0 +1,83 @@
+"""The report of `solve`."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from jaxbias.engine.analysis.roots import Roots
+from jaxbias.engine.wording import format_point
+from jaxbias.report.page import Page, Plot, Section
+from jaxbias.report.style import ALARM, GREY, legend_below, log_scale, panels
+
+
+def solution_page(results: Mapping[str, Any], roots: Roots, provenance: Mapping[str, Any]) -> Page:
+    title = f"Solving {results['id']} for {results['for']}"
+    held = [f"Held: {format_point(results['at'])}."] if results["at"] else []
+    if results["error"]:
+        return Page(title=title, summary=[f"error: {results['error']}", *held], provenance=provenance)
+    plot = Plot(
+        "response", "Observed along the parameter, with the others held.", lambda: _draw(results, roots)
+    )
+    sections = [Section(title="The response", plots=[plot])]
+    return Page(
+        title=title, summary=[*_answer(results, roots), *held], sections=sections, provenance=provenance
+    )
+
+
+def _answer(results: Mapping[str, Any], roots: Roots) -> list[str]:
+    name, target, (low, high) = results["for"], results["target"], results["reach"]
+    lines = (
+        [f"Observed jumps past {target:g} at {name} = {roots.jumps[0]:.6g}, without meeting it."]
+        if roots.jumps
+        else []
+    )
+    if not roots.solutions:
+        return [
+            f"The target {target:g} is out of reach: along {name}, observed goes from {low:.6g} to {high:.6g}.",
+            *lines,
+        ]
+    first = roots.solutions[0]
+    if isinstance(first, int):
+        return [
+            f"{name} = {first} is the first to reach or pass {target:g}: observed is {roots.achieved:.6g}.",
+            *_others(name, roots),
+        ]
+    if roots.half_width is None:
+        value = f"{first:.10g}"
+    elif math.isfinite(roots.half_width):
+        value = f"{first:.5g} ± {roots.half_width:.2g} (95%)"
+    else:
+        value = f"{first:.3g}, with no interval, since the draws are too noisy or heavy-tailed there,"
+    return [f"{name} = {value} meets the target {target:g}.", *_others(name, roots), *lines]
+
+
+def _others(name: str, roots: Roots) -> list[str]:
+    lines = []
+    if len(roots.solutions) > 1:
+        count = f"{'more than ' * roots.more}{len(roots.solutions)}"
+        shown = ", ".join(f"{value:.6g}" for value in roots.solutions[:10]) + ", …" * (
+            len(roots.solutions) > 10
+        )
+        lines.append(f"There are several solutions, {count} in all: {name} = {shown}.")
+    if roots.plateau:
+        lines.append(
+            f"There are several solutions: every {name} from {roots.plateau[0]:.6g} to {roots.plateau[1]:.6g}."
+        )
+    return lines
+
+
+def _draw(results: Mapping[str, Any], roots: Roots) -> Figure:
+    figure, (panel,) = panels(legend=True)
+    panel.plot(roots.positions, roots.values, label="observed")
+    panel.axhline(results["target"], color=GREY, linestyle="--", linewidth=0.8, label="target")
+    if roots.solutions:
+        panel.plot(
+            roots.solutions, [results["target"]] * len(roots.solutions), "o", color=ALARM, label="solution"
+        )
+    panel.set(xlabel=results["for"], ylabel="observed")
+    if results["log"]:
+        log_scale(panel, "x")
+    legend_below(figure, panel)
+    return figure

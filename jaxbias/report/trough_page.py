@@ -1,0 +1,54 @@
+"""The report of `sensitivity` on a rollout configuration."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from jaxbias.report.page import Page, Plot, Section, Table
+from jaxbias.report.rollout_page import describe_profile
+from jaxbias.report.style import ALARM, COLOURS, GREY, panels, whole_ticks
+
+KNOBS = {"mixing": ("λ", "layer"), "slopes": ("slope", "head")}
+MOST_ROWS = 10
+
+
+def trough_page(findings: Mapping[str, Any], provenance: Mapping[str, Any]) -> Page:
+    title = "Sensitivity of the trough"
+    summary = [f"{findings['architecture']}.", *describe_profile(findings, findings["length"])]
+    if not findings["value"]:
+        summary.append("There is no trough, and a small change makes none: every gradient is 0.")
+        return Page(title=title, summary=summary, provenance=provenance)
+    summary.append("The depth is 1 − least value / lower end. A head's slope moves in every layer at once.")
+    knobs = [
+        (f"{KNOBS[name][0]} of {KNOBS[name][1]} {at + 1}", gradient, findings["elasticity"][name][at])
+        for name, gradients in findings["gradient"].items()
+        for at, gradient in enumerate(gradients)
+    ]
+    knobs.sort(key=lambda knob: -abs(knob[2]))
+    rows = [
+        [label, f"{gradient:.4g}", f"{elasticity:.4g}"] for label, gradient, elasticity in knobs[:MOST_ROWS]
+    ]
+    plot = Plot(
+        "gradient",
+        "Raising a knob deepens the trough where its bar is red.",
+        lambda: _draw(findings["gradient"]),
+    )
+    return Page(
+        title=title,
+        summary=summary,
+        table=Table(["Knob", "Gradient of the depth", "Elasticity"], rows),
+        sections=[Section(title="Every layer and head", plots=[plot])],
+        provenance=provenance,
+    )
+
+
+def _draw(gradients: Mapping[str, np.ndarray]) -> Figure:
+    figure, row = panels(2)
+    for panel, (name, values) in zip(row, gradients.items(), strict=True):
+        panel.bar(np.arange(len(values)) + 1, values, color=np.where(values > 0, ALARM, COLOURS[0]))
+        panel.axhline(0, color=GREY, linewidth=0.6)
+        panel.set(xlabel=KNOBS[name][1], title=f"Gradient of the depth in each {KNOBS[name][0]}")
+        whole_ticks(panel.xaxis)
+    return figure

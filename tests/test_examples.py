@@ -1,0 +1,15 @@
+"""The recipes print what the docs say that they print."""
+
+import runpy
+
+import pytest
+
+
+@pytest.mark.parametrize("name", ["recency_budget", "agent_share", "review_threshold", "flatten_trough"])
+def test_a_recipe(root, capsys, name):
+    runpy.run_path(str(root / "examples" / f"{name}.py"), run_name="__main__")
+    printed = capsys.readouterr().out.splitlines()[:2]
+    assert len(printed) == 2
+    assert all(line in (root / "docs" / "gradients.md").read_text(encoding="utf-8") for line in printed), (
+        printed
+    )

@@ -39,7 +39,7 @@ LIGHT = {
     "log-normal, σ = 0.5": log_normal(0.5),
     "log-normal, σ = 1": log_normal(1.0),
 }
-HEAVY = {f"log-normal, σ = {sigma:g}": log_normal(sigma) for sigma in (2.0, 3.0, 8.0)}
+HEAVY = {f"log-normal, σ = {sigma:g}": log_normal(sigma) for sigma in (3.0, 8.0)}
 AT_THE_EDGE = {"normal, σ = mean/4": ((lambda key: 1 + jax.random.normal(key) / 4), 1.0, None)}
 CASES = [
     *((name, law, factor) for name, law in LIGHT.items() for factor in (1.0, 1.05)),

@@ -3,7 +3,8 @@
     python benchmarks/sobol_peer.py --out benchmarks/results/sobol.json
 
 Both sides sample, evaluate, and give first-order and total indices with intervals, at their default
-settings. SALib is timed at the smallest sample whose error is within a quarter of ours.
+settings. SALib is timed at the smallest sample whose typical error is within a quarter of ours: the median
+over seeds, since a scrambled sequence now and then errs far more.
 """
 
 import argparse
@@ -20,7 +21,7 @@ from jaxbias.engine.settings import Settings, no_progress
 from jaxbias.store.documents import to_json
 from jaxbias.store.provenance import provenance
 
-SEEDS = 6
+SEEDS = 9
 
 
 def over_seeds(indices, known):
@@ -31,6 +32,10 @@ def over_seeds(indices, known):
         errors.append(np.array(indices(seed)) - [known.first, known.total])
         seconds.append(time.perf_counter() - start)
     return np.array(errors), np.median(seconds)
+
+
+def typical(errors):
+    return np.median(np.sqrt(np.mean(errors**2, axis=(1, 2))))
 
 
 def compare(known):
@@ -55,15 +60,15 @@ def compare(known):
         errors, seconds = over_seeds(ours, known)
     for samples in 2 ** np.arange(12, 19):
         their_errors, their_seconds = over_seeds(lambda seed, n=int(samples): salib(n, seed), known)
-        if np.linalg.norm(their_errors) <= 1.25 * np.linalg.norm(errors):
+        if typical(their_errors) <= 1.25 * typical(errors):
             break
     return {
         "largest_error": np.abs(errors).max(),
-        "rms_error": np.sqrt(np.mean(errors**2)),
+        "typical_error": typical(errors),
         "seconds": seconds,
         "compile_seconds": first_run - seconds,
         "salib_samples": samples,
-        "salib_rms_error": np.sqrt(np.mean(their_errors**2)),
+        "salib_typical_error": typical(their_errors),
         "salib_seconds": their_seconds,
         "largest_disagreement": np.abs(errors - their_errors).max(),
         "speedup": their_seconds / seconds,

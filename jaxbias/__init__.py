@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from jaxbias import mechanisms, theory
     from jaxbias.api.falsification import Falsification, falsify
+    from jaxbias.api.measuring import Measurement, measure
     from jaxbias.api.rollouts import Rollout, rollout
     from jaxbias.api.sensitivities import Sensitivity, sensitivity
     from jaxbias.api.solving import Solution, solve
@@ -25,6 +26,7 @@ __all__ = [
     "Falsification",
     "InputError",
     "Integers",
+    "Measurement",
     "Range",
     "Rollout",
     "Seeds",
@@ -41,6 +43,7 @@ __all__ = [
     "falsify",
     "increasing",
     "load_run",
+    "measure",
     "mechanisms",
     "rollout",
     "sensitivity",
@@ -55,6 +58,7 @@ _HOMES = {
     "api.falsification": ("Falsification", "falsify"),
     "api.sensitivities": ("Sensitivity", "sensitivity"),
     "api.solving": ("Solution", "solve"),
+    "api.measuring": ("Measurement", "measure"),
     "api.verification": ("Verification", "assert_holds", "verify"),
     "engine.axes": ("Box", "Choice", "Integers", "Range", "Seeds", "Simplex"),
     "engine.claim": ("Claim",),

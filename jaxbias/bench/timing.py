@@ -16,8 +16,12 @@ SETTLING_SECONDS = 0.2
 
 def time_workload(workload: Workload, repeats: int) -> dict[str, Any]:
     arguments = jax.device_put(workload.arguments)
-    jitted = jax.jit(workload.function, compiler_options=compiler_options())
-    compile_seconds, compiled = _timed(lambda: jitted.lower(*arguments).compile())
+    compiled = workload.function
+    if workload.compiles_itself:
+        compile_seconds, _ = _timed(lambda: compiled(*arguments))
+    else:
+        jitted = jax.jit(workload.function, compiler_options=compiler_options())
+        compile_seconds, compiled = _timed(lambda: jitted.lower(*arguments).compile())
     contenders = [lambda: jax.block_until_ready(compiled(*arguments)), *workload.baselines.values()]
     # The first call warms each side up and gives the results. The sides then take turns, so that a
     # busy spell on the machine slows them alike.
@@ -38,7 +42,7 @@ def time_workload(workload: Workload, repeats: int) -> dict[str, Any]:
         )
     return {
         "description": workload.description,
-        "compile_seconds": compile_seconds,
+        "compile_seconds": max(compile_seconds - workload.compiles_itself * np.median(seconds[0]), 0),
         **_summary(seconds[0]),
         "baselines": baselines,
     }

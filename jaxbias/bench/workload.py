@@ -23,7 +23,9 @@ class Workload:
     description: str
     function: Callable[..., Any]
     """Compiled with `jit`, and called with the arguments."""
-    arguments: tuple[Any, ...]
+    arguments: tuple[Any, ...] = ()
+    compiles_itself: bool = False
+    """The function is a whole job, to be called as it is. Its first call includes compilation."""
     baselines: Mapping[str, Callable[[], Any]]
     compare: Callable[[Any, Any], Agreement]
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from jaxbias.cli import bench, falsify, listing, rollout, sensitivity, show, solve, verify
+from jaxbias.cli import bench, falsify, listing, measure, rollout, sensitivity, show, solve, verify
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -16,6 +16,7 @@ app.command("falsify")(falsify.command)
 app.command("sensitivity")(sensitivity.command)
 app.command("solve")(solve.command)
 app.command("rollout")(rollout.command)
+app.command("measure")(measure.command)
 app.command("bench")(bench.command)
 
 

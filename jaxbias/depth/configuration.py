@@ -1,5 +1,6 @@
 """Rollout configurations in the YAML format of Herasimchyk et al. (github.com/ml-uhh/position-bias)."""
 
+import io
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -63,6 +64,21 @@ def read_configuration(path: Path, overrides: Mapping[str, Any], names: Mapping[
         return build_architecture({**options, **overrides}, labels)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def write_configuration(
+    length: int, mixing: np.ndarray, slopes: np.ndarray, base: np.ndarray, diagonal: np.ndarray
+) -> bytes:
+    """For a causal model whose layers share their slopes."""
+    options = {"length": length, "layers": len(mixing), "heads": len(slopes), "slopes": slopes[None]}
+    options |= {"diagonal": diagonal, "base": base, "schedule": "custom", "lambdas_custom": mixing}
+    document: dict[str, Any] = {}
+    for option, value in options.items():
+        section, _, key = KEYS[option].rpartition(".")
+        (document.setdefault(section, {}) if section else document)[key] = np.asarray(value).tolist()
+    stream = io.BytesIO()
+    YAML(typ="safe", pure=True).dump(document, stream)
+    return stream.getvalue()
 
 
 def _parse(path: Path) -> Any:

@@ -8,7 +8,8 @@ from scipy.special import stdtrit
 
 from jaxbias.engine.drawing import GROUPS, Groups
 
-MAX_TAIL_SHAPE = 0.5
+SAFE_TAIL_SHAPE, MAX_TAIL_SHAPE = 0.2, 0.5
+WIDENING_AT_THE_LIMIT = 4
 FEW_DISTINCT_VALUES = GROUPS // 8
 # A tail also passes if its largest draw moves the mean by at most this many standard errors.
 NEGLIGIBLE_AMONG_FEW = 0.1
@@ -44,9 +45,12 @@ def estimate(
     quantile = -stdtrit(GROUPS - 1, risk / 2)
     # The Cornish–Fisher term: a skewed mean reaches further than a normal one.
     half_width = standard_error * (quantile + skewness * (2 * quantile**2 + 1) / 6)
-    light = _light_tail(groups.highest - mean[..., None], standard_error * draws)
-    light &= _light_tail(mean[..., None] - groups.lowest, standard_error * draws)
-    return Estimate(mean, half_width, constant, ~light & ~constant)
+    excursions = groups.highest - mean[..., None], mean[..., None] - groups.lowest
+    shape = np.maximum(*(_shape_that_matters(side, standard_error * draws) for side in excursions))
+    # A heavy tail passes the check just when its large draws are missing, and its mean is then off by more
+    # than its spread shows. So an interval widens as k̂ nears the limit.
+    half_width *= np.interp(shape, [SAFE_TAIL_SHAPE, MAX_TAIL_SHAPE], [1, WIDENING_AT_THE_LIMIT])
+    return Estimate(mean, half_width, constant, ~(shape < MAX_TAIL_SHAPE) & ~constant)
 
 
 def tail_shape(sorted_maxima: np.ndarray) -> np.ndarray:
@@ -60,12 +64,12 @@ def tail_shape(sorted_maxima: np.ndarray) -> np.ndarray:
     return np.where(scale > 0, -(7.8590 * c + 2.9554 * c**2), -np.inf)
 
 
-def _light_tail(excursions: np.ndarray, error_of_sum: np.ndarray) -> np.ndarray:
+def _shape_that_matters(excursions: np.ndarray, error_of_sum: np.ndarray) -> np.ndarray:
     maxima = np.sort(excursions, axis=-1)
     # Ties and near ties make k̂ meaningless: counts whose maxima are nearly all 7, with a few 8s, look heavy.
     few_values = np.count_nonzero(np.diff(maxima, axis=-1), axis=-1) < FEW_DISTINCT_VALUES
     negligible = np.where(few_values, NEGLIGIBLE_AMONG_FEW, NEGLIGIBLE) * error_of_sum
-    return (tail_shape(maxima) < MAX_TAIL_SHAPE) | (maxima[..., -1] < negligible)
+    return np.where(maxima[..., -1] < negligible, -np.inf, tail_shape(maxima))
 
 
 def _empirical_bernstein(

@@ -53,16 +53,22 @@ def alibi_slopes(heads: int) -> Float[Array, " head"]:
 
 
 def rope(
-    vectors: Float[Array, "... token width"], positions: ArrayLike, *, base: ArrayLike = 10_000.0
+    vectors: Float[Array, "... token width"],
+    positions: ArrayLike,
+    *,
+    base: ArrayLike = 10_000.0,
+    frequencies: ArrayLike | None = None,
 ) -> Float[Array, "... token width"]:
     """Rotate queries or keys by their positions (Su et al., arXiv 2104.09864).
 
-    Components c and c + width/2 turn together, by the angle position · base^(−2c/width).
+    Components c and c + width/2 turn together, by the angle position · base^(−2c/width), or by
+    position · frequencies[c] if those are given.
     """
     width = vectors.shape[-1]
     if width % 2:
         raise ValueError(f"RoPE turns pairs of components, so the width must be even, not {width}")
-    frequencies = base ** (-jnp.arange(0, width, 2, dtype=float) / width)
+    if frequencies is None:
+        frequencies = base ** (-jnp.arange(0, width, 2, dtype=float) / width)
     angles = jnp.asarray(positions, dtype=float)[..., None] * frequencies
     first, second = jnp.split(vectors, 2, axis=-1)
     cos, sin = jnp.cos(angles), jnp.sin(angles)

@@ -24,7 +24,7 @@ def profile_figure(
     profiles: Mapping[str, np.ndarray],
     *,
     measured: np.ndarray | None = None,
-    band: tuple[np.ndarray, np.ndarray] | None = None,
+    band: Sequence[np.ndarray] | None = None,
     trough: int | None = None,
     colours: Sequence[str] = COLOURS,
 ) -> Figure:

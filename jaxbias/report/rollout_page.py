@@ -58,7 +58,8 @@ def rollout_summary(findings: Mapping[str, Any], length: int) -> list[str]:
     if "flat_profile" in findings:
         distance, flat = findings["wasserstein"], findings["flat_profile"]
         lines.append(
-            f"Against the measured profile: Wasserstein {distance:.6f}, Spearman {_rank(findings['spearman'])}. "
+            f"Against the measured profile: Wasserstein {distance:.6f}, "
+            f"Spearman {rank_correlation(findings['spearman'])}. "
             f"The flat profile is at {flat:.6f}{', so this predicts nothing' if distance >= flat else ''}."
         )
     return lines
@@ -101,12 +102,12 @@ def _table(profiles: Mapping[str, np.ndarray], measured: np.ndarray | None) -> T
         if measured is not None:
             rows[-1] += [
                 f"{reading.wasserstein(profile, measured):.4f}",
-                _rank(reading.spearman(profile, measured)),
+                rank_correlation(reading.spearman(profile, measured)),
             ]
     return Table(headers + ([] if measured is None else ["Wasserstein", "Spearman"]), rows)
 
 
-def _rank(correlation: float | None) -> str:
+def rank_correlation(correlation: float | None) -> str:
     return "undefined" if correlation is None else f"{correlation:.3f}"
 
 

@@ -1,6 +1,6 @@
 """Response curves: observed along one parameter, with the others held."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np

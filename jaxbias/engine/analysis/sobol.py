@@ -1,12 +1,13 @@
 """Sobol indices and derivative-based measures, over a claim's whole domain.
 
-Each of several independently scrambled Sobol sequences gives an estimate (Saltelli's for the first order,
-Jansen's for the total), and their spread gives the interval. A random claim is evaluated on two separate
-sets of draws, and every product takes one factor from each, so that sampling noise adds no variance.
+One scrambled Sobol sequence gives the estimates (Saltelli's for the first order, Jansen's for the total).
+The spread over its eighths gives intervals, which are wide: the eighths' errors partly cancel.
+A random claim is evaluated on two separate sets of draws, and every product takes one factor from each,
+so that sampling noise adds no variance.
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -79,9 +80,8 @@ class DomainAnalysis:
         each = 2 ** math.ceil(math.log2(samples / REPLICATES))
         found, moments, squares = Variance(each * REPLICATES), [], []
         lowest, highest, skipped, bad = math.inf, -math.inf, 0, []
-        for replicate in range(REPLICATES):
+        for replicate, (a, b) in enumerate(self._samples(each, np.random.default_rng(seed))):
             progress(replicate / REPLICATES)
-            a, b = self._sample(each, np.random.default_rng([seed, replicate]))
             design = [a, b, *({**a, name: b[name]} for name in self.factors)]
             values, met = map(
                 np.array, zip(*(self._values(sample, each, replicate) for sample in design), strict=True)
@@ -136,16 +136,15 @@ class DomainAnalysis:
         )
         return found
 
-    def _sample(self, count: int, random: np.random.Generator) -> list[Sample]:
+    def _samples(self, count: int, random: np.random.Generator) -> Iterator[list[Sample]]:
         from scipy.stats import qmc
 
-        width = sum(self._sizes.values())
-        if 0 < 2 * width <= MAX_VECTOR_SIZE:
-            unit = qmc.Sobol(2 * width, rng=random).random(count) + 2.0**-31
-        else:
-            unit = random.random((count, 2 * width))
-        parts = iter(np.split(unit, np.cumsum([*self._sizes.values()] * 2, dtype=int), axis=1))
-        return [{name: self._held(name, next(parts)) for name in self._sizes} for _ in range(2)]
+        width = 2 * sum(self._sizes.values())
+        sequence = qmc.Sobol(width, rng=random) if 0 < width <= MAX_VECTOR_SIZE else None
+        for _ in range(REPLICATES):
+            unit = sequence.random(count) + 2.0**-31 if sequence else random.random((count, width))
+            parts = iter(np.split(unit, np.cumsum([*self._sizes.values()] * 2, dtype=int), axis=1))
+            yield [{name: self._held(name, next(parts)) for name in self._sizes} for _ in range(2)]
 
     def _held(self, name: str, unit: np.ndarray) -> np.ndarray:
         shape = self._shapes[0].get(name, ())

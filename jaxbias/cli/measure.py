@@ -1,0 +1,32 @@
+"""`jaxbias measure`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from jaxbias.cli import options
+from jaxbias.cli.terminal import terminal
+
+
+def command(
+    model: Annotated[
+        str, typer.Argument(metavar="MODEL", help="A name on the Hugging Face hub, or a folder.")
+    ],
+    text: Annotated[Path, typer.Option(metavar="FILE", help="Plain text, or .jsonl with one prompt a line.")],
+    length: Annotated[int, typer.Option(metavar="N", help="Tokens in a prompt.")] = 256,
+    prompts: Annotated[int | None, typer.Option(metavar="N", help="By default 32, or all if fewer.")] = None,
+    skip: Annotated[int, typer.Option(metavar="N", help="Prompts to pass over first.")] = 0,
+    json: options.Json = False,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Measure where in the context a pretrained model looks, beside the predictions."""
+    with terminal(json=json, out=out, overwrite=overwrite) as screen:
+        from jaxbias.api.measuring import measure
+
+        outcome = measure(
+            model, text=text, length=length, prompts=prompts, skip=skip, progress=screen.progress
+        )
+        screen.summary(outcome._page())
+        screen.finish(outcome)

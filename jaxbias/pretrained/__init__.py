@@ -1,0 +1,1 @@
+"""Hugging Face decoders in JAX: their influence, mixing and kernels."""

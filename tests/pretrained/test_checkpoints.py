@@ -1,0 +1,111 @@
+import json
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from safetensors.numpy import save_file
+
+import jaxbias as jb
+from jaxbias.pretrained import decoder
+from jaxbias.pretrained.families import identify
+
+
+def assert_same(first, second):
+    jax.tree.map(assert_array_equal, first, second)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"rope_theta": 400},
+        {"rotary_emb_base": 400},
+        {"rope_parameters": {"rope_theta": 400, "rope_type": "default"}},
+    ],
+)
+def test_the_rope_base_under_each_of_its_names(tiny, setting):
+    assert identify(tiny("llama", **setting).config)[1].rope_frequencies == pytest.approx((1, 0.05))
+
+
+@pytest.mark.parametrize(
+    "setting", [{"rope_scaling": {"type": "yarn"}}, {"rope_parameters": {"rope_type": "yarn"}}]
+)
+def test_a_scaling_that_we_lack_is_refused_by_name(tiny, setting):
+    with pytest.raises(jb.InputError, match="`yarn`"):
+        tiny("llama", **setting)
+
+
+def test_a_stored_head_is_used_whatever_the_tie_flag(tiny, load):
+    model = tiny("llama")
+    model.config["tie_word_embeddings"] = True
+    _, weights, remarks = load(model.save())
+    assert_array_equal(weights["head"]["weight"], model.tensors["lm_head.weight"])
+    assert "stored head" in remarks[0]
+
+
+def test_an_untied_model_needs_its_head(tiny, load):
+    model = tiny()
+    model.config["tie_word_embeddings"] = False
+    with pytest.raises(jb.InputError, match=r"lm_head\.weight is missing"):
+        load(model.save())
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "bloom"])
+def test_names_without_their_prefix_and_old_mask_buffers(tiny, load, kind):
+    model = tiny(kind)
+    expected = load(model.save())[1]
+    model.tensors = {name.removeprefix("transformer."): tensor for name, tensor in model.tensors.items()}
+    model.tensors |= {"h.0.attn.bias": np.ones((1, 1, 4, 4), bool), "h.0.attn.masked_bias": np.array(-1e4)}
+    assert_same(load(model.save())[1], expected)
+
+
+def test_all_faults_are_reported_together(tiny, load):
+    model = tiny()
+    del model.tensors["transformer.ln_f.bias"]
+    model.tensors |= {"transformer.wte.weight": np.ones((3, 3), np.float32), "adapter": np.ones(1)}
+    with pytest.raises(jb.InputError) as refusal:
+        load(model.save())
+    assert all(
+        part in str(refusal.value) for part in ("ln_f.bias is missing", "shape (3, 3)", "adapter is no part")
+    )
+
+
+@pytest.mark.parametrize("dtype", [jnp.bfloat16, np.float16])
+def test_half_precision_weights_keep_positions_exact(tiny, load, dtype):
+    model = tiny("llama")
+    model.tensors = {name: tensor.astype(dtype) for name, tensor in model.tensors.items()}
+    spec, weights, _ = load(model.save())
+    assert {leaf.dtype for leaf in jax.tree.leaves(weights)} == {np.dtype("float32")}
+    keys = jax.jit(lambda block: decoder.attend(spec, None, block, jnp.ones((258, 24))).keys)(
+        weights["blocks"][0]
+    )
+    assert_allclose(keys[0, 257] @ keys[0, 256], keys[0, 1] @ keys[0, 0], rtol=1e-4)
+    assert not np.allclose(keys[0, 257], keys[0, 256], rtol=1e-2)
+
+
+def test_shards_win_over_a_stray_single_file(tiny, load):
+    model = tiny()
+    expected, homes = load(model.save())[1], {}
+    for part in range(2):
+        shard = dict(list(model.tensors.items())[part::2])
+        save_file(shard, model.folder / f"model-{part}.safetensors")
+        homes |= dict.fromkeys(shard, f"model-{part}.safetensors")
+    (model.folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": homes}))
+    model.tensors = {name: 2 * tensor for name, tensor in model.tensors.items()}
+    assert_same(load(model.save())[1], expected)
+    (model.folder / "model-1.safetensors").unlink()
+    with pytest.raises(jb.InputError, match="lacks the shard model-1"):
+        load(model.folder)
+
+
+def test_query_heads_share_key_heads_in_runs(tiny, load):
+    spec, weights, _ = load(tiny("llama", num_attention_heads=4, num_key_value_heads=2).save())
+    keys = jax.jit(lambda block: decoder.attend(spec, None, block, jnp.eye(3, 24)).keys)(weights["blocks"][0])
+    assert [np.array_equal(head, keys[0]) for head in keys] == [True, True, False, False]
+    assert_array_equal(keys[2], keys[3])
+
+
+def test_blooms_112_slopes():
+    exponents = [*np.arange(1, 65) / 8, *np.arange(1, 96, 2) / 16]
+    assert_allclose(-np.log2(jb.mechanisms.alibi_slopes(112)), exponents, rtol=1e-5)

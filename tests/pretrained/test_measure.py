@@ -1,0 +1,142 @@
+import json
+from pathlib import Path
+
+import huggingface_hub
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import jaxbias as jb
+from jaxbias.pretrained import decoder, prompts, statistics
+from jaxbias.pretrained.checkpoint import Checkpoint
+from jaxbias.pretrained.model import Model
+
+
+def test_influence_is_the_norm_of_the_top_probabilitys_slope(tiny, load):
+    spec, weights, _ = load(tiny("qwen2").save())
+    tokens = np.array([3, 1, 4, 1, 5])
+
+    def top_chance(stream):
+        for block in weights["blocks"]:
+            stream = decoder.run_block(spec, None, block, stream)
+        return jax.nn.softmax(decoder.next_token_logits(spec, weights, stream)).max()
+
+    with jax.enable_x64(True):
+        start, steps = (
+            np.float64(weights["embedding"]["weight"])[tokens],
+            1e-6 * np.eye(120).reshape(-1, 5, 24),
+        )
+        slopes = (
+            np.array(
+                jax.jit(jax.vmap(lambda step: top_chance(start + step) - top_chance(start - step)))(steps)
+            )
+            / 2e-6
+        )
+    assert_allclose(
+        Model(spec, weights).influence(tokens[None])[0][0],
+        np.linalg.norm(slopes.reshape(5, 24), axis=1),
+        rtol=1e-3,
+    )
+
+
+def test_kernels_follow_their_definitions(monkeypatch):
+    monkeypatch.setattr(statistics, "CONTRIBUTIONS_AT_ONCE", 64)
+    random = np.random.default_rng(0)
+    weights, written, stream = (
+        np.tril(random.random((3, 6, 6))),
+        random.normal(size=(6, 3, 5)),
+        random.normal(size=(6, 5)),
+    )
+    written[0] = 0
+    parts = np.einsum("hij,jhd->ijd", weights, written)
+    outputs = parts.sum(axis=1, keepdims=True)
+    gains = np.maximum(np.abs(outputs).sum(axis=2) - np.abs(outputs - parts).sum(axis=2), 0)[1:]
+    kernel = jax.jit(statistics.contribution_kernel)(weights, written)
+    assert_allclose(kernel[1:], gains / gains.sum(axis=1, keepdims=True), atol=1e-5)
+    assert_allclose(kernel[0], weights.mean(axis=0)[0], rtol=1e-6)
+    squares = np.sum(parts**2, axis=2) + np.diag(np.sum(stream**2, axis=1))
+    layer = statistics.variance_layer(*map(jnp.asarray, (weights, written, stream)), centred=False)
+    assert_allclose(layer, squares / squares.sum(axis=1, keepdims=True), atol=1e-6)
+
+
+def test_an_alibi_model_writes_a_configuration_for_rollout(cli, tiny, text):
+    model = tiny("bloom")
+    for name in (name for name in model.tensors if "query_key_value" in name):
+        model.tensors[name] = np.full_like(model.tensors[name], 0.5 * name.endswith("bias"))
+    found = cli("measure", model.save(), "--text", text, "--length", 8, "--json", "--out", "run").json
+    assert (found["prompts"], len(found["wasserstein"]), len(found["norm_shapley"])) == (6, 17, 2)
+    low, high = np.transpose(found["intervals"]["norm_shapley"])
+    assert np.all((low < found["norm_shapley"]) & (found["norm_shapley"] < high))
+    # With every content score equal, attention is ALiBi alone, and the three must agree.
+    predicted = jb.load_run("run").data("profiles").predicted
+    for method in ("alibi/norm_shapley", "mean_attention/norm_shapley"):
+        assert_allclose(jb.rollout("run/rollout.yaml").profile, predicted.sel(prediction=method), rtol=1e-5)
+    assert "[0.5, 0.5, 0.5, 0.5, 0.5, 0.5]" in Path("run/rollout.yaml").read_text()
+
+
+def test_short_lines_are_left_out_and_counted(tiny, text, tmp_path):
+    words, folder = text.read_text().split(), tiny().save()
+    lines = [" ".join(words[:8]), {"text": "1 2 3"}, {"prompt": " ".join(words[8:30])}]
+    (tmp_path / "p.jsonl").write_bytes(("\ufeff" + "\r\n\r\n".join(map(json.dumps, lines))).encode())
+    by_line, by_window = (
+        jb.measure(folder, text=tmp_path / "p.jsonl", length=8),
+        jb.measure(folder, text=text, length=8, prompts=2),
+    )
+    assert by_line.to_dict()["too_short"] == 1
+    assert_allclose(by_line.influence, by_window.influence)
+
+
+def test_a_long_text_is_read_in_pieces_with_the_same_tokens(tiny, text, monkeypatch):
+    monkeypatch.setattr(prompts, "CHUNK_CHARACTERS", 7)
+    windows = prompts.Prompts(text, Checkpoint(tiny().save()).tokenizer(), 8, skip=1, most=99)
+    assert np.ravel(list(windows)).tolist() == [int(word) for word in text.read_text().split()[8:48]]
+
+
+@pytest.mark.parametrize(
+    ("config", "flags", "words"),
+    [
+        ({"model_type": "t5"}, "", ["`t5`", "gpt2, gpt_neox, llama"]),
+        ({"num_hidden_layers": 4_000, "hidden_size": 60_000}, "", ["too large for memory"]),
+        ({"vocab_size": None}, "", ["has no vocab_size"]),
+        ({"vocab_size": 5}, "--length 8", ["vocabulary"]),
+        ({}, "--length 301", ["past its context of 300"]),
+        ({}, "--length 51", ["too little text"]),
+        ({}, "--length 8 --prompts 7", ["too little text", "gives 6"]),
+    ],
+)
+def test_a_bad_request(cli, tiny, text, config, flags, words):
+    model = tiny()
+    model.config |= config
+    assert cli("measure", model.save(), "--text", text, *flags.split()).refused(*words)
+
+
+def test_bad_files(cli, tiny, text):
+    folder = tiny().save()
+    weights, words = folder / "model.safetensors", ["measure", folder, "--length", 8, "--text"]
+    Path("bad.jsonl").write_text('"1 2"\n{"id": 3}\n')
+    Path("wide.txt").write_text("1 2 3", encoding="utf-16")
+    assert cli(*words, "bad.jsonl").refused("line 2")
+    assert cli(*words, "wide.txt").refused("UTF-8")
+    weights.write_bytes(weights.read_bytes()[:-100])
+    assert cli(*words, text).refused("truncated")
+    weights.rename(folder / "pytorch_model.bin")
+    assert cli(*words, text).refused("Pickled")
+
+
+@pytest.mark.parametrize(
+    ("error", "words"),
+    [
+        ("GatedRepoError", "gated"),
+        ("RepositoryNotFoundError", "no such model"),
+        ("LocalEntryNotFoundError", "network"),
+    ],
+)
+def test_what_the_hub_refuses(cli, text, monkeypatch, error, words):
+    def refuse(*_, **__):
+        kind = getattr(huggingface_hub.errors, error)
+        raise kind.__new__(kind)
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", refuse)
+    assert cli("measure", "some/model", "--text", text).refused("some/model", words)

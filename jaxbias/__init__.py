@@ -4,7 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from jaxbias import mechanisms, theory
+    from jaxbias import mechanisms, rec, theory
+    from jaxbias.api.auditing import Audit, audit
     from jaxbias.api.falsification import Falsification, falsify
     from jaxbias.api.measuring import Measurement, measure
     from jaxbias.api.rollouts import Rollout, rollout
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     __version__: str
 
 __all__ = [
+    "Audit",
     "Box",
     "Choice",
     "Claim",
@@ -38,6 +40,7 @@ __all__ = [
     "assert_holds",
     "at_least",
     "at_most",
+    "audit",
     "decreasing",
     "equals",
     "falsify",
@@ -45,6 +48,7 @@ __all__ = [
     "load_run",
     "measure",
     "mechanisms",
+    "rec",
     "rollout",
     "sensitivity",
     "solve",
@@ -54,6 +58,7 @@ __all__ = [
 
 # Names load on first use, so that `jaxbias --help` does not wait for JAX.
 _HOMES = {
+    "api.auditing": ("Audit", "audit"),
     "api.rollouts": ("Rollout", "rollout"),
     "api.falsification": ("Falsification", "falsify"),
     "api.sensitivities": ("Sensitivity", "sensitivity"),
@@ -71,7 +76,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version("jaxbias")
-    if name in ("mechanisms", "theory"):
+    if name in ("mechanisms", "rec", "theory"):
         return importlib.import_module(f"jaxbias.{name}")
     for home, names in _HOMES.items():
         if name in names:

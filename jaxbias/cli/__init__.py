@@ -4,7 +4,19 @@ from typing import Annotated
 
 import typer
 
-from jaxbias.cli import bench, falsify, listing, measure, rollout, sensitivity, show, solve, verify
+from jaxbias.cli import (
+    audit,
+    bench,
+    falsify,
+    listing,
+    measure,
+    rec,
+    rollout,
+    sensitivity,
+    show,
+    solve,
+    verify,
+)
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -17,6 +29,8 @@ app.command("sensitivity")(sensitivity.command)
 app.command("solve")(solve.command)
 app.command("rollout")(rollout.command)
 app.command("measure")(measure.command)
+app.command("audit")(audit.command)
+app.add_typer(rec.app, name="rec")
 app.command("bench")(bench.command)
 
 

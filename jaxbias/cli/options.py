@@ -16,6 +16,7 @@ Out = Annotated[
 ]
 OptionalOut = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Also write a run folder.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a finished run in the run folder.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint in --out.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="Seed for everything random.")]
 Precision = Annotated[
     str | None, typer.Option(metavar="NAME", help="float64 (the default, except on a TPU) or float32.")
@@ -51,3 +52,10 @@ def point_options(at: list[str] | None, index: str | None, assignments: list[str
         "index": entry,
         "over": parse_assignments(assignments or [], "--set"),
     }
+
+
+def numbers(text: str | None, flag: str) -> list[float] | None:
+    try:
+        return None if text is None else [float(word) for word in text.strip("[] ").split(",")]
+    except ValueError:
+        raise InputError(f"{flag} takes numbers between commas, not `{text}`") from None

@@ -7,7 +7,6 @@ import typer
 
 from jaxbias.cli import options
 from jaxbias.cli.terminal import terminal
-from jaxbias.errors import InputError
 
 
 def command(
@@ -53,10 +52,5 @@ def command(
 
 
 def _numbers(text: str | None, option: str) -> float | list[float] | None:
-    if text is None:
-        return None
-    try:
-        numbers = [float(word) for word in text.strip("[] ").split(",")]
-    except ValueError:
-        raise InputError(f"--{option.replace('_', '-')} takes numbers between commas, not `{text}`") from None
-    return numbers if len(numbers) > 1 else numbers[0]
+    numbers = options.numbers(text, f"--{option.replace('_', '-')}")
+    return numbers[0] if numbers and len(numbers) == 1 else numbers

@@ -1,6 +1,7 @@
 """How every command talks to the terminal: progress, tables, errors, JSON and exit codes."""
 
 import contextlib
+import shlex
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -26,6 +27,7 @@ class Terminal:
 
         self._json, self._out, self._overwrite = json, out, overwrite
         self._stdout = sys.stdout
+        self._checkpoints = False
         stream = sys.stderr if json else sys.stdout
         self.console = Console(
             file=stream, markup=False, highlight=False, emoji=False, width=None if stream.isatty() else 200
@@ -42,6 +44,24 @@ class Terminal:
         )
         self._task = self.bar.add_task("starting", total=1.0)
         self._last_line = time.monotonic()
+
+    def unfinished(self, command: str, *, resume: bool) -> Path:
+        """The run folder, for work that keeps a checkpoint there until it is finished."""
+        from jaxbias.store.checkpoints import check_resumable
+        from jaxbias.store.runs import new_folder
+
+        check_resumable(self._out, resume=resume, overwrite=self._overwrite)
+        self._out, self._checkpoints = self._out or new_folder(command), True
+        return self._out
+
+    def interrupted(self) -> str:
+        from jaxbias.store.snapshots import CHECKPOINT
+
+        if self._checkpoints and self._out and (self._out / CHECKPOINT).exists():
+            return (
+                f"Interrupted. To go on, repeat the command with --resume --out {shlex.quote(str(self._out))}"
+            )
+        return "Interrupted."
 
     def progress(self, step: str, share: float) -> None:
         self.bar.update(self._task, description=step, completed=share)
@@ -80,11 +100,14 @@ class Terminal:
 
     def finish(self, outcome: "Outcome", *, always_save: bool = True) -> None:
         """Save the run, print the JSON if it was asked for, and exit with the outcome's code."""
+        from jaxbias.store.checkpoints import discard_checkpoint
         from jaxbias.store.documents import to_json
         from jaxbias.store.runs import REPORT
 
         if always_save or self._out:
             folder = outcome.save(self._out, overwrite=self._overwrite, progress=self.progress)
+            if self._checkpoints:
+                discard_checkpoint(folder)
             self.say(f"Report: {(folder / REPORT).absolute()}")
         self.bar.stop()
         if self._json:
@@ -97,12 +120,15 @@ def terminal(*, json: bool, out: Path | None, overwrite: bool) -> Iterator[Termi
     """Bad input becomes one message and exit 2. With `json`, what users' code prints goes to stderr."""
     from jaxbias.store.runs import check_writable
 
+    opened = Terminal(json=json, out=out, overwrite=overwrite)
     try:
         if out:
             check_writable(out, overwrite=overwrite)
-        opened = Terminal(json=json, out=out, overwrite=overwrite)
         with opened.bar, contextlib.redirect_stdout(sys.stderr if json else sys.stdout):
             yield opened
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         raise typer.Exit(2) from None
+    except KeyboardInterrupt:
+        print(opened.interrupted(), file=sys.stderr)
+        raise typer.Exit(130) from None

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from jaxbias.engine.axes import MAX_INTEGER
-from jaxbias.engine.checks import whole_number
+from jaxbias.engine.checks import valid_seed, whole_number
 from jaxbias.errors import InputError
 
 PRECISIONS = ("float64", "float32")
@@ -39,7 +39,7 @@ class Settings:
     def __post_init__(self) -> None:
         if self.precision not in PRECISIONS:
             raise InputError(f"precision must be {' or '.join(PRECISIONS)}, not {self.precision!r}")
-        object.__setattr__(self, "seed", whole_number(self.seed, "the seed", least=0, most=2**32 - 1))
+        object.__setattr__(self, "seed", valid_seed(self.seed))
         object.__setattr__(
             self, "draws", whole_number(self.draws, "draws", least=FIRST_DRAWS, most=MAX_INTEGER)
         )

@@ -91,13 +91,21 @@ def retrain_accumulated(
 
 
 def retrain_sharpened(
-    organic: Float[Array, " item"], *, share: ArrayLike, temperature: ArrayLike, rounds: int
+    organic: Float[Array, " item"],
+    *,
+    share: ArrayLike,
+    temperature: ArrayLike,
+    rounds: int,
+    copies: ArrayLike = 1,
 ) -> Float[Array, "round item"]:
-    """Unlimited data, of which an agent makes the given share by sampling the model at `temperature`."""
+    """Unlimited data, of which an agent makes the given share by sampling the model at `temperature`.
+
+    An entry may stand for several equal items: `copies` says how many, and the entry is their total.
+    """
 
     def refit(model: Array, _round: Array) -> Array:
         # The inner `where` keeps log 0 out of the gradient.
-        logits = jnp.log(jnp.where(model > 0, model, 1.0)) / temperature
+        logits = jnp.log(jnp.where(model > 0, model / copies, 1.0)) / temperature + jnp.log(copies)
         return mix(organic, jax.nn.softmax(logits, where=model > 0), share)
 
     return trajectory(refit, jnp.asarray(organic, dtype=float), jnp.arange(rounds))

@@ -1,0 +1,83 @@
+"""`rec.probe`."""
+
+import os
+from typing import Any
+
+from jaxbias.api.looping import Loop
+from jaxbias.api.outcome import Outcome, Reporter, silent
+from jaxbias.api.training import Training, as_model
+from jaxbias.engine.checks import valid_seed, whole_number
+from jaxbias.engine.settings import Settings
+from jaxbias.errors import InputError
+from jaxbias.recsys.probes import findings
+from jaxbias.recsys.probes.latent import probe_latent
+from jaxbias.recsys.probes.panel import LEAST_USERS, Panel
+from jaxbias.recsys.probes.popularity import probe_popularity
+from jaxbias.recsys.probes.position import probe_position
+from jaxbias.report.page import Page
+from jaxbias.store.provenance import provenance
+from jaxbias.store.runs import load_run
+
+
+class Probe(Outcome):
+    """The bias channels in a trained model. `to_dict()` has every figure.
+
+    Attributes:
+        findings: Each has a `channel`, a `statement`, what was `measured`, and a `verdict`: agrees, disagrees or unclear.
+    """
+
+    _command = "rec-probe"
+
+    def __init__(self, found: dict[str, Any], record: dict[str, Any]) -> None:
+        self._found, self._provenance = found, record
+        self.findings: list[dict[str, str]] = found["findings"]
+
+    def _results(self) -> dict[str, Any]:
+        return self._found
+
+    def _page(self) -> Page:
+        from jaxbias.report.probe_page import probe_page
+
+        return probe_page(self._found, self._provenance)
+
+
+def probe(
+    model: Training | str | os.PathLike[str],
+    *,
+    loop: Loop | str | os.PathLike[str] | None = None,
+    users: int = 1000,
+    seed: int = 0,
+    progress: Reporter = silent,
+) -> Probe:
+    """Measure the bias channels in a trained model, each beside its closed form.
+
+    Args:
+        model: The result of `train`, or its folder.
+        loop: The result of `loop`, or its folder, for the feedback channel.
+        users: How many to ask, at most.
+    """
+    users, seed = whole_number(users, "users", least=LEAST_USERS, most=10**6), valid_seed(seed)
+    closed = None if loop is None else loop.to_dict() if isinstance(loop, Loop) else load_run(loop).results
+    if closed and closed["command"] != Loop._command:
+        raise InputError(f"{loop} holds a run of {closed['command']}, and not of `jaxbias rec loop`")
+    with Settings(precision="float32").active():
+        loaded = as_model(model)
+        panel = Panel(loaded, users, seed)
+        position = probe_position(panel, lambda done: progress("position", 0.5 * done))
+        popularity = probe_popularity(panel, lambda done: progress("popularity", 0.5 + 0.2 * done))
+        latent = probe_latent(panel, lambda done: progress("latent drivers", 0.7 + 0.3 * done))
+    found = {
+        "users": len(panel.users),
+        "alpha": loaded.recommender.alpha,
+        "findings": [
+            *findings.position_findings(position),
+            *findings.popularity_findings(popularity),
+            *findings.latent_findings(latent),
+            *(closed["findings"] if closed else []),
+        ],
+        "position": position,
+        "popularity": popularity,
+        "latent": latent,
+        "feedback": closed and {"log": closed["reading"]["log"], "by_share": closed["feedback"]},
+    }
+    return Probe(found, provenance(precision="float32", seed=seed, inputs=loaded.inputs))

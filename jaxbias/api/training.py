@@ -1,0 +1,167 @@
+"""`rec.train`."""
+
+import os
+from typing import Any, Unpack
+
+import numpy as np
+
+from jaxbias.api.outcome import Outcome, Reporter, silent
+from jaxbias.engine.checks import finite_number, valid_seed, whole_number
+from jaxbias.engine.settings import Settings
+from jaxbias.errors import InputError
+from jaxbias.recsys.estimates import mean_of
+from jaxbias.recsys.logs.log import LogOptions
+from jaxbias.recsys.model import accuracy, saved, training
+from jaxbias.recsys.model.baselines import baseline_lists
+from jaxbias.recsys.model.building import read_source
+from jaxbias.recsys.model.histories import TEST, VALIDATION
+from jaxbias.recsys.model.network import Shape
+from jaxbias.recsys.model.recommender import Recommender
+from jaxbias.recsys.model.rows import time_knots
+from jaxbias.recsys.model.semantic_ids import code_use
+from jaxbias.report.page import Page
+from jaxbias.store.checkpoints import open_checkpoint
+from jaxbias.store.provenance import provenance
+from jaxbias.store.snapshots import digest
+
+HEAD_WIDTH = 32
+EVENTS_FOR_A_KNOT, MAX_KNOTS = 1500, 64
+
+
+class Training(Outcome):
+    """A trained recommender. `recommend` and `probe` take it, or the folder that it is saved in.
+
+    Attributes:
+        recall_at_10: On the test events, for "model", "popularity" and "markov".
+        ndcg_at_10: The same.
+    """
+
+    _command = "rec-train"
+
+    def __init__(self, model: saved.Model, found: dict[str, Any], record: dict[str, Any]) -> None:
+        self._model, self._found, self._provenance = model, found, record
+        self.recall_at_10: dict[str, float] = found["recall_at_10"]
+        self.ndcg_at_10: dict[str, float] = found["ndcg_at_10"]
+
+    def _results(self) -> dict[str, Any]:
+        return self._found
+
+    def _files(self) -> dict[str, bytes]:
+        return {saved.FILE: self._model.to_bytes()}
+
+    def _page(self) -> Page:
+        from jaxbias.report.training_page import training_page
+
+        return training_page(self._found, self._provenance)
+
+
+def as_model(model: Training | str | os.PathLike[str]) -> saved.Model:
+    return model._model if isinstance(model, Training) else saved.load_model(model)
+
+
+def train(
+    log: str | os.PathLike[str],
+    *,
+    items: str | os.PathLike[str] | None = None,
+    core: int = 1,
+    alpha: float = training.ALPHA,
+    epochs: int = 12,
+    width: int = 64,
+    layers: int = 1,
+    history: int = 32,
+    repeats: bool = False,
+    seed: int = 0,
+    checkpoint: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    progress: Reporter = silent,
+    **reading: Unpack[LogOptions],
+) -> Training:
+    """Train a generative recommender, and score it once on each user's last event.
+
+    Args:
+        log: A file, or "synthetic" for the built-in log.
+        items: A file of attributes, from which the semantic IDs come. Without one they come from co-occurrence.
+        core: Keep only users and items with this many events, iterated.
+        alpha: The strength of the relative position bias in the cross-attention.
+        width: Of the transformer, in steps of 32.
+        history: How many events it sees.
+        repeats: Whether a user's earlier items may be recommended again.
+        checkpoint: A folder for a checkpoint after each epoch, from which `resume` goes on.
+        reading: As for `audit`.
+    """
+    settings: dict[str, Any] = {
+        "alpha": finite_number(alpha, "alpha", least=-10, most=10),
+        "epochs": whole_number(epochs, "epochs", least=1, most=10_000),
+        "width": whole_number(width, "the width", least=HEAD_WIDTH, most=2048),
+        "layers": whole_number(layers, "layers", least=1, most=24),
+        "history": whole_number(history, "the history", least=1, most=1024),
+        "repeats": bool(repeats),
+        "seed": valid_seed(seed),
+    }
+    if width % HEAD_WIDTH:
+        raise InputError(f"the width must be a multiple of {HEAD_WIDTH}, not {width}")
+    progress("reading the log", 0.0)
+    source = read_source(log, items, core, reading)
+    histories, is_training = source.histories, source.histories.is_training
+    popularity = histories.training_counts()
+    knots = time_knots(
+        histories.seconds[is_training], int(np.clip(is_training.sum() // EVENTS_FOR_A_KNOT, 1, MAX_KNOTS))
+    )
+    codes = source.semantic_ids(is_training, len(popularity), seed)
+    shape = Shape(
+        width=settings["width"],
+        layers=settings["layers"],
+        heads=settings["width"] // HEAD_WIDTH,
+        history=settings["history"],
+        time_knots=len(knots),
+    )
+    data = digest(
+        {"bounds": histories.bounds, "items": histories.items, "seconds": histories.seconds, "codes": codes}
+    )
+    kept = open_checkpoint(checkpoint, "training", settings | {"the data": data}, resume=resume)
+    with Settings(precision="float32").active():
+        recommender = Recommender(
+            shape, codes, knots, popularity, alpha=settings["alpha"], repeats=settings["repeats"]
+        )
+        trained = training.train(
+            recommender, histories, epochs=settings["epochs"], seed=seed, checkpoint=kept, progress=progress
+        )
+        labels = source.attributes and [row[0] if row else None for row in source.attributes]
+        model = saved.Model(recommender, histories, trained, labels or None)
+        progress("scoring", 0.95)
+        scores = _score(model, TEST) | {"validation": _score(model, VALIDATION)}
+    found = {
+        **scores,
+        **source.about,
+        "settings": settings,
+        "semantic_ids": code_use(codes),
+        "best_epoch": trained.best_epoch,
+        "curve": trained.curve,
+    }
+    return Training(model, found, provenance(precision="float32", seed=seed, inputs=source.inputs))
+
+
+def _score(model: saved.Model, which: int) -> dict[str, Any]:
+    histories, events = model.histories, model.histories.held_out(which)
+    lists = {
+        "model": model.recommender.recommend(model.trained.best, histories, np.arange(len(events)), events)[0]
+    }
+    lists |= baseline_lists(histories, events, repeats=model.recommender.repeats)
+    targets = histories.items[events]
+    estimates = {
+        name: {ranker: mean_of(measure(ranked, targets)) for ranker, ranked in lists.items()}
+        for name, measure in {"recall_at_10": accuracy.hits, "ndcg_at_10": accuracy.gains}.items()
+    }
+    is_repeat = (histories.items == targets[histories.users]) & (
+        np.arange(len(histories.items)) < events[histories.users]
+    )
+    return {
+        **{
+            name: {ranker: found["value"] for ranker, found in row.items()} for name, row in estimates.items()
+        },
+        "intervals": {
+            name: {ranker: [found["low"], found["high"]] for ranker, found in row.items()}
+            for name, row in estimates.items()
+        },
+        "repeat_share": len(np.unique(histories.users[is_repeat])) / len(events),
+    }

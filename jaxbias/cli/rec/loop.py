@@ -1,0 +1,63 @@
+"""`jaxbias rec loop`."""
+
+from typing import Annotated
+
+import typer
+
+from jaxbias.cli import log_options, options
+from jaxbias.cli.terminal import terminal
+
+
+def command(
+    log: log_options.Log = "synthetic",
+    items: log_options.Items = None,
+    core: log_options.Core = 1,
+    shares: Annotated[
+        str | None,
+        typer.Option(metavar="X[,X...]", help="Of users who follow. By default 0.2,0.5,0.8, and always 0."),
+    ] = None,
+    mitigations: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME[=X],...",
+            help="`none`, or some of organic, temperature, correction, regularisation, reranking. By default, all.",
+        ),
+    ] = None,
+    rounds: Annotated[int, typer.Option(metavar="N", help="Of retraining.")] = 8,
+    seeds: Annotated[int, typer.Option(metavar="N", help="Runs of each arm.")] = 3,
+    user: log_options.User = None,
+    item: log_options.Item = None,
+    time: log_options.Time = None,
+    separator: log_options.Separator = None,
+    encoding: log_options.Encoding = None,
+    date_order: log_options.DateOrder = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Recommend, let users follow, retrain, and compare mitigations."""
+    with terminal(json=json, out=out, overwrite=overwrite) as screen:
+        from jaxbias.api.looping import loop
+
+        outcome = loop(
+            log,
+            items=items,
+            core=core,
+            shares=options.numbers(shares, "--shares"),
+            mitigations=None
+            if mitigations is None
+            else [name for name in mitigations.split(",") if name != "none"],
+            rounds=rounds,
+            seeds=seeds,
+            seed=seed,
+            progress=screen.progress,
+            user=user,
+            item=item,
+            time=time,
+            separator=separator,
+            encoding=encoding,
+            date_order=date_order,
+        )
+        screen.summary(outcome._page())
+        screen.finish(outcome)

@@ -1,0 +1,63 @@
+"""`jaxbias rec train`."""
+
+from typing import Annotated
+
+import typer
+
+from jaxbias.cli import log_options, options
+from jaxbias.cli.terminal import terminal
+
+
+def command(
+    log: log_options.Log,
+    items: log_options.Items = None,
+    core: log_options.Core = 1,
+    alpha: Annotated[float, typer.Option(metavar="X", help="The strength of the position bias.")] = 0.1,
+    epochs: Annotated[int, typer.Option(metavar="N", help="Passes over the training events.")] = 12,
+    width: Annotated[int, typer.Option(metavar="N", help="Of the transformer, in steps of 32.")] = 64,
+    layers: Annotated[int, typer.Option(metavar="N", help="In the encoder, and in the decoder.")] = 1,
+    history: Annotated[int, typer.Option(metavar="N", help="Events that the model sees.")] = 32,
+    repeats: Annotated[
+        bool, typer.Option("--repeats", help="Let a user's earlier items come again.")
+    ] = False,
+    user: log_options.User = None,
+    item: log_options.Item = None,
+    time: log_options.Time = None,
+    separator: log_options.Separator = None,
+    encoding: log_options.Encoding = None,
+    date_order: log_options.DateOrder = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+    resume: options.Resume = False,
+) -> None:
+    """Train on a log, and score beside popularity and Markov."""
+    with terminal(json=json, out=out, overwrite=overwrite) as screen:
+        folder = screen.unfinished("rec-train", resume=resume)
+        from jaxbias.api.training import train
+
+        outcome = train(
+            log,
+            items=items,
+            core=core,
+            alpha=alpha,
+            epochs=epochs,
+            width=width,
+            layers=layers,
+            history=history,
+            repeats=repeats,
+            seed=seed,
+            checkpoint=folder,
+            resume=resume,
+            progress=screen.progress,
+            user=user,
+            item=item,
+            time=time,
+            separator=separator,
+            encoding=encoding,
+            date_order=date_order,
+        )
+        screen.summary(outcome._page())
+        screen.say(f"Model: {folder}")
+        screen.finish(outcome)

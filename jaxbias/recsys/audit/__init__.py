@@ -1,0 +1,1 @@
+"""Concentration and drift in a log."""

@@ -1,0 +1,106 @@
+"""Whether two periods differ by more than chance. Each takes counts by group of users and item."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import rel_entr, stdtr, stdtrit
+
+LEAST_EVENTS = 100
+LEAST_GROUPS = 16
+FLIPS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True)
+class Rise:
+    before: float
+    after: float
+    standard_error: float
+    """Of the logarithm of their ratio."""
+    groups: int
+
+    @property
+    def score(self) -> float:
+        change = np.log(self.after / self.before)
+        return float(change / max(self.standard_error, 1e-12))
+
+    def p_value(self) -> float:
+        return float(stdtr(self.groups - 1, -self.score))
+
+    def interval(self) -> np.ndarray:
+        reach = stdtrit(self.groups - 1, 0.975) * self.standard_error
+        return np.asarray(self.after / self.before * np.exp([-reach, reach]) - 1)
+
+
+@dataclass(frozen=True)
+class Drift:
+    agreement: np.ndarray
+    """For two different groups, how alike their changes are. Without drift it is 0 on average."""
+
+    @property
+    def score(self) -> float:
+        return float(self.agreement.sum() / max(np.sqrt(2 * np.sum(self.agreement**2)), 1e-300))
+
+    def p_value(self, random: np.random.Generator, *, resolution: float) -> float:
+        """By turning each group's change round at random (a wild bootstrap), until the answer is clear."""
+        observed, flips, reached = self.agreement.sum(), 0, 0
+        slack = 1e-9 * np.abs(self.agreement).sum()
+        while reached < 50 and flips < 10 / resolution:
+            signs = random.integers(2, size=(FLIPS_AT_ONCE, len(self.agreement))) * 2.0 - 1
+            reached += int(np.sum(np.einsum("fg,fg->f", signs @ self.agreement, signs) >= observed - slack))
+            flips += FLIPS_AT_ONCE
+        return (reached + 1) / (flips + 1)
+
+
+def is_testable(counts: csr_array) -> bool:
+    sizes = counts.sum(axis=1)
+    return bool(sizes.sum() >= LEAST_EVENTS and np.count_nonzero(sizes) >= LEAST_GROUPS)
+
+
+def rise(before: csr_array, after: csr_array) -> Rise | None:
+    """The chance that events of two groups are of one item, with a jackknife over groups. None if too few are."""
+    (first, first_without), (second, second_without) = _collision_chance(before), _collision_chance(after)
+    active = before.sum(axis=1) + after.sum(axis=1) > 0
+    if min(first_without.min(), second_without.min()) <= 0:
+        return None
+    ratios = np.log(second_without / first_without)[active]
+    groups = min(np.count_nonzero(counts.sum(axis=1)) for counts in (before, after))
+    return Rise(first, second, float(np.sqrt((len(ratios) - 1) * ratios.var())), int(groups))
+
+
+def drift(before: csr_array, after: csr_array) -> Drift:
+    pooled = (before.sum(axis=0) + after.sum(axis=0)) / (before.sum() + after.sum())
+    # Between equal weights, which see only the head, and χ², which the tail's noise drowns.
+    weights = np.where(pooled > 0, pooled, 1.0) ** -0.5
+    change = after / after.sum() - before / before.sum()
+    # A group that only grew or shrank has not changed: take out its growth times the pooled shares.
+    growth, along = change.sum(axis=1), change @ (weights * pooled)
+    agreement = ((change * weights).tocsr() @ change.T).toarray()
+    agreement += np.outer(growth, growth * (weights @ pooled**2) - along) - np.outer(along, growth)
+    np.fill_diagonal(agreement, 0)
+    return Drift(agreement)
+
+
+def divergence(before: np.ndarray, after: np.ndarray, random: np.random.Generator) -> tuple[float, float]:
+    """The Jensen–Shannon divergence in bits, and what is left of it when the events are shuffled."""
+    pooled = (before + after).astype(np.int64)
+    pooled, before = pooled[pooled > 0], before[pooled > 0]
+    shuffles = int(np.clip(200_000 // len(pooled), 2, 32))
+    # Each event changes sides on its own, which keeps the periods' sizes on average, at any size of log.
+    dealt = random.binomial(pooled, before.sum() / pooled.sum(), (shuffles, len(pooled)))
+    dealt = dealt[(dealt.sum(axis=1) > 0) & (dealt.sum(axis=1) < pooled.sum())]
+    null = np.mean([_jensen_shannon(side, pooled - side) for side in dealt]) if len(dealt) else np.nan
+    return _jensen_shannon(before, pooled - before), float(null)
+
+
+def _jensen_shannon(first: np.ndarray, second: np.ndarray) -> float:
+    shares = np.stack([first / first.sum(), second / second.sum()])
+    return float(rel_entr(shares, shares.mean(axis=0)).sum() / 2 / np.log(2))
+
+
+def _collision_chance(counts: csr_array) -> tuple[float, np.ndarray]:
+    """Over all pairs of groups, and without each group in turn."""
+    sizes = counts.sum(axis=1)
+    collisions = counts @ counts.sum(axis=0) - (counts * counts).sum(axis=1)
+    pairs = sizes * (sizes.sum() - sizes)
+    return collisions.sum() / pairs.sum(), (collisions.sum() - 2 * collisions) / (pairs.sum() - 2 * pairs)

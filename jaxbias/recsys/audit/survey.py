@@ -1,0 +1,62 @@
+"""The audit's figures, over the whole log and for each window."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxbias.engine.settings import Progress
+from jaxbias.recsys.audit.alerts import Watch
+from jaxbias.recsys.audit.counts import Counts
+from jaxbias.recsys.concentration import concentration, head_items
+
+
+def survey(
+    counts: Counts, total: np.ndarray, labels: Sequence[str], watch: Watch, progress: Progress
+) -> dict[str, Any]:
+    head = head_items(total)
+    last_seen = np.full(counts.items, -1)
+    windows: list[dict[str, Any]] = []
+    for at, grouped in enumerate(counts.windows()):
+        progress(at / len(labels))
+        used = grouped.sum(axis=0)
+        last_seen[used > 0] = at
+        divergence, shuffled = watch.add(grouped) or (None, None)
+        windows.append(
+            {
+                "start": labels[at],
+                "events": int(used.sum()),
+                "items": np.count_nonzero(used),
+                **counts.by_users(counts.starts[at]),
+                **concentration(used, head),
+                "jensen_shannon": divergence,
+                "jensen_shannon_shuffled": shuffled,
+            }
+        )
+    gone = np.bincount(last_seen[last_seen >= 0] + 1, minlength=len(labels))
+    for window, count in zip(windows, gone, strict=False):
+        window["vanished"] = count
+    checks = watch.checks()
+    return {
+        "events": int(total.sum()),
+        "items": counts.items,
+        "unused_items": counts.items - counts.used_items,
+        **counts.by_users(),
+        **concentration(total, head),
+        **_vanished(total, watch),
+        "alerts": [check for check in checks if check["alert"]],
+        "checks": checks,
+        "null": "users" if counts.by_user else "events",
+        "windows": windows,
+    }
+
+
+def _vanished(total: np.ndarray, watch: Watch) -> dict[str, Any]:
+    """Items of the first half that the second lacks, and how many would if events fell in either at random."""
+    if watch.first_half is None:
+        return {"vanished": None, "vanished_by_chance": None}
+    early, used = watch.first_half.sum(axis=0), total > 0
+    return {
+        "vanished": int(np.sum(early[used] == total[used])),
+        "vanished_by_chance": float(np.sum((early.sum() / total.sum()) ** total[used])),
+    }

@@ -1,0 +1,202 @@
+"""Any file that we read, as a table of text that SQL can select from."""
+
+import codecs
+import contextlib
+import glob
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+import duckdb
+
+from jaxbias.errors import InputError, summarise
+from jaxbias.recsys.logs.database import Database
+from jaxbias.recsys.logs.delimited import Layout, find_layout
+
+MAX_BYTES = 2**37
+MAX_COLUMNS = 4096
+SAMPLE_CHARACTERS = 2**20
+SAMPLE_ROWS = 1000
+RECBOLE_SUFFIXES = {".inter", ".item"}
+SPREADSHEET_SUFFIXES = {".xlsx", ".xls", ".ods", ".zip"}
+
+Start = Callable[[Layout], tuple[int, bool]]
+"""Finds the row at which a text table starts, and whether that row is a header."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    kind: str
+    names: Sequence[str] | None
+    sample: Sequence[Sequence[str]]
+    cells: Sequence[str]
+    """The SQL for each column's text."""
+    source: str
+    values: Sequence[Any]
+    """For the placeholders in `source`."""
+    fault: str = "NULL"
+    """The SQL for why a row cannot be used."""
+    lines_skipped: int = 0
+    left_out: dict[str, int] = field(default_factory=dict)
+    delimited: bool = False
+
+    def store(self, database: Database, name: str, columns: dict[str, int]) -> dict[str, int]:
+        """Copy some columns into a table, in file order, and count by reason the rows that never got there."""
+        chosen = ", ".join(f"nullif(trim({self.cells[at]}), '') AS {label}" for label, at in columns.items())
+        try:
+            database.run(
+                f"CREATE TABLE {name} AS SELECT {chosen}, {self.fault}::VARCHAR AS fault FROM {self.source}",
+                *self.values,
+            )
+        except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
+            raise InputError(f"the file is damaged: {summarise(error)}") from None
+        if not self.delimited:
+            return self.left_out
+        rejected = dict(
+            database.run(
+                "SELECT error_type = 'TOO MANY COLUMNS', list(DISTINCT line) FROM reject_errors GROUP BY 1"
+            )
+        )
+        database.run("DROP TABLE reject_errors; DROP TABLE reject_scans")
+        if False in rejected:
+            # An open quote swallows the rows after it, so they could not even be counted.
+            raise InputError(
+                f"line {min(rejected[False]) + self.lines_skipped:,}: a quoted cell is not closed where "
+                "it should be, or the line is past the limit of 2 MB"
+            )
+        return self.left_out | ({"too many cells": len(rejected[True])} if rejected else {})
+
+
+def open_table(
+    database: Database, path: Path, start: Start, *, separator: str | None = None, encoding: str | None = None
+) -> Table:
+    suffixes = {suffix.lower() for suffix in path.suffixes[-2:]}
+    if suffixes & SPREADSHEET_SUFFIXES:
+        raise InputError("this is a workbook or an archive. Save the table in it as CSV")
+    copy = database.folder / "copy"
+    with _opened(path, encoding) as file:
+        if file.peek(4).startswith(b"PAR1"):
+            is_packed = isinstance(file, gzip.GzipFile)
+            return _parquet(database, _write(copy, b"", file) if is_packed else path)
+        # A copy in UTF-8 with one kind of line end is what DuckDB reads without surprises.
+        text = io.TextIOWrapper(file, encoding=encoding or "utf-8")
+        head = (text.read(SAMPLE_CHARACTERS) + text.readline(SAMPLE_CHARACTERS)).removeprefix("\ufeff")
+        if "\0" in head:
+            raise UnicodeError
+        lines = io.StringIO(head).readlines()
+        if not head.strip():
+            raise InputError("no usable rows: it is empty")
+        if head.lstrip().startswith("{") or suffixes & {".jsonl", ".ndjson", ".json"}:
+            return _json_lines(_write(copy, head, text), lines[:SAMPLE_ROWS])
+        layout = find_layout(lines[:SAMPLE_ROWS], separator, quoted=not suffixes & RECBOLE_SUFFIXES)
+        first, has_header = start(layout)
+        skipped = layout.first_lines[first + has_header]
+        return _delimited(_write(copy, "".join(lines[skipped:]), text), layout, first, has_header)
+
+
+@contextlib.contextmanager
+def _opened(path: Path, encoding: str | None) -> Iterator[Any]:
+    try:
+        codecs.lookup(encoding or "utf-8")
+        if not path.is_file():
+            raise InputError("there is no such file")
+        if path.stat().st_size > MAX_BYTES:
+            raise _too_large()
+        with path.open("rb") as file:
+            yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+    except UnicodeError:
+        raise InputError(
+            f"this is not {encoding or 'UTF-8'} text. Name its encoding with --encoding, such as utf-16 or windows-1252"
+        ) from None
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"the file is damaged: {error}") from None
+    except OSError as error:
+        raise InputError(f"cannot read it, or copy it to TMPDIR: {error.strerror}") from None
+    except LookupError as error:
+        if type(error) is not LookupError:
+            raise
+        raise InputError(f"--encoding {encoding} is no text encoding that Python knows") from None
+
+
+def _too_large() -> InputError:
+    return InputError(f"the file is past the limit of {MAX_BYTES // 2**30} GiB")
+
+
+def _write(copy: Path, head: str | bytes, rest: IO[Any]) -> Path:
+    with copy.open("wb") as file:
+        piece = head or rest.read(SAMPLE_CHARACTERS)
+        while piece:
+            file.write(piece.encode() if isinstance(piece, str) else piece)
+            if file.tell() > MAX_BYTES:
+                raise _too_large()
+            piece = rest.read(SAMPLE_CHARACTERS)
+    return copy
+
+
+def _delimited(copy: Path, layout: Layout, first: int, has_header: bool) -> Table:
+    width = max(layout.usual_width, len(layout.rows[first]) if has_header else 0)
+    if width > MAX_COLUMNS:
+        raise InputError(f"{width:,} columns are past the limit of {MAX_COLUMNS:,}")
+    rows = [[*row, *[""] * width][:width] for row in layout.rows[first:] if any(row)]
+    quote = '"' if layout.quoted else ""
+    titles = sum(any(row) for row in layout.rows[:first])
+    # The spare column catches a row whose cells have shifted.
+    columns = {f"c{at}": "VARCHAR" for at in range(width + 1)}
+    return Table(
+        kind=f"text separated by {layout.separator!r}",
+        names=rows[0] if has_header else None,
+        sample=rows[has_header:],
+        cells=list(columns)[:-1],
+        source=f"""read_csv(?, delim = ?, quote = ?, escape = ?, columns = {columns}, auto_detect = false,
+            header = false,
+            skip = 0, comment = '', new_line = '\\n', compression = 'none', hive_partitioning = false,
+                null_padding = true,
+            parallel = false, strict_mode = true, store_rejects = true)""",
+        values=[glob.escape(str(copy)), layout.separator, quote, quote],
+        fault=f"CASE WHEN trim(c{width}) <> '' THEN 'too many cells' END",
+        lines_skipped=layout.first_lines[first + has_header],
+        left_out={"above the table": titles} if titles else {},
+        delimited=True,
+    )
+
+
+def _json_lines(copy: Path, lines: Sequence[str]) -> Table:
+    records = []
+    for line in lines:
+        with contextlib.suppress(ValueError, RecursionError):
+            records.append(json.loads(line))
+    records = [record for record in records if isinstance(record, dict)]
+    names = list(dict.fromkeys(name for record in records for name in record))
+    if not names or "".join(lines).lstrip().startswith("["):
+        raise InputError("no usable rows: JSON Lines has one whole object on each line")
+    pointers = ("/" + name.replace("~", "~0").replace("/", "~1").replace("'", "''") for name in names)
+    return Table(
+        kind="JSON Lines",
+        names=names,
+        sample=[[_text(record.get(name)) for name in names] for record in records],
+        cells=[f"json_extract_string(json, '{pointer}')" for pointer in pointers],
+        source="read_ndjson_objects(?, ignore_errors = true, hive_partitioning = false)",
+        values=[glob.escape(str(copy))],
+        fault="CASE WHEN json IS NULL THEN 'not JSON' END",
+    )
+
+
+def _parquet(database: Database, readable: Path) -> Table:
+    source, name = "read_parquet(?, hive_partitioning = false)", glob.escape(str(readable.absolute()))
+    try:
+        names = [row[0] for row in database.run(f"DESCRIBE SELECT * FROM {source}", name)]
+        cells = [f"#{at + 1}::VARCHAR" for at in range(len(names))]
+        rows = database.run(f"SELECT {', '.join(cells)} FROM {source} LIMIT {SAMPLE_ROWS}", name)
+    except duckdb.Error as error:
+        raise InputError(f"the file is damaged: {summarise(error)}") from None
+    sample = [list(map(_text, row)) for row in rows]
+    return Table(kind="Parquet", names=names, sample=sample, cells=cells, source=source, values=[name])
+
+
+def _text(value: Any) -> str:
+    return "" if value is None else str(value).strip()

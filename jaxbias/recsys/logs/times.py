@@ -1,0 +1,145 @@
+"""Reading a column of times, as whole nanoseconds. The whole column settles how."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from jaxbias.errors import InputError
+from jaxbias.recsys.logs.database import Database
+
+SECOND = 10**9
+DATE_ORDERS = {
+    "dmy": ("day first", r"\3-\2-\1"),
+    "mdy": ("month first", r"\3-\1-\2"),
+    "ymd": ("year first", r"\1-\2-\3"),
+}
+EARLIEST_UNIX_TIME = 10**8  # 1973. Smaller numbers are steps, days or rounds.
+
+_SHORT_DATE = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})"
+_DAYS = (
+    "%y-%m-%d",
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%Y.%m.%d",
+    "%d %b %Y",
+    "%d %B %Y",
+    "%d-%b-%y",
+    "%d-%b-%Y",
+    "%b %d, %Y",
+    "%B %d, %Y",
+)
+_HOURS = (
+    "",
+    " %H:%M",
+    " %H:%M:%S",
+    " %H:%M:%S.%f",
+    " %I:%M %p",
+    " %I:%M:%S %p",
+    ", %H:%M:%S",
+    ", %I:%M:%S %p",
+)
+_FORMATS = [day + hour for day in _DAYS for hour in _HOURS]
+_PACKED = "['%Y%m%d', '%Y%m%d%H%M%S']"
+# Spreadsheets group digits. Two separators are needed, since 1,234 could be a decimal.
+_NUMBER = r"""coalesce(try_cast(time AS DOUBLE), CASE WHEN regexp_full_match(time, '\d{1,3}([^\d:/-]\d{3}){2,}')
+    THEN regexp_replace(time, '\D', '', 'g')::DOUBLE END)"""
+
+
+@dataclass(frozen=True)
+class Clock:
+    sql: str
+    """The nanoseconds of the column `time`, or NULL."""
+    reading: str
+    is_calendar: bool
+
+    def show(self, nanoseconds: int) -> str:
+        if not self.is_calendar:
+            return f"{nanoseconds / SECOND:.12g}"
+        return f"{datetime.fromtimestamp(nanoseconds // SECOND, UTC):%Y-%m-%d %H:%M}".removesuffix(" 00:00")
+
+
+ROW_ORDER = Clock(f"(rowid + 1) * {SECOND}", "the order of the rows", is_calendar=False)
+
+
+def find_clock(database: Database, table: str, date_order: str | None) -> Clock:
+    if date_order not in (None, *DATE_ORDERS):
+        raise InputError(f"--date-order must be one of {', '.join(DATE_ORDERS)}, not {date_order}")
+    filled, numbers, large, packed = database.row(
+        f"""SELECT count(time), count(number), count(*) FILTER (number >= {EARLIEST_UNIX_TIME}),
+                count(*) FILTER (CASE WHEN length(time) IN (8, 14) THEN year(try_strptime(time,
+                    {_PACKED})) BETWEEN 1900 AND 2100 END)
+            FROM (SELECT time, {_NUMBER} AS number FROM {table})"""
+    )
+    if 2 * numbers <= filled:
+        return _dates(database, table, date_order)
+    if packed > 0.99 * numbers:
+        return Clock(
+            _nanoseconds(f"try_strptime(time, {_PACKED})"), "dates without separators", is_calendar=True
+        )
+    if 2 * large <= numbers:
+        return Clock(f"try_cast({_NUMBER} * {SECOND} AS BIGINT)", "plain numbers", is_calendar=False)
+    scale = (
+        f"CASE WHEN {_NUMBER} < 1e11 THEN {SECOND} WHEN {_NUMBER} < 1e14 THEN 1000000 WHEN {_NUMBER} < 1e17 "
+        "THEN 1000 ELSE 1 END"
+    )
+    # Whole numbers stay whole: a double cannot tell neighbouring nanoseconds apart.
+    exact = f"CASE WHEN {_NUMBER} % 1 = 0 THEN try(coalesce(try_cast(time AS BIGINT), {_NUMBER}::BIGINT) * {scale}) END"
+    sql = f"CASE WHEN {_NUMBER} > 0 THEN coalesce({exact}, try_cast({_NUMBER} * {scale} AS BIGINT)) END"
+    return Clock(sql, "Unix time", is_calendar=True)
+
+
+def _dates(database: Database, table: str, date_order: str | None) -> Clock:
+    days = database.run(
+        f"SELECT DISTINCT regexp_extract(time, '{_SHORT_DATE}') AS day FROM {table} WHERE day <> '' ORDER BY 1"
+    )
+    if not days:
+        return Clock(
+            _nanoseconds(_parsed("time")), "dates, in UTC unless they say otherwise", is_calendar=True
+        )
+    name, _ = DATE_ORDERS[order := _settle_order(database, [day for (day,) in days], date_order)]
+    return Clock(_nanoseconds(_parsed(_reordered(order))), f"dates, {name}", is_calendar=True)
+
+
+def _settle_order(database: Database, days: list[str], asked: str | None) -> str:
+    """The one order that reads every day which any order reads."""
+    readings = {
+        order: dict(
+            database.run(
+                f"SELECT time, epoch({_parsed(_reordered(order))}) AS moment FROM unnest(?) t(time) "
+                "WHERE moment IS NOT NULL",
+                days,
+            )
+        )
+        for order in DATE_ORDERS
+    }
+    readable = set().union(*readings.values())
+    fitting = [order for order, read in readings.items() if len(read) == len(readable)]
+    if asked and (asked in fitting or not fitting):
+        return asked
+    if asked:
+        raise InputError(
+            f"--date-order {asked} cannot read {min(readable - readings[asked].keys())}, "
+            f"and {fitting[0]} reads every date"
+        )
+    if not fitting:
+        examples = " and ".join(sorted({min(readable - readings[order].keys()) for order in ("dmy", "mdy")}))
+        raise InputError(
+            f"no one order of day and month reads all the dates, such as {examples}. Choose with --date-order"
+        )
+    if any(readings[order] != readings[fitting[0]] for order in fitting):
+        flags = " or ".join(f"--date-order {order} ({DATE_ORDERS[order][0]})" for order in fitting)
+        raise InputError(f"dates such as {min(readable)} are ambiguous. Give {flags}")
+    return fitting[0]
+
+
+def _reordered(order: str) -> str:
+    return f"regexp_replace(time, '{_SHORT_DATE}', '{DATE_ORDERS[order][1]}')"
+
+
+def _parsed(text: str) -> str:
+    # The cast alone would take 24-03-04 for the year 24, and the word `epoch` for a time.
+    iso = rf"CASE WHEN regexp_matches({text}, '^\d{{4}}') THEN try_cast({text} AS TIMESTAMPTZ) END"
+    return f"coalesce({iso}, try_strptime({text}, {_FORMATS})::TIMESTAMPTZ)"
+
+
+def _nanoseconds(timestamp: str) -> str:
+    return f"try(epoch_us({timestamp}) * 1000)"

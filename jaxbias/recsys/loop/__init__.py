@@ -1,0 +1,1 @@
+"""Recommend, let users follow, retrain, repeat."""

@@ -1,0 +1,1 @@
+"""The generative recommender: semantic IDs, the transformer, its training and its search."""

@@ -1,0 +1,22 @@
+"""How good a list of recommendations is. Hits are scored on items, never on codes."""
+
+import numpy as np
+
+TOP = 10
+
+
+def hits(lists: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Each request's Recall@10."""
+    return np.asarray((lists[:, :TOP] == targets[:, None]).any(axis=1), float)
+
+
+def gains(lists: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Each request's NDCG@10."""
+    found = lists[:, :TOP] == targets[:, None]
+    return np.asarray(found @ (1 / np.log2(np.arange(found.shape[1]) + 2)))
+
+
+def exposure(lists: np.ndarray, items: int) -> np.ndarray:
+    """How many top tens each item is in."""
+    shown = lists[:, :TOP]
+    return np.bincount(shown[shown >= 0], minlength=items)

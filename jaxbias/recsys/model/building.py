@@ -1,0 +1,54 @@
+"""From a log to an untrained recommender."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxbias.engine.checks import whole_number
+from jaxbias.engine.wording import counted
+from jaxbias.recsys.logs.items import store_items
+from jaxbias.recsys.logs.log import LogOptions, open_log
+from jaxbias.recsys.model import features
+from jaxbias.recsys.model.histories import Histories, read_histories
+from jaxbias.recsys.model.semantic_ids import assign_codes
+
+
+@dataclass(frozen=True)
+class Source:
+    histories: Histories
+    attributes: list[Sequence[str | None]] | None
+    about: dict[str, Any]
+    inputs: list[Path]
+
+    def semantic_ids(self, is_known: np.ndarray, catalogue: int, seed: int) -> np.ndarray:
+        """For the first `catalogue` items, from their attributes or from the known events alone."""
+        random, items = np.random.default_rng(seed), self.histories.items[is_known]
+        if self.attributes is None:
+            vectors = features.from_co_occurrence(self.histories.users[is_known], items, catalogue, random)
+        else:
+            vectors = features.from_attributes(self.attributes[:catalogue])
+        return assign_codes(vectors, np.bincount(items, minlength=catalogue), random)
+
+
+def read_source(
+    log: str | os.PathLike[str], items: str | os.PathLike[str] | None, core: int, options: LogOptions
+) -> Source:
+    core = whole_number(core, "the core", least=1, most=10**9)
+    with open_log(log, {"agent": "none"} | options) as opened:  # type: ignore[arg-type]
+        remarks = store_items(opened.database, Path(items), options.get("encoding")) if items else []
+        histories, size = read_histories(opened, core)
+        attributes = features.read_attributes(opened.database, histories.item_ids) if items else None
+    if attributes and (missing := sum(not row for row in attributes)):
+        remarks.append(f"{items} has no attributes for {counted(missing, 'item')}.")
+    about = {
+        **size,
+        "core": core,
+        "reading": opened.reading,
+        "remarks": remarks,
+        "codes_from": "attributes" if items else "co-occurrence",
+    }
+    return Source(histories, attributes, about, [*opened.inputs, *([Path(items)] if items else [])])

@@ -1,0 +1,1 @@
+"""The bias channels in a trained recommender, each beside its closed form."""

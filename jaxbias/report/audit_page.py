@@ -1,0 +1,202 @@
+"""The report of `audit`."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from jaxbias.engine.wording import counted
+from jaxbias.recsys.audit.alerts import LEVEL
+from jaxbias.recsys.audit.changes import LEAST_EVENTS, LEAST_GROUPS
+from jaxbias.recsys.audit.counts import LEAST_USERS
+from jaxbias.recsys.logs.log import describe
+from jaxbias.report.page import Cell, Page, Plot, Section, Table
+from jaxbias.report.projection_section import describe_projection, projection_section
+from jaxbias.report.style import GREY, log_scale, panels
+
+Found = Mapping[str, Any]
+COLUMNS = {
+    "events": ("Events", ","),
+    "users": ("Users", ","),
+    "items": ("Items", ","),
+    "gini": ("Gini", ".3f"),
+    "hhi": ("HHI", ".3g"),
+    "unbiased_hhi": ("Unbiased HHI", ".3g"),
+    "entropy": ("Entropy", ".3f"),
+    "effective_catalogue": ("Effective catalogue", ",.0f"),
+    "long_tail_share": ("Long tail", ".1%"),
+    "vanished": ("Vanished", ","),
+    "user_unbiased_hhi": ("Users' own HHI", ".3g"),
+}
+
+
+def audit_page(found: Found, total: np.ndarray, provenance: Found) -> Page:
+    windows = found["windows"]
+    sections = [
+        Section(
+            title="The whole log",
+            plots=[Plot("items", "How events are spread over the items.", partial(_draw_items, total))],
+        )
+    ]
+    if found["projection"]:
+        sections.append(projection_section(found["projection"]))
+    figures = {
+        "concentration": (
+            "A small window inflates the plain HHI and the Gini, and not the unbiased HHI. "
+            "Users' own HHI is the chance that two events of one user are of one item.",
+            {
+                "HHI": {"hhi": "plain", "unbiased_hhi": "unbiased"},
+                "Gini": {"gini": ""},
+                "Users' own HHI": {"user_unbiased_hhi": ""},
+            },
+        ),
+        "tail": (
+            "The long tail is all but the log's most used fifth of the items. An item has vanished in the window "
+            "after its last event, so the count rises towards the end by chance alone.",
+            {
+                "Effective catalogue": {"effective_catalogue": ""},
+                "Long-tail share": {"long_tail_share": ""},
+                "Items that vanished": {"vanished": ""},
+            },
+        ),
+        "drift": (
+            "Each window against the one before. Sampling alone gives the shuffled line, "
+            "and only the gap above it is drift.",
+            {
+                "Jensen–Shannon divergence (bits)": {
+                    "jensen_shannon": "observed",
+                    "jensen_shannon_shuffled": "shuffled",
+                },
+                "Events": {"events": ""},
+            },
+        ),
+    }
+    plots = [
+        Plot(name, caption, partial(_draw_windows, windows, lines))
+        for name, (caption, lines) in figures.items()
+    ]
+    rows = [
+        [window["start"], *(_number(window[key], style) for key, (_, style) in COLUMNS.items())]
+        for window in windows
+    ]
+    sections += [
+        Section(title=f"By {found['window']}", plots=plots if len(windows) > 1 else []),
+        Section(
+            title="Every window", table=Table(["Start", *(header for header, _ in COLUMNS.values())], rows)
+        ),
+    ]
+    checks = [
+        [
+            check["kind"],
+            check["comparison"],
+            _effect(check),
+            f"{check['p_value']:.2g}",
+            Cell("alert", tone="refuted") if check["alert"] else Cell("quiet", tone="holds"),
+        ]
+        for check in found["checks"]
+    ]
+    return Page(
+        title="Audit of a log",
+        summary=[
+            *describe(found["reading"]),
+            *found["remarks"],
+            *_whole_log(found),
+            *describe_projection(found["projection"]),
+            *_verdict(found),
+        ],
+        table=Table(["Check", "Comparison", "Effect", "p", ""], checks) if checks else None,
+        sections=sections,
+        provenance=provenance,
+    )
+
+
+def _whole_log(found: Found) -> list[str]:
+    unused = f" ({found['unused_items']:,} unused)" if found["unused_items"] else ""
+    lines = [
+        f"{counted(found['users'], 'user')}, {counted(found['items'], 'item')}{unused}, "
+        f"{counted(len(found['windows']), 'window')} of one {found['window']}.",
+        f"Gini {found['gini']:.4f}, HHI {found['hhi']:.4g} (unbiased {_number(found['unbiased_hhi'], '.4g')}), "
+        f"entropy {found['entropy']:.4f} nats: "
+        f"as diverse as {found['effective_catalogue']:,.0f} equally used items. "
+        f"The long tail has {found['long_tail_share']:.1%} of events.",
+    ]
+    if found["vanished"] is not None:
+        lines.append(
+            f"{counted(found['vanished'], 'item')} of the first half vanished in the second; "
+            f"chance alone would lose {found['vanished_by_chance']:,.0f}."
+        )
+    if own := found["user_unbiased_hhi"]:
+        lines.append(
+            f"Echo chambers: two events of one user are of one item {own / found['unbiased_hhi']:,.1f} times as "
+            f"often as any two events (HHI {own:.3g})."
+        )
+    else:
+        lines.append(
+            "No user repeats an item, so users' own concentration shows nothing. A genre or a creator as --item would."
+        )
+    return lines
+
+
+def _verdict(found: Found) -> list[str]:
+    if not found["checks"]:
+        return [
+            "No check could be made: that takes two windows, "
+            f"each with {LEAST_EVENTS} events of some {LEAST_GROUPS} users. Try another --window."
+        ]
+    few = [
+        f"With under {LEAST_USERS} users, the checks take events as independent, so one user's burst can alert."
+    ]
+    alerts = counted(len(found["alerts"]), "alert") if found["alerts"] else "No alert"
+    return [
+        *(few if found["null"] == "events" else []),
+        f"{alerts}. A check alerts if p < {LEVEL} and the effect is large enough to matter.",
+    ]
+
+
+def _effect(check: Found) -> str:
+    if check["kind"] == "drift":
+        return (
+            f"{check['effect']:+.3f} bits ({check['jensen_shannon']:.3f}, shuffled {check['shuffled']:.3f})"
+        )
+    low, high = check["interval"]
+    return f"HHI {check['effect']:+.0%} ({low:+.0%} to {high:+.0%})"
+
+
+def _number(value: float | None, style: str) -> str:
+    return "–" if value is None or np.isnan(value) else format(value, style)
+
+
+def _draw_items(total: np.ndarray) -> Figure:
+    figure, (ranked, lorenz) = panels(2)
+    ascending = np.sort(total)
+    ranks = np.unique(np.geomspace(1, np.count_nonzero(total), 400).round().astype(int))
+    ranked.plot(ranks, ascending[-ranks], "o-" if len(ranks) < 30 else "-")
+    ranked.set(title="Use by rank", xlabel="rank", ylabel="events")
+    log_scale(ranked, "x")
+    log_scale(ranked, "y")
+    steps = np.unique(np.linspace(0, len(total), 400).round().astype(int))
+    lorenz.plot(steps / len(total), np.append(0, np.cumsum(ascending))[steps] / total.sum())
+    lorenz.plot([0, 1], [0, 1], ":", color=GREY)
+    lorenz.set(title="Lorenz curve", xlabel="share of items, least used first", ylabel="share of events")
+    return figure
+
+
+def _draw_windows(windows: Sequence[Found], lines: Mapping[str, Mapping[str, str]]) -> Figure:
+    figure, row = panels(len(lines), left=0.07)
+    for panel, (title, keys) in zip(row, lines.items(), strict=True):
+        for key, label in keys.items():
+            panel.plot(np.array([window[key] for window in windows], float), "o-", markersize=2, label=label)
+        panel.set_title(title)
+        panel.set_ylim(0, 1.1 * panel.get_ylim()[1])
+        _label_windows(panel, windows)
+        if len(keys) > 1:
+            panel.legend()
+    return figure
+
+
+def _label_windows(panel: Axes, windows: Sequence[Found]) -> None:
+    ticks = sorted({round(share * (len(windows) - 1)) for share in (0.1, 0.5, 0.9)})
+    panel.set_xticks(ticks, [windows[tick]["start"].replace(" ", "\n") for tick in ticks], fontsize=6)

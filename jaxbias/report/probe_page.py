@@ -1,0 +1,151 @@
+"""The report of `rec probe`."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from jaxbias.recsys.probes.panel import RECENT
+from jaxbias.recsys.probes.position import STRAY_SHARE
+from jaxbias.report.curves import Curves, Points, curves_plot, describe_findings, findings_table
+from jaxbias.report.loop_page import feedback_plot
+from jaxbias.report.page import Page, Section
+
+MODEL, FORMULA = "the model", "closed form"
+
+
+def probe_page(found: Mapping[str, Any], provenance: Mapping[str, Any]) -> Page:
+    summary = [
+        f"Asked {found['users']:,} users at their validation event. Bands are 95% intervals over users. "
+        "The statements are our reconstruction of “LLM Biases”.",
+        describe_findings(found["findings"]),
+    ]
+    sections = [
+        _position(found["position"], found["alpha"]),
+        _popularity(found["popularity"]),
+        _latent(found["latent"]),
+    ]
+    if feedback := found["feedback"]:
+        sections.append(
+            Section(
+                title="Feedback",
+                paragraphs=[f"From a closed loop on {feedback['log']}."],
+                plots=[feedback_plot(feedback["by_share"])],
+            )
+        )
+    else:
+        summary.append("For the feedback channel, run `jaxbias rec loop` and give its folder as --loop.")
+    return Page(
+        title="The bias channels in a trained recommender",
+        summary=summary,
+        table=findings_table(found["findings"]),
+        sections=sections,
+        provenance=provenance,
+    )
+
+
+def _position(points: Points, alpha: float) -> Section:
+    def curves(title: str, measured: Mapping[str, str], predicted: str | None = None) -> Curves:
+        return Curves(title, points, "alpha", "α", measured, {predicted: FORMULA} if predicted else {})
+
+    return Section(
+        title="Position",
+        paragraphs=[f"The model was trained at α = {alpha:g}, and α is turned with its weights held."],
+        plots=[
+            curves_plot(
+                "position-attention",
+                "The first token's cross-attention, over layers and heads. The closed forms have no content scores.",
+                curves(
+                    f"Attention on the last {RECENT} events", {"recent_mass": MODEL}, "recent_mass_predicted"
+                ),
+                curves("Its concentration, Σp²", {"attention_hhi": MODEL}, "attention_hhi_predicted"),
+            ),
+            curves_plot(
+                "position-lists",
+                f"Responsiveness is the share of the top ten that changes when the last {RECENT} events become "
+                "another user's. "
+                f"Instability is that share when a random {STRAY_SHARE:.0%} of events do. "
+                "Diversity is the effective number of items shown.",
+                curves("Recall@10", {"recall_at_10": MODEL}),
+                curves(
+                    "Change in the top ten",
+                    {"responsiveness": "responsiveness", "instability": "instability"},
+                ),
+                curves("Diversity", {"diversity": MODEL}),
+            ),
+        ],
+    )
+
+
+def _popularity(probe: Mapping[str, Any]) -> Section:
+    stages = [stage | {"head_share": probe["head_share"]} for stage in probe["by_epoch"]]
+    by_epoch = partial(Curves, points=stages, along="epoch", xlabel="epoch")
+    return Section(
+        title="Popularity",
+        paragraphs=[
+            "The head is the most used fifth of the items. The closed form is for plain SGD on one key an item, "
+            "at the mean frequencies "
+            "of head and tail. This model learns by Adam and shares its keys, "
+            "so the form can be expected to give the direction at most."
+        ],
+        plots=[
+            curves_plot(
+                "popularity-training",
+                "Over the course of training. Amplification is the odds of attention to a head event, "
+                "over the odds that position alone gives.",
+                by_epoch(
+                    "Log amplification",
+                    measured={"attention_log_amplification": MODEL},
+                    predicted={"log_amplification_predicted": FORMULA},
+                ),
+                by_epoch(
+                    "The head's share",
+                    measured={"head_exposure": "of the top tens"},
+                    predicted={"head_share": "of training"},
+                ),
+                by_epoch("Users shown more head than they use", measured={"users_pushed_to_head": MODEL}),
+            ),
+            curves_plot(
+                "popularity-exposure",
+                "The chosen model. On the dashed lines, exposure follows use and nothing is amplified. "
+                "results.json has each user's figures.",
+                Curves(
+                    "The platform: an item's share of the top tens",
+                    probe["by_item"],
+                    "frequency",
+                    "its share of training",
+                    {"exposure": MODEL},
+                    {"frequency": "in proportion"},
+                    "xy",
+                ),
+                Curves(
+                    "Each user: the head's share of their top ten",
+                    probe["by_user"],
+                    "own_share",
+                    "its share of their history",
+                    {"head_exposure": MODEL},
+                    {"own_share": "in proportion"},
+                ),
+            ),
+        ],
+    )
+
+
+def _latent(points: Points) -> Section:
+    by_sigma = partial(Curves, points=points, along="sigma", xlabel="σ")
+    plot = curves_plot(
+        "latent",
+        "Each event's logit gets independent noise, and σ is that of a difference. "
+        "The pairs are the two most attended events, and the top two items.",
+        by_sigma(
+            "Growth of the mean odds",
+            measured={"attention_odds": "events", "item_odds": "items"},
+            predicted={"odds_predicted": "exp(σ²/2)"},
+        ),
+        by_sigma("Attention's Σp²", measured={"attention_hhi": MODEL}),
+        by_sigma(
+            "The leader changes",
+            measured={"leader_overtaken": "events", "top_item_changed": "items"},
+            predicted={"overtaken_predicted": "Φ(−Δ/σ)"},
+        ),
+    )
+    return Section(title="Latent drivers", plots=[plot])

@@ -24,11 +24,14 @@ CASES = {
 }
 
 
-def measure(command):
+def measure(command, cache):
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         process = subprocess.Popen(
-            [sys.executable, "-m", "jaxbias", *command.split()], cwd=folder, stdout=subprocess.DEVNULL
+            [sys.executable, "-m", "jaxbias", *command.split()],
+            cwd=folder,
+            env=os.environ | {"JAX_COMPILATION_CACHE_DIR": cache},
+            stdout=subprocess.DEVNULL,
         )
         _, status, usage = os.wait4(process.pid, 0)
     return {

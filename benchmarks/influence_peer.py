@@ -42,8 +42,9 @@ def compare(name):
     tokens = np.array([checkpoint.tokenizer().encode(__doc__ * 4).ids[:256]])
     workload = Workload(
         description=name,
-        function=lambda: ours.influence(tokens)[0],
-        compiles_itself=True,
+        size=tokens.size,
+        function=ours.gradient,
+        job=lambda: ours.influence(tokens)[0],
         baselines={
             "PyTorch": partial(torch_influence, theirs, tokens),
             "PyTorch, last logits only": partial(torch_influence, theirs, tokens, logits_to_keep=1),

@@ -1,37 +1,73 @@
-"""Running the workloads of `bench`."""
+"""Running the workloads of `bench`, and comparing two of its results."""
 
-import importlib
+import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from jaxbias.api.outcome import Outcome, Reporter, silent
-from jaxbias.bench.timing import time_workload
+from jaxbias.bench.suite import WORKLOADS, Suite
 from jaxbias.engine.checks import whole_number
 from jaxbias.engine.settings import Settings, default_precision
 from jaxbias.errors import InputError, suggest
-from jaxbias.report.bench_page import bench_page
+from jaxbias.report.bench_page import bench_page, comparison_page
 from jaxbias.report.page import Page
+from jaxbias.store.documents import FORMAT
+from jaxbias.store.inputs import read_bounded
 from jaxbias.store.provenance import provenance
+from jaxbias.store.runs import RESULTS
 
-WORKLOADS = ("softmax", "retraining", "rollout")
+MAX_RESULT_BYTES = 2**24
 
 
 class Benchmarks(Outcome):
     _command = "bench"
 
-    def __init__(self, workloads: list[dict[str, Any]], record: dict[str, Any]) -> None:
-        self.workloads = workloads
-        self._provenance = record
+    def __init__(
+        self, workloads: list[dict[str, Any]], limits: dict[str, Any], record: dict[str, Any]
+    ) -> None:
+        self.workloads, self._limits, self._provenance = workloads, limits, record
 
     @property
     def ok(self) -> bool:
         return all(baseline["agrees"] for workload in self.workloads for baseline in workload["baselines"])
 
     def _results(self) -> dict[str, Any]:
-        return {"workloads": self.workloads}
+        return {"workloads": self.workloads, "limits": self._limits}
 
     def _page(self) -> Page:
-        return bench_page(self.workloads, self._provenance)
+        return bench_page(self.workloads, self._limits, self._provenance)
+
+
+class Comparison(Outcome):
+    _command = "bench-compare"
+
+    def __init__(self, first: Path, second: Path) -> None:
+        paths = [path / RESULTS if path.is_dir() else path for path in (first, second)]
+        (one, one_side), (other, other_side) = map(_read, paths)
+        shared = [name for name in one if name in other]
+        if not shared:
+            raise InputError(f"{first} and {second} have no workload in common")
+        self._found = {
+            "sides": [one_side, other_side],
+            "workloads": [
+                {
+                    "name": name,
+                    "seconds": [one[name]["seconds"], other[name]["seconds"]],
+                    "speedup": one[name]["seconds"] / other[name]["seconds"],
+                    "same_work": one[name]["work"] == other[name]["work"],
+                }
+                for name in shared
+            ],
+            "in_one_only": sorted(one.keys() ^ other.keys()),
+        }
+        self._provenance = provenance(precision=default_precision(), inputs=paths)
+
+    def _results(self) -> dict[str, Any]:
+        return self._found
+
+    def _page(self) -> Page:
+        return comparison_page(self._found, self._provenance)
 
 
 def run_benchmarks(
@@ -48,12 +84,34 @@ def run_benchmarks(
             raise InputError(
                 f"unknown workload `{name}`.{suggest(name, WORKLOADS)} There are: {', '.join(WORKLOADS)}"
             )
-    whole_number(repeats, "--repeats", least=1, most=1_000)
     settings = Settings(seed=seed, precision=precision or default_precision())
+    suite = Suite(settings, repeats=whole_number(repeats, "--repeats", least=1, most=1_000), scale=scale)
     names, workloads = list(dict.fromkeys(names or WORKLOADS)), []
-    with settings.active():
-        for done, name in enumerate(names):
-            progress(name, done / len(names))
-            workload = importlib.import_module(f"jaxbias.bench.{name}").build(seed, settings.dtype, scale)
-            workloads.append({"name": name, **time_workload(workload, repeats)})
-    return Benchmarks(workloads, provenance(precision=settings.precision, seed=seed))
+    for done, name in enumerate(names):
+        progress(name, done / len(names))
+        workloads.append(suite.run(name))
+    return Benchmarks(workloads, suite.limits, provenance(precision=settings.precision, seed=seed))
+
+
+def _read(path: Path) -> tuple[dict[str, dict[str, Any]], str]:
+    content = read_bounded(path, MAX_RESULT_BYTES)
+    try:
+        stored = json.loads(content)
+        newer = stored["format"] > FORMAT
+        workloads = {
+            str(each["name"]): {
+                "seconds": float(each["seconds"]),
+                "work": (each["description"], each["precision"]),
+            }
+            for each in ([] if newer else stored["workloads"])
+        }
+        if not all(each["seconds"] > 0 for each in workloads.values()):
+            raise ValueError
+        side = f"{path} ({stored['provenance']['device']}, {stored['provenance']['created']})"
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path} is not a result of `jaxbias bench`") from None
+    if newer:
+        raise InputError(
+            f"{path} has format {stored['format']}, and this release reads up to {FORMAT}. Upgrade jaxbias"
+        )
+    return workloads, side

@@ -1,11 +1,15 @@
 """What `verify` and `falsify` share: choosing the claims, and a result for each of them."""
 
+import dataclasses
+import hashlib
+import json
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 from jaxbias.api.outcome import Outcome
-from jaxbias.engine.catalogue import Found, Target, select
+from jaxbias.engine import hosts
+from jaxbias.engine.catalogue import Found
 from jaxbias.engine.claim import Claim, Verdict
 from jaxbias.engine.grid import Grid
 from jaxbias.engine.overrides import check_names, with_axes
@@ -13,6 +17,7 @@ from jaxbias.engine.result import ClaimResult
 from jaxbias.engine.search.result import SearchResult
 from jaxbias.engine.settings import Settings
 from jaxbias.errors import InputError, suggest
+from jaxbias.store.documents import plain
 from jaxbias.store.provenance import provenance
 
 Result = TypeVar("Result", ClaimResult, SearchResult)
@@ -21,21 +26,41 @@ _WORST_FIRST: tuple[Verdict, ...] = ("error", "refuted", "inconclusive", "holds"
 
 
 def prepare_claims(
-    targets: Iterable[Target | Iterable[Target]],
+    found: Sequence[Found],
     over: Mapping[str, Any],
     settings: Settings,
     *,
     thorough: bool = False,
     on_grid: bool = True,
-) -> tuple[list[Found], list[Claim], dict[str, Any]]:
-    """The claims as found and as they will run, and the provenance. All are held to their limits first."""
-    found = select(targets)
+) -> tuple[list[Claim], dict[str, Any]]:
+    """The claims as they will run, and the provenance. All are held to their limits first."""
     check_names(over, [item.claim for item in found])
     claims = [with_axes(item.claim, over, thorough=thorough) for item in found]
     for claim in claims:
         Grid(claim, settings.seed, swept=on_grid)
     files = [item.file for item in found if item.file]
-    return found, claims, provenance(precision=settings.precision, seed=settings.seed, inputs=files)
+    record = provenance(precision=settings.precision, seed=settings.seed, inputs=files)
+    hosts.require_same(describe_work(claims, settings, record), "their claims or settings")
+    return claims, record
+
+
+def describe_work(claims: Sequence[Claim], settings: Settings, record: Mapping[str, Any]) -> dict[str, Any]:
+    """What a result depends on, down to its last bit."""
+    return {
+        "the claims": [_exactly(claim) for claim in claims],
+        "the claims' files": list(record["inputs"].values()),
+        **{f"the {name}": value for name, value in dataclasses.asdict(settings).items()},
+        "the devices": record["device"],
+        "the version of JAX": record["versions"]["jaxlib"],
+    }
+
+
+def _exactly(claim: Claim) -> str:
+    """Every number of its axes and its relation. Its functions are left to the sweep's own fingerprint."""
+    parts: list[Any] = [claim.relation, *claim.over.values()]
+    numbers = [[getattr(part, field.name) for field in dataclasses.fields(part)] for part in parts]
+    text = json.dumps(plain([claim.describe(), claim.bounds, numbers]), default=lambda _: None)
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 class ByClaim(Outcome, Generic[Result]):

@@ -9,7 +9,7 @@ from jaxbias.api.by_claim import ByClaim, prepare_claims
 from jaxbias.api.outcome import Reporter, silent
 from jaxbias.api.replay import Replay
 from jaxbias.engine.axes import Integers, Range
-from jaxbias.engine.catalogue import Target
+from jaxbias.engine.catalogue import Target, select
 from jaxbias.engine.checking import check
 from jaxbias.engine.checks import whole_number
 from jaxbias.engine.concurrency import in_order
@@ -112,7 +112,8 @@ def run_falsification(
 ) -> Falsification:
     starts = None if starts is None else whole_number(starts, "starts", least=1, most=MAX_STARTS)
     steps = None if steps is None else whole_number(steps, "steps", least=1, most=MAX_STEPS)
-    found, claims, record = prepare_claims(targets, over, settings, on_grid=False)
+    found = select(targets)
+    claims, record = prepare_claims(found, over, settings, on_grid=False)
     results = []
     for result in in_order(
         lambda claim, report: Falsifier(claim, settings, starts=starts, steps=steps).run(

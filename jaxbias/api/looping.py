@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Unpack
 
 from jaxbias.api.outcome import Outcome, Reporter, silent
@@ -75,16 +76,18 @@ def loop(
     source = read_source(log, items, core, reading)
     runs: dict[Arm, list[Run]] = {arm: [] for arm in arms}
     done, total = itertools.count(1), seeds * len(arms) * (rounds + 1)
+
+    def advance(step: str) -> None:
+        progress(step, next(done) / total)
+
     with Settings(precision="float32").active():
         world = World(source, rounds, seed)
         for repeat in range(seeds):
             own_seed = (seed + repeat) % 2**32
             opening = world.opening_model(own_seed)
             for arm in arms:
-                step = f"seed {repeat + 1} of {seeds}, {arm.name}"
-                runs[arm].append(
-                    world.run(arm, opening, own_seed, lambda: progress(step, next(done) / total))
-                )
+                step = partial(advance, f"seed {repeat + 1} of {seeds}, {arm.name}")
+                runs[arm].append(world.run(arm, opening, own_seed, step))
     logs = {f"logs/{arm.name.replace('=', '-')}.jsonl.gz": world.log(own[0]) for arm, own in runs.items()}
     found = {
         **source.about,

@@ -23,7 +23,7 @@ class Probe(Outcome):
     """The bias channels in a trained model. `to_dict()` has every figure.
 
     Attributes:
-        findings: Each has a `channel`, a `statement`, what was `measured`, and a `verdict`: agrees, disagrees or unclear.
+        findings: Each has `channel`, `statement`, `measured` and a `verdict`: agrees, disagrees or unclear.
     """
 
     _command = "rec-probe"

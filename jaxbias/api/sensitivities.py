@@ -4,18 +4,17 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from jaxbias.api.by_claim import prepare_claims
 from jaxbias.api.outcome import Outcome, Reporter, silent
+from jaxbias.engine import hosts
 from jaxbias.engine.analysis.knobs import Knobs, analyse
 from jaxbias.engine.analysis.quantity import Index
 from jaxbias.engine.catalogue import Target, select_one
 from jaxbias.engine.checks import whole_number
 from jaxbias.engine.claim import Claim
-from jaxbias.engine.grid import Grid
-from jaxbias.engine.overrides import check_names, with_axes
 from jaxbias.engine.settings import Settings, default_precision
 from jaxbias.errors import InputError
 from jaxbias.report.page import Page
-from jaxbias.store.provenance import provenance
 
 if TYPE_CHECKING:
     import xarray
@@ -127,6 +126,7 @@ def sensitivity(
         return TroughSensitivity(subject, at or {}, settings)
     samples = None if samples is None else whole_number(samples, "samples", least=128, most=MAX_SAMPLES)
     claim, record = one_claim(subject, over or {}, settings)
+    hosts.require_same([at, index, samples], "--at, --index or --samples")
     knobs = analyse(claim, at or {}, index, samples, settings, lambda share: progress(claim.id, share))
     return ClaimSensitivity(knobs, record)
 
@@ -134,9 +134,5 @@ def sensitivity(
 def one_claim(target: Target, over: Mapping[str, Any], settings: Settings) -> tuple[Claim, dict[str, Any]]:
     """The claim with its axes replaced, and the provenance of a run on it."""
     found = select_one(target)
-    check_names(over, [found.claim])
-    claim = with_axes(found.claim, over)
-    Grid(claim, settings.seed, swept=False)
-    return claim, provenance(
-        precision=settings.precision, seed=settings.seed, inputs=[found.file] if found.file else []
-    )
+    (claim,), record = prepare_claims([found], over, settings, on_grid=False)
+    return claim, record

@@ -126,7 +126,7 @@ def train(
         trained = training.train(
             recommender, histories, epochs=settings["epochs"], seed=seed, checkpoint=kept, progress=progress
         )
-        labels = source.attributes and [row[0] if row else None for row in source.attributes]
+        labels = [row[0] if row else None for row in source.attributes or []]
         model = saved.Model(recommender, histories, trained, labels or None)
         progress("scoring", 0.95)
         scores = _score(model, TEST) | {"validation": _score(model, VALIDATION)}

@@ -1,17 +1,20 @@
 """`verify` and `assert_holds`."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from jaxbias.api.by_claim import ByClaim, prepare_claims
+from jaxbias.api.by_claim import ByClaim, describe_work, prepare_claims
 from jaxbias.api.outcome import Reporter, silent
 from jaxbias.api.replay import Replay
-from jaxbias.engine.catalogue import Target
+from jaxbias.engine.catalogue import Target, select
 from jaxbias.engine.checking import check
 from jaxbias.engine.concurrency import in_order
+from jaxbias.engine.journal import Journal
 from jaxbias.engine.result import ClaimResult
 from jaxbias.engine.settings import DEFAULT_DRAWS, Settings, default_precision
 from jaxbias.report.page import Page
+from jaxbias.store.checkpoints import open_checkpoint
 
 if TYPE_CHECKING:
     import xarray
@@ -68,6 +71,8 @@ def verify(
     thorough: bool = False,
     draws: int = DEFAULT_DRAWS,
     chunk_size: int | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    resume: bool = False,
     progress: Reporter = silent,
 ) -> Verification:
     """Hold claims against their mechanisms, over their grids.
@@ -80,12 +85,22 @@ def verify(
         thorough: Use grids with some 64 times the points.
         draws: The most draws at a point of a random claim.
         chunk_size: Points evaluated at once. By default it follows from the claim's memory.
+        checkpoint: A folder in which a long sweep keeps a checkpoint.
+        resume: Go on from that checkpoint, to the result of an unbroken run.
         progress: Called with the current step and the share of the work that is done.
     """
     settings = Settings(
         seed=seed, precision=precision or default_precision(), draws=draws, chunk_size=chunk_size
     )
-    return run_verification(claims, over or {}, settings, thorough=thorough, progress=progress)
+    return run_verification(
+        claims,
+        over or {},
+        settings,
+        thorough=thorough,
+        progress=progress,
+        checkpoint=checkpoint,
+        resume=resume,
+    )
 
 
 def run_verification(
@@ -95,13 +110,18 @@ def run_verification(
     *,
     thorough: bool,
     progress: Reporter,
+    checkpoint: str | os.PathLike[str] | None = None,
+    resume: bool = False,
     threads: int = 1,
     on_result: Callable[[ClaimResult], None] = lambda _result: None,
 ) -> Verification:
-    found, claims, record = prepare_claims(targets, over, settings, thorough=thorough)
+    found = select(targets)
+    claims, record = prepare_claims(found, over, settings, thorough=thorough)
+    kept = open_checkpoint(checkpoint, "sweep", describe_work(claims, settings, record), resume=resume)
+    journal = Journal(kept) if kept else None
     results: list[ClaimResult] = []
     for result in in_order(
-        lambda claim, report: check(claim, settings, report),
+        lambda claim, report: check(claim, settings, report, journal),
         claims,
         lambda claim, share: progress(claim.id, share),
         threads=threads,

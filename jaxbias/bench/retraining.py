@@ -22,6 +22,7 @@ def build(seed: int, dtype: np.dtype, scale: float) -> Workload:
     return Workload(
         description=f"{runs:,} runs at each of {SHARES} shares: "
         f"{ROUNDS} rounds of {EVENTS:,} events over {ITEMS} items",
+        size=runs,
         function=simulate,
         arguments=(jax.random.split(jax.random.key(seed), runs), organic.astype(dtype), shares.astype(dtype)),
         baselines={

@@ -17,6 +17,7 @@ def build(seed: int, dtype: np.dtype, scale: float) -> Workload:
     arguments = tuple(table.astype(dtype) for table in tables)
     return Workload(
         description=f"The profile of {LAYERS} layers of {HEADS} heads over {length:,} tokens",
+        size=length,
         function=lambda mixing, slopes, diagonal: mechanisms.alibi_profile(
             length, mixing, slopes, diagonal=diagonal
         ),

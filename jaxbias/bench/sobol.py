@@ -1,17 +1,23 @@
-"""Two functions whose Sobol indices are known exactly."""
+"""Sobol indices, of two functions for which they are known exactly."""
 
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
+from scipy import stats
 
+from jaxbias.bench.workload import Agreement, Workload
+from jaxbias.engine.analysis.sobol import MOST_SAMPLES, DomainAnalysis
 from jaxbias.engine.axes import Range
 from jaxbias.engine.claim import Claim
 from jaxbias.engine.relations import equals
+from jaxbias.engine.settings import Settings, no_progress
 
 G_WEIGHTS = np.array([0, 1, 4.5, 9, 99, 99, 99, 99])
+RESAMPLES = 100  # as SALib takes
 
 
 class Known(NamedTuple):
@@ -24,6 +30,36 @@ class Known(NamedTuple):
     def claim(self) -> Claim:
         over = {f"x{at}": Range(*self.ends) for at in range(len(self.first))}
         return Claim("known", "", over, lambda **x: self.function(jnp, [x[name] for name in over]), equals(0))
+
+
+def build(seed: int, dtype: np.dtype, scale: float) -> Workload:
+    known, samples = ishigami(), round(MOST_SAMPLES * scale)
+    analysis, inputs = DomainAnalysis(known.claim(), None, Settings(precision=dtype.name)), len(known.first)
+
+    def ours() -> np.ndarray:
+        found = analysis.run(samples, seed, no_progress)
+        return np.array([[index[0] for index in part.values()] for part in (found.first, found.total)])
+
+    def scipy_indices() -> np.ndarray:
+        uniform = stats.uniform(known.ends[0], known.ends[1] - known.ends[0])
+        found = stats.sobol_indices(
+            func=lambda x: known.function(np, x), n=samples, dists=[uniform] * inputs, rng=seed
+        )
+        found.bootstrap(n_resamples=RESAMPLES)
+        return np.array([found.first_order, found.total_order])
+
+    return Workload(
+        description=f"Ishigami's first-order and total indices with intervals, from {samples:,} base points",
+        size=samples,
+        function=jax.vmap(lambda x: known.function(jnp, x)),
+        arguments=(np.zeros((samples, inputs), dtype),),
+        job=ours,
+        calls=inputs + 2,
+        baselines={"SciPy": scipy_indices},
+        compare=lambda mine, other: Agreement(
+            float(np.abs(mine - other).max()), 2 / np.sqrt(samples), "absolute"
+        ),
+    )
 
 
 def ishigami() -> Known:

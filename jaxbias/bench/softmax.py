@@ -20,6 +20,7 @@ def build(seed: int, dtype: np.dtype, scale: float) -> Workload:
     bias = -np.arange(TOKENS, dtype=dtype) / 8
     return Workload(
         description=f"Recent mass and its derivative at {len(alphas):,} values of α, over {TOKENS} tokens",
+        size=len(alphas),
         function=sweep,
         arguments=(alphas, scores, bias),
         baselines={

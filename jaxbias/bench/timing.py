@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -14,19 +15,29 @@ from jaxbias.engine.compiling import compiler_options
 SETTLING_SECONDS = 0.2
 
 
+def compile_function(workload: Workload) -> Any:
+    return (
+        jax.jit(workload.function, compiler_options=compiler_options()).lower(*workload.arguments).compile()
+    )
+
+
 def time_workload(workload: Workload, repeats: int) -> dict[str, Any]:
-    arguments = jax.device_put(workload.arguments)
-    compiled = workload.function
-    if workload.compiles_itself:
-        compile_seconds, _ = _timed(lambda: compiled(*arguments))
+    if workload.job:
+        compile_seconds, _ = _timed(run := workload.job)
     else:
-        jitted = jax.jit(workload.function, compiler_options=compiler_options())
-        compile_seconds, compiled = _timed(lambda: jitted.lower(*arguments).compile())
-    contenders = [lambda: jax.block_until_ready(compiled(*arguments)), *workload.baselines.values()]
+        arguments = jax.device_put(workload.arguments)
+        compile_seconds, compiled = _timed(lambda: compile_function(workload))
+        run = partial(compiled, *arguments)
+    contenders = [lambda: jax.block_until_ready(run()), *workload.baselines.values()]
     # The first call warms each side up and gives the results. The sides then take turns, so that a
     # busy spell on the machine slows them alike.
     ours, *theirs = (jax.device_get(contender()) for contender in contenders)
-    seconds = np.array([[_timed(contender)[0] for contender in contenders] for _ in range(repeats)]).T
+    seconds = np.array(
+        [
+            [_timed(contender, SETTLING_SECONDS * bool(theirs))[0] for contender in contenders]
+            for _ in range(repeats)
+        ]
+    ).T
     baselines = []
     for name, result, times in zip(workload.baselines, theirs, seconds[1:], strict=True):
         agreement = workload.compare(ours, result)
@@ -42,14 +53,15 @@ def time_workload(workload: Workload, repeats: int) -> dict[str, Any]:
         )
     return {
         "description": workload.description,
-        "compile_seconds": max(compile_seconds - workload.compiles_itself * np.median(seconds[0]), 0),
+        "size": workload.size,
+        "compile_seconds": max(compile_seconds - bool(workload.job) * np.median(seconds[0]), 0),
         **_summary(seconds[0]),
         "baselines": baselines,
     }
 
 
-def _timed(call: Callable[[], Any]) -> tuple[float, Any]:
-    time.sleep(SETTLING_SECONDS)
+def _timed(call: Callable[[], Any], pause: float = 0.0) -> tuple[float, Any]:
+    time.sleep(pause)
     start = time.perf_counter()
     result = call()
     return time.perf_counter() - start, result

@@ -21,11 +21,15 @@ class Agreement(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Workload:
     description: str
+    size: int
+    """The number that grows with the scale."""
     function: Callable[..., Any]
     """Compiled with `jit`, and called with the arguments."""
     arguments: tuple[Any, ...] = ()
-    compiles_itself: bool = False
-    """The function is a whole job, to be called as it is. Its first call includes compilation."""
+    job: Callable[[], Any] | None = None
+    """A whole job of the product, timed in place of the function. Its first call includes compilation."""
+    calls: float = 1.0
+    """How many times the job does the function's work on the device."""
     baselines: Mapping[str, Callable[[], Any]]
     compare: Callable[[Any, Any], Agreement]
 

@@ -1,7 +1,10 @@
 """The `jaxbias` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import contextlib
+import os
 from typing import Annotated
 
+import platformdirs
 import typer
 
 from jaxbias.cli import (
@@ -50,9 +53,21 @@ def _options(
 ) -> None:
     """Check theory about bias in transformers against the real mechanism.
 
-    Exit 0: done, and as expected. Exit 1: a result is not as expected. Exit 2: bad input.
+    Exit 0: done, and as expected. Exit 1: a result is not as expected. Exit 2: bad input. Exit 3: a host was lost.
     """
 
 
+def _use_compilation_cache() -> None:
+    """Through the environment, so that JAX need not be imported yet and a user's own settings win."""
+    with contextlib.suppress(OSError):
+        # Compiled programs are code, so only their owner may write there.
+        folder = platformdirs.user_cache_path("jaxbias")
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
+            os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+
+
 def main() -> None:
+    _use_compilation_cache()
     app(prog_name="jaxbias")

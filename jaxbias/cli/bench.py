@@ -1,5 +1,6 @@
 """`jaxbias bench`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,18 +14,30 @@ def command(
         list[str] | None, typer.Argument(metavar="[WORKLOAD]...", help="By default, all of them.")
     ] = None,
     repeats: Annotated[int, typer.Option(metavar="N", help="Timed runs of each side.")] = 7,
+    compare: Annotated[
+        tuple[Path, Path] | None,
+        typer.Option(metavar="FIRST SECOND", help="Run nothing, and set two results side by side."),
+    ] = None,
     seed: options.Seed = 0,
     precision: options.Precision = None,
     json: options.Json = False,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Time the mechanisms beside NumPy baselines, and check that they agree."""
+    """Time the mechanisms beside their baselines, and check that they agree."""
     with terminal(json=json, out=out, overwrite=overwrite) as screen:
-        from jaxbias.api.benchmarking import run_benchmarks
+        import jax
 
-        outcome = run_benchmarks(
-            workloads or [], repeats=repeats, seed=seed, precision=precision, progress=screen.progress
+        from jaxbias.api.benchmarking import Comparison, run_benchmarks
+
+        # Or the compile times would be those of loading from the cache.
+        jax.config.update("jax_enable_compilation_cache", False)
+        outcome = (
+            Comparison(*compare)
+            if compare
+            else run_benchmarks(
+                workloads or [], repeats=repeats, seed=seed, precision=precision, progress=screen.progress
+            )
         )
         screen.summary(outcome._page())
         screen.finish(outcome)

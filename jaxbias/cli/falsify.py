@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from jaxbias.cli import options
+from jaxbias.cli import hosts, options
 from jaxbias.cli.terminal import terminal
 from jaxbias.cli.verify import THREADS, announce, conclude
 
@@ -19,9 +19,13 @@ def command(
     json: options.Json = False,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
+    coordinator: hosts.Coordinator = None,
+    processes: hosts.Processes = None,
+    process_id: hosts.ProcessId = None,
 ) -> None:
     """Search a claim's whole domain for a counterexample, by gradient."""
-    with terminal(json=json, out=out, overwrite=overwrite) as screen:
+    cluster = hosts.Cluster(coordinator, processes, process_id)
+    with terminal(json=json, out=out, overwrite=overwrite, cluster=cluster) as screen:
         from jaxbias.api.falsification import run_falsification
         from jaxbias.engine.overrides import parse_assignments
         from jaxbias.engine.settings import Settings, default_precision

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from jaxbias.cli import options
+from jaxbias.cli import hosts, options
 from jaxbias.cli.terminal import terminal
 
 
@@ -21,9 +21,13 @@ def command(
     json: options.Json = False,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
+    coordinator: hosts.Coordinator = None,
+    processes: hosts.Processes = None,
+    process_id: hosts.ProcessId = None,
 ) -> None:
     """Rank the parameters that observed depends on, or the knobs of a rollout's trough."""
-    with terminal(json=json, out=out, overwrite=overwrite) as screen:
+    cluster = hosts.Cluster(coordinator, processes, process_id)
+    with terminal(json=json, out=out, overwrite=overwrite, cluster=cluster) as screen:
         from jaxbias.api.sensitivities import sensitivity
 
         point = options.point_options(at, index, assignments)

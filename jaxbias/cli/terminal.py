@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from jaxbias.cli.hosts import Cluster, joined
 from jaxbias.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,16 +22,21 @@ TONES = {"holds": "green", "refuted": "red", "inconclusive": "yellow", "error": 
 
 
 class Terminal:
-    def __init__(self, *, json: bool, out: Path | None, overwrite: bool) -> None:
+    def __init__(self, *, json: bool, out: Path | None, overwrite: bool, writes: bool) -> None:
         from rich.console import Console
         from rich.progress import Progress, TextColumn
 
         self._json, self._out, self._overwrite = json, out, overwrite
         self._stdout = sys.stdout
-        self._checkpoints = False
+        self._checkpoints, self._writes = False, writes
         stream = sys.stderr if json else sys.stdout
         self.console = Console(
-            file=stream, markup=False, highlight=False, emoji=False, width=None if stream.isatty() else 200
+            file=stream,
+            markup=False,
+            highlight=False,
+            emoji=False,
+            quiet=not writes,
+            width=None if stream.isatty() else 200,
         )
         # The bar shares a console with the text where it can, so that neither overwrites the other.
         bar_console = self.console if self.console.is_terminal else Console(file=sys.stderr)
@@ -54,14 +60,12 @@ class Terminal:
         self._out, self._checkpoints = self._out or new_folder(command), True
         return self._out
 
-    def interrupted(self) -> str:
+    def how_to_resume(self) -> str:
         from jaxbias.store.snapshots import CHECKPOINT
 
         if self._checkpoints and self._out and (self._out / CHECKPOINT).exists():
-            return (
-                f"Interrupted. To go on, repeat the command with --resume --out {shlex.quote(str(self._out))}"
-            )
-        return "Interrupted."
+            return f" To go on, repeat the command with --resume --out {shlex.quote(str(self._out))}"
+        return ""
 
     def progress(self, step: str, share: float) -> None:
         self.bar.update(self._task, description=step, completed=share)
@@ -104,31 +108,35 @@ class Terminal:
         from jaxbias.store.documents import to_json
         from jaxbias.store.runs import REPORT
 
-        if always_save or self._out:
+        if self._writes and (always_save or self._out):
             folder = outcome.save(self._out, overwrite=self._overwrite, progress=self.progress)
             if self._checkpoints:
                 discard_checkpoint(folder)
             self.say(f"Report: {(folder / REPORT).absolute()}")
         self.bar.stop()
-        if self._json:
+        if self._json and self._writes:
             self._stdout.write(to_json(outcome.to_dict()))
         raise typer.Exit(0 if outcome.ok else 1)
 
 
 @contextlib.contextmanager
-def terminal(*, json: bool, out: Path | None, overwrite: bool) -> Iterator[Terminal]:
+def terminal(
+    *, json: bool, out: Path | None, overwrite: bool, cluster: Cluster | None = None
+) -> Iterator[Terminal]:
     """Bad input becomes one message and exit 2. With `json`, what users' code prints goes to stderr."""
     from jaxbias.store.runs import check_writable
 
-    opened = Terminal(json=json, out=out, overwrite=overwrite)
+    opened = None
     try:
         if out:
             check_writable(out, overwrite=overwrite)
-        with opened.bar, contextlib.redirect_stdout(sys.stderr if json else sys.stdout):
-            yield opened
+        with joined(cluster or Cluster()) as writes:
+            opened = Terminal(json=json, out=out, overwrite=overwrite, writes=writes)
+            with opened.bar, contextlib.redirect_stdout(sys.stderr if json else sys.stdout):
+                yield opened
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         raise typer.Exit(2) from None
     except KeyboardInterrupt:
-        print(opened.interrupted(), file=sys.stderr)
+        print(f"Interrupted.{opened.how_to_resume() if opened else ''}", file=sys.stderr)
         raise typer.Exit(130) from None

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jaxbias.cli import options
+from jaxbias.cli import hosts, options
 from jaxbias.cli.terminal import Terminal, terminal
 
 if TYPE_CHECKING:
@@ -36,9 +36,14 @@ def command(
     json: options.Json = False,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
+    resume: options.Resume = False,
+    coordinator: hosts.Coordinator = None,
+    processes: hosts.Processes = None,
+    process_id: hosts.ProcessId = None,
 ) -> None:
     """Hold claims against their mechanisms, and write a report."""
-    with terminal(json=json, out=out, overwrite=overwrite) as screen:
+    cluster = hosts.Cluster(coordinator, processes, process_id)
+    with terminal(json=json, out=out, overwrite=overwrite, cluster=cluster) as screen:
         from jaxbias.api.verification import run_verification
         from jaxbias.engine.overrides import parse_assignments
         from jaxbias.engine.settings import DEFAULT_DRAWS, Settings, default_precision
@@ -55,6 +60,8 @@ def command(
             settings,
             thorough=thorough,
             progress=screen.progress,
+            checkpoint=screen.unfinished("verify", resume=resume),
+            resume=resume,
             threads=THREADS,
             on_result=lambda result: announce(screen, result),
         )

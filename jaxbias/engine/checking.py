@@ -9,6 +9,7 @@ import jax
 from jaxbias.engine.axes import Axis, Choice
 from jaxbias.engine.claim import Claim
 from jaxbias.engine.evaluation import Evaluator
+from jaxbias.engine.journal import Journal
 from jaxbias.engine.overrides import pinned
 from jaxbias.engine.result import ClaimResult
 from jaxbias.engine.settings import Progress, Settings, no_progress
@@ -16,8 +17,10 @@ from jaxbias.engine.sweep import Sweep
 from jaxbias.engine.wording import format_point
 
 
-def check(claim: Claim, settings: Settings, progress: Progress = no_progress) -> ClaimResult:
-    result = Sweep(Evaluator(claim, settings), settings.seed, progress).run()
+def check(
+    claim: Claim, settings: Settings, progress: Progress = no_progress, journal: Journal | None = None
+) -> ClaimResult:
+    result = Sweep(Evaluator(claim, settings), settings.seed, progress, journal).run()
     return result if settings.precision == "float64" else _confirmed_in_float64(result, settings)
 
 

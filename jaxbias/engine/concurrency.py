@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import TypeVar
 
+import jax
+
 from jaxbias.engine.settings import Progress
 
 Job = TypeVar("Job")
@@ -35,7 +37,8 @@ def in_order(
         shares[number] = 1.0
         return result
 
-    if threads == 1 or len(jobs) == 1:
+    # Several hosts must run their programs in the same order.
+    if threads == 1 or len(jobs) == 1 or jax.process_count() > 1:
         yield from map(run_one, range(len(jobs)))
         return
     with ThreadPoolExecutor(threads) as pool:

@@ -17,9 +17,9 @@ def device_count() -> int:
     return 1 if jax.config.values["jax_default_device"] else jax.device_count()
 
 
-def whole_shares(size: int) -> int:
-    """The least size, from this one up, that the devices share evenly."""
-    return size + -size % device_count()
+def share_of(size: int) -> int:
+    """Each device's part of a batch, rounded up."""
+    return -(-size // device_count())
 
 
 def replicated(tree: Any) -> Any:
@@ -43,9 +43,36 @@ def spread(
     shared = jax.shard_map(
         function, mesh=_sharding().mesh, in_specs=specs, out_specs=PartitionSpec(AXIS), check_vma=False
     )
-    whole: dict[str, Any] = {} if inner else {"out_shardings": _sharding()}
-    whole |= {"in_shardings": _sharding()} if jax.process_count() > 1 else {}
+    # One host gathers by copying. It needs no collective, so threads cannot block each other in one.
+    across_hosts = jax.process_count() > 1 and not inner
+    whole: dict[str, Any] = (
+        {"in_shardings": _sharding(), "out_shardings": _sharding()} if across_hosts else {}
+    )
     return jax.jit(shared, compiler_options=options, **whole)
+
+
+def over_points(
+    at_point: Callable[..., Any], split: Sequence[bool], count: int, *, work: float = float("inf")
+) -> Callable[..., Any]:
+    """`spread` for a function of one point, over `count` points, which need not divide evenly. It returns NumPy."""
+    share = share_of(count)
+    rows = (
+        np.minimum(np.arange(share * device_count()), count - 1)
+        if share * device_count() > count
+        else slice(None)
+    )
+    compiled = spread(
+        jax.vmap(at_point, [0 if divided else None for divided in split], axis_size=share), split, work=work
+    )
+
+    def run(*arguments: Any) -> Any:
+        padded = (
+            jax.tree.map(lambda array: array[rows], part) if divided else part
+            for part, divided in zip(arguments, split, strict=True)
+        )
+        return jax.tree.map(lambda array: array[:count], jax.device_get(compiled(*padded)))
+
+    return run
 
 
 def _sharding() -> NamedSharding:

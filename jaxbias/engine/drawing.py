@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbias.engine.compiling import compiler_options
+from jaxbias.engine.devices import device_count, share_of, spread
 from jaxbias.engine.program import CHUNK_BYTES, Points, Program
 from jaxbias.engine.settings import FIRST_DRAWS
 from jaxbias.engine.tracing import Arguments
@@ -49,11 +49,12 @@ class Drawer:
 
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._chunk = program.chunk_size(program.trace.bytes * GROUPS, POINTS_SHARING_A_DRAW)
-        fits = max(CHUNK_BYTES // (program.trace.bytes * self._chunk), 1)
+        self._share = share_of(program.chunk_size(program.trace.bytes * GROUPS, POINTS_SHARING_A_DRAW))
+        self._chunk = self._share * device_count()
+        fits = max(CHUNK_BYTES // (program.trace.bytes * self._share), 1)
         self._at_once = min(1 << (fits.bit_length() - 1), FIRST_DRAWS)
         self._batch = max(self._at_once, GROUPS)
-        self._loop = jax.jit(self._reduce_batches, compiler_options=compiler_options())
+        self._loop = spread(self._reduce_batches, (True, False, False, False))
 
     def draw(
         self, points: Points, draws: range, into: Groups, rows: np.ndarray, tick: Callable[[], None]
@@ -76,14 +77,14 @@ class Drawer:
             total, squares, highest, lowest = running
             numbers = first + batch * self._batch + jnp.arange(self._batch, dtype=np.uint32)
             draws = self._values(arguments, root, numbers).reshape(
-                self._chunk, -1, self._batch // GROUPS, GROUPS
+                self._share, -1, self._batch // GROUPS, GROUPS
             )
             if bounds:
                 squares += jnp.sum(((draws - bounds[0]) / (bounds[1] - bounds[0])) ** 2, axis=2)
             highest, lowest = jnp.maximum(highest, draws.max(axis=2)), jnp.minimum(lowest, draws.min(axis=2))
             return total + draws.sum(axis=2), squares, highest, lowest
 
-        shape = (self._chunk, int(np.prod(self._program.trace.shape)), GROUPS)
+        shape = (self._share, int(np.prod(self._program.trace.shape)), GROUPS)
         start = tuple(jnp.full(shape, value, dtype=float) for value in (0.0, 0.0, -np.inf, np.inf))
         return jax.lax.fori_loop(np.uint32(0), batches, add_batch, start)
 
@@ -98,4 +99,4 @@ class Drawer:
                 return jax.lax.map(one_draw, numbers, batch_size=self._at_once).T
             return jax.vmap(one_draw, out_axes=1)(numbers)
 
-        return jax.vmap(at_point, axis_size=self._chunk)(arguments)
+        return jax.vmap(at_point, axis_size=self._share)(arguments)

@@ -1,5 +1,6 @@
 """Running a claim on blocks of its grid."""
 
+import hashlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -106,6 +107,18 @@ class Evaluator:
             for name, computed in part.program.values(part.points).items():
                 values[name][part.rows] = computed
         return {name: array.reshape(*block.shape, *shape) for name, array in values.items()}
+
+    def fingerprint(self, grid: Grid) -> str:
+        """Changes with anything that the claim computes, at any static choice."""
+        total = hashlib.sha256()
+        for piece in grid.by_choice():
+            corner = Block(tuple(run[:1] for run in piece.runs))
+            (part,) = self.parts(grid, corner, np.ones(corner.shape, bool))
+            try:
+                total.update(part.program.fingerprint().encode())
+            except (ClaimFailure, NotImplementedError):
+                total.update(b"cannot be traced")
+        return total.hexdigest()
 
     def drawer(self, program: Program) -> Drawer:
         if program not in self._drawers:

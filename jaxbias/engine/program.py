@@ -1,5 +1,6 @@
 """A claim at one static choice, compiled once and run over any number of points in chunks."""
 
+import hashlib
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbias.engine.compiling import compiler_options
+from jaxbias.engine.devices import device_count, over_points
 from jaxbias.engine.grid import Block, Grid
 from jaxbias.engine.settings import Settings
 from jaxbias.engine.tracing import Arguments, PointFunctions, footprint, narrowest, narrowest_float, work
@@ -79,6 +80,15 @@ class Program:
             inner_dtype=narrowest(*(narrowest_float(jaxpr, self.settings.dtype) for jaxpr in jaxprs)),
         )
 
+    def fingerprint(self) -> str:
+        """Of everything that it computes, constants and imported code included."""
+        traced = [
+            self._hypotheses.trace(*self._example),
+            self.observed.trace(*self._example, np.uint32(0)),
+            self._formulas.trace(*self._example, shape=self.trace.shape),
+        ]
+        return hashlib.sha256("".join(part.lower().as_text() for part in traced).encode()).hexdigest()
+
     def hypotheses(self, points: Points) -> np.ndarray:
         """The value of `assume` at each point."""
         return self._run(*self._hypotheses_sweep, points)
@@ -90,7 +100,7 @@ class Program:
     def chunk_size(self, bytes_a_point: int, most: int = MAX_CHUNK) -> int:
         if self.settings.chunk_size:
             return min(self.settings.chunk_size, self.points)
-        fits = min(max(CHUNK_BYTES // max(bytes_a_point, 1), 1), most)
+        fits = min(max(CHUNK_BYTES // max(bytes_a_point, 1), 1), most) * device_count()
         return math.ceil(self.points / math.ceil(self.points / fits))
 
     @cached_property
@@ -112,13 +122,10 @@ class Program:
         self, at_point: Callable[..., Any], bytes_a_point: int, work_a_point: int
     ) -> tuple[Callable[..., Any], int]:
         size = self.chunk_size(bytes_a_point)
-        sweep = jax.vmap(at_point, in_axes=(0, None), axis_size=size)
-        return jax.jit(sweep, compiler_options=compiler_options(work_a_point * self.points)), size
+        return over_points(at_point, (True, False), size, work=work_a_point * self.points), size
 
     @staticmethod
     def _run(sweep: Callable[..., Any], size: int, points: Points) -> Any:
         count = len(points.positions)
-        chunks = [
-            jax.device_get(sweep(points.chunk(start, size), points.root)) for start in range(0, count, size)
-        ]
+        chunks = [sweep(points.chunk(start, size), points.root) for start in range(0, count, size)]
         return jax.tree.map(lambda *parts: np.concatenate(parts, dtype=float)[:count], *chunks)

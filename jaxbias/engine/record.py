@@ -20,7 +20,7 @@ class Record:
         self.complete = grid.size <= MAX_KEPT_VALUES
         self.profiles: dict[str, dict[str, np.ndarray]] = {}
         """If not complete: for each axis, the fields and the `index` of the worst point in each bin."""
-        self._blocks: list[tuple[Block, Fields]] = []
+        self.blocks: list[tuple[Block, Fields]] = []
 
     def add(self, block: Block, fields: Fields) -> None:
         """The fields include `margin`, and have the block's shape and then the output's."""
@@ -28,14 +28,14 @@ class Record:
         rank = max(len(shape), len(self.output_shape))
         self.output_shape = tuple(map(max, _padded(shape, rank), _padded(self.output_shape, rank)))
         self.complete &= self.grid.size * math.prod(self.output_shape) <= MAX_KEPT_VALUES
-        self._blocks.append((block, fields))
-        while not self.complete and self._blocks:
-            self._keep_worst(*self._blocks.pop(0))
+        self.blocks.append((block, fields))
+        while not self.complete and self.blocks:
+            self._keep_worst(*self.blocks.pop(0))
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Every field over the whole grid, with NaN where the hypotheses fail or an output is shorter."""
         arrays: dict[str, np.ndarray] = {}
-        for block, fields in self._blocks:
+        for block, fields in self.blocks:
             for name, values in fields.items():
                 shape = _padded(values.shape[len(block.runs) :], len(self.output_shape))
                 if name not in arrays:

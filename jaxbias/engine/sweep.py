@@ -1,14 +1,18 @@
 """One claim over its whole grid, a block at a time."""
 
+import itertools
 import math
 import time
 from collections.abc import Iterator
+from functools import cache
 
 import jax
 import numpy as np
 
+from jaxbias.engine import hosts
 from jaxbias.engine.evaluation import Evaluator, PointFailure
 from jaxbias.engine.grid import Block, Grid
+from jaxbias.engine.journal import Journal, Place
 from jaxbias.engine.judges.block import BlockJudge
 from jaxbias.engine.judges.evidence import Evidence, Judgement
 from jaxbias.engine.looks import Sampler
@@ -16,7 +20,6 @@ from jaxbias.engine.record import Record
 from jaxbias.engine.relations import Monotone
 from jaxbias.engine.result import ClaimResult
 from jaxbias.engine.settings import Progress, no_progress
-from jaxbias.engine.tally import Tally
 from jaxbias.engine.tracing import ClaimFailure
 from jaxbias.engine.verdicts import conclude
 from jaxbias.errors import summarise
@@ -29,22 +32,35 @@ MAX_RANDOM_BLOCK_VALUES = 2**16
 
 
 class Sweep:
-    def __init__(self, evaluator: Evaluator, seed: int, progress: Progress = no_progress) -> None:
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        seed: int,
+        progress: Progress = no_progress,
+        journal: Journal | None = None,
+    ) -> None:
         self.evaluator = evaluator
         self.claim = evaluator.claim
         self.grid = Grid(self.claim, seed)
         self.progress = progress
-        self.tally = Tally()
-        self.record = Record(self.grid)
-        self._visited = 0
+        self._journal = journal
+        self._place = Place(Record(self.grid))
+        self._fingerprint = cache(lambda: evaluator.fingerprint(self.grid))
 
     def run(self) -> ClaimResult:
         start = time.perf_counter()
         # NaN marks skipped points throughout, so NumPy's warnings about it say nothing.
         with self.evaluator.settings.active(), np.errstate(all="ignore"):
-            for group in self.grid.by_choice(keep=self.claim.relation.along):
+            if self._journal:
+                self._place = self._journal.restore(self.claim.id, self._place, self._fingerprint)
+            place = self._place
+            for group in itertools.islice(
+                self.grid.by_choice(keep=self.claim.relation.along), place.groups, None
+            ):
                 self._sweep_group(group)
-        tally, worst = self.tally, self.tally.judged.worst
+                place.groups, place.blocks, place.leaders = place.groups + 1, 0, {}
+            self._note(finished=True)
+        tally, worst = self._place.tally, self._place.tally.judged.worst
         guaranteed = self.claim.bounds and not tally.agreed_on_equal_draws
         return ClaimResult(
             claim=self.claim,
@@ -58,33 +74,37 @@ class Sweep:
             else "calibrated",
             draws=tally.draws,
             seconds=time.perf_counter() - start,
-            record=self.record,
+            record=self._place.record,
             **conclude(self.claim, self.grid, tally),
         )
 
     def _sweep_group(self, group: Block) -> None:
-        corner = tuple(run.start for run in group.runs)
+        place, corner = self._place, tuple(run.start for run in group.runs)
+        tally = place.tally
         try:
             traces = self.evaluator.traces(self.grid, group)
             if not traces:
-                self._visited += group.size
+                place.visited += group.size
                 return
-            judge = BlockJudge(self.claim, self.grid, traces)
-            for block in self._blocks(group, judge):
+            judge = BlockJudge(self.claim, self.grid, traces, place.leaders)
+            for block in itertools.islice(self._blocks(group, judge), place.blocks, None):
                 met = self.evaluator.hypotheses(self.grid, block)
-                self.tally.points += int(met.sum())
+                tally.points += int(np.count_nonzero(met))
                 (self._sample if self.claim.random else self._compute)(block, judge, met)
-                self._visited += block.size
-                self.progress(self._visited / self.grid.size)
+                place.blocks, place.visited = place.blocks + 1, place.visited + block.size
+                self._note()
+                self.progress(place.visited / self.grid.size)
         except PointFailure as failure:
-            self.tally.raised = self.tally.raised or (str(failure), failure.index)
+            tally.raised = tally.raised or (str(failure), failure.index)
         except ClaimFailure as failure:
-            self.tally.raised = self.tally.raised or (str(failure), corner)
+            tally.raised = tally.raised or (str(failure), corner)
         except (jax.errors.JaxRuntimeError, NotImplementedError) as error:
-            self.tally.raised = self.tally.raised or (
-                f"JAX could not run the claim: {summarise(error)}",
-                corner,
-            )
+            hosts.raise_if_shared(error)
+            tally.raised = tally.raised or (f"JAX could not run the claim: {summarise(error)}", corner)
+
+    def _note(self, *, finished: bool = False) -> None:
+        if self._journal:
+            self._journal.note(self.claim.id, self._place, self._fingerprint, finished=finished)
 
     def _blocks(self, group: Block, judge: BlockJudge) -> Iterator[Block]:
         claim, along = self.claim, self.claim.relation.along
@@ -110,17 +130,17 @@ class Sweep:
         # Neighbours only ever widen the tolerance, so those in other blocks matter only to a miss.
         if judgement.broken.any() or judgement.undecided.any():
             judgement = judge(block, evidence, self._neighbours_outside(block, judge))
-        self.tally.add(block, judge, evidence, judgement, not_finite)
+        self._place.tally.add(block, judge, evidence, judgement, not_finite)
         self._keep(block, evidence, judgement)
 
     def _sample(self, block: Block, judge: BlockJudge, met: np.ndarray) -> None:
         def progress(share: float) -> None:
-            self.progress((self._visited + share * block.size) / self.grid.size)
+            self.progress((self._place.visited + share * block.size) / self.grid.size)
 
         sampled = Sampler(self.evaluator, self.grid, judge, block, met).run(
-            progress, one_look=self.tally.settled
+            progress, one_look=self._place.tally.settled
         )
-        self.tally.add(block, judge, sampled.evidence, sampled.judgement, sampled.not_finite, sampled)
+        self._place.tally.add(block, judge, sampled.evidence, sampled.judgement, sampled.not_finite, sampled)
         self._keep(block, sampled.evidence, sampled.judgement)
 
     def _evidence(self, block: Block, judge: BlockJudge, met: np.ndarray) -> tuple[Evidence, np.ndarray]:
@@ -147,4 +167,4 @@ class Sweep:
                 "low": evidence.observed - evidence.half_width,
                 "high": evidence.observed + evidence.half_width,
             }
-        self.record.add(block, fields)
+        self._place.record.add(block, fields)

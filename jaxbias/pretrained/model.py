@@ -42,6 +42,10 @@ class Model:
 
         Also each block's input.
         """
+        gradient, streams = self.gradient(tokens)
+        return np.linalg.norm(np.asarray(gradient, dtype=float), axis=-1), streams
+
+    def gradient(self, tokens: np.ndarray | Array) -> tuple[Array, list[Array]]:
         spec = self.spec
         recompute = spec.layers * _block_bytes(spec, tokens.shape[1]) > MOST_KEPT_BYTES
 
@@ -52,10 +56,7 @@ class Model:
                 streams.append(run(block, streams[-1]))
             return self._top_chance(self._outer, streams.pop()).sum(), streams
 
-        gradient, streams = jax.grad(top_chances, has_aux=True)(
-            self._outer["embedding"]["weight"][jnp.asarray(tokens)]
-        )
-        return np.linalg.norm(np.asarray(gradient, dtype=float), axis=-1), streams
+        return jax.grad(top_chances, has_aux=True)(self._outer["embedding"]["weight"][jnp.asarray(tokens)])
 
     def _compile_block(self, window: int | None, *, last_only: bool, recompute: bool) -> Any:
         run = partial(decoder.run_block, self.spec, window, last_only=last_only)

@@ -20,7 +20,7 @@ def mean_of(values: np.ndarray) -> Estimate:
 
 
 def bootstrapped(statistic: Callable[[np.ndarray], float], count: int) -> Estimate:
-    """`statistic` takes the numbers of the users to use. Only the resamples' spread is taken, since their mean is biased."""
+    """`statistic` takes the numbers of the users to use. The resamples give only a spread: their mean is biased."""
     random = np.random.default_rng(0)
     with np.errstate(all="ignore"):
         value = float(statistic(np.arange(count)))

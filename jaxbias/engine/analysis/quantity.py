@@ -13,7 +13,7 @@ from jax import Array
 from jaxbias.engine.axes import Axis, Box, Choice, Integers, Range, Seeds, VectorAxis
 from jaxbias.engine.checks import whole_number
 from jaxbias.engine.claim import Claim
-from jaxbias.engine.compiling import compiler_options
+from jaxbias.engine.devices import device_count, over_points
 from jaxbias.engine.domain import from_unit, is_continuous, traced_shapes, with_gradient
 from jaxbias.engine.overrides import check_names, override
 from jaxbias.engine.program import CHUNK_BYTES
@@ -133,16 +133,14 @@ class Quantity:
             if kind == "hypotheses"
             else footprint(self._trace) * (DRAWS_AT_ONCE if self.claim.random else 1)
         )
-        size = min(
-            max(CHUNK_BYTES // max(bytes_a_point, 1), 1), MOST_POINTS_AT_ONCE, 1 << (count - 1).bit_length()
-        )
+        fits = min(max(CHUNK_BYTES // max(bytes_a_point, 1), 1), MOST_POINTS_AT_ONCE)
+        size = min(fits * device_count(), 1 << (count - 1).bit_length())
         # A program already compiled for somewhat larger chunks serves as well.
         size = next(
             (known for other, known in self._sweeps if other == kind and size <= known <= 8 * size), size
         )
         if (kind, size) not in self._sweeps:
-            batched = jax.vmap(at_point, in_axes=(0, None), axis_size=size)
-            self._sweeps[kind, size] = jax.jit(batched, compiler_options=compiler_options())
+            self._sweeps[kind, size] = over_points(at_point, (True, False), size)
         chunks = []
         for start in range(0, count, size):
             rows = (
@@ -153,9 +151,7 @@ class Quantity:
             chunks.append(
                 self._sweeps[kind, size]({name: x[rows] for name, x in batch.items()}, np.uint32(first))
             )
-        return jax.tree.map(
-            lambda *parts: np.concatenate(parts, dtype=float)[:count], *jax.device_get(chunks)
-        )
+        return jax.tree.map(lambda *parts: np.concatenate(parts, dtype=float)[:count], *chunks)
 
     def _value(self, point: Arguments, draw: Array) -> Array:
         return self._entry(self._functions.observed(point, self.root, draw))

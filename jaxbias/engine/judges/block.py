@@ -17,7 +17,8 @@ from jaxbias.engine.tracing import ClaimFailure, narrowest
 class BlockJudge:
     """Judges the blocks of one group of static choices."""
 
-    def __init__(self, claim: Claim, grid: Grid, traces: list[Trace]) -> None:
+    def __init__(self, claim: Claim, grid: Grid, traces: list[Trace], leaders: dict[int, Leader]) -> None:
+        """`leaders` carries a monotone line's running extreme from block to block, by where the next one starts."""
         self.relation = claim.relation
         self.grid = grid
         self.shape = traces[0].shape
@@ -26,7 +27,7 @@ class BlockJudge:
         default = RANDOM_RTOL if claim.random else default_rtol(self.dtype)
         self.rtol = default if self.relation.rtol is None else self.relation.rtol
         self.line = self._line()
-        self._leader_before: dict[int, Leader] = {}
+        self._leader_before = leaders
 
     def __call__(self, block: Block, evidence: Evidence, outside: np.ndarray | None = None) -> Judgement:
         """`outside` is the magnitude of each value's neighbours in other blocks."""
@@ -43,7 +44,8 @@ class BlockJudge:
         assert isinstance(relation, Monotone)
         earlier = self._leader_before[run.start] if run.start else None
         judgement, last = judge_monotone(evidence, tolerance, relation, run.start, earlier)
-        self._leader_before = {run.stop: last} | ({run.start: earlier} if earlier else {})
+        self._leader_before.clear()
+        self._leader_before |= {run.stop: last} | ({run.start: earlier} if earlier else {})
         return judgement.moved(0, self.line)
 
     def _tolerance(self, evidence: Evidence, outside: np.ndarray | None) -> Tolerance:

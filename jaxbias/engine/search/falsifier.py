@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxbias.engine import hosts
 from jaxbias.engine.axes import Choice
 from jaxbias.engine.checking import check, isolate
 from jaxbias.engine.claim import Claim
@@ -57,6 +58,7 @@ class Falsifier:
                 try:
                     self._search(search, Descent(landscape, seed, np.random.default_rng([seed, done])))
                 except (ClaimFailure, jax.errors.JaxRuntimeError) as error:
+                    hosts.raise_if_shared(error)
                     search.failure = f"{error if isinstance(error, ClaimFailure) else summarise(error)}."
         search.seconds = time.perf_counter() - start
         return search

@@ -1,7 +1,7 @@
 """How near a claim is to breaking, as a compiled function of a batch of points, with its gradient."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import jax
@@ -12,6 +12,7 @@ from jax import Array
 from jaxbias.engine.axes import Choice
 from jaxbias.engine.claim import Claim
 from jaxbias.engine.compiling import compiler_options
+from jaxbias.engine.devices import over_points
 from jaxbias.engine.domain import is_continuous, with_gradient
 from jaxbias.engine.relations import Comparison, Monotone
 from jaxbias.engine.search.cube import Batch, Cube
@@ -74,15 +75,13 @@ class Landscape:
         """The value of `assume`, and its gradient."""
         if self.claim.assume is None:
             return np.zeros(count), {}
-        gradients, (slack, _) = jax.device_get(
-            self._hypotheses(*self._split(batch), _root(seed), np.arange(count))
-        )
+        gradients, (slack, _) = self._hypotheses(*self._split(batch), _root(seed), np.arange(count))
         return slack, gradients
 
     def read(self, batch: Batch, count: int, seed: int, draw_batch: int = 0) -> Reading:
         first = np.uint32(FIRST_DRAW + draw_batch * DRAWS)
         result = self._climb(*self._split(batch), _root(seed), np.arange(count), first)
-        gradients, (objective, (gaps, values)) = jax.device_get(result)
+        gradients, (objective, (gaps, values)) = result
         return Reading(objective, gradients, gaps, values)
 
     def closeness(self, gaps: Gaps) -> np.ndarray:
@@ -156,8 +155,9 @@ class Landscape:
         differentiated: Any = with_gradient(function, *self._example, 0, *shared) or (
             lambda *given: ({}, function(*given))
         )
-        batched = jax.vmap(differentiated, in_axes=(0, 0, None, 0, *[None] * len(shared)))
-        return jax.jit(batched, compiler_options=compiler_options(work))
+        split = (True, True, False, True, *[False] * len(shared))
+        for_count = cache(lambda count: over_points(differentiated, split, count, work=work))
+        return lambda *given: for_count(len(given[3]))(*given)
 
     def _split(self, batch: Arguments) -> tuple[Batch, Batch]:
         continuous = {name: value for name, value in batch.items() if is_continuous(self.cube.axes[name])}

@@ -21,7 +21,7 @@ SHARPENING_TEMPERATURE = 0.5
 
 
 def analyse(world: World, runs: Mapping[Arm, Sequence[Run]]) -> dict[str, Any]:
-    arms = [
+    arms: list[dict[str, Any]] = [
         {
             "name": arm.name,
             "share": arm.share,

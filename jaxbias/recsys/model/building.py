@@ -38,7 +38,7 @@ def read_source(
     log: str | os.PathLike[str], items: str | os.PathLike[str] | None, core: int, options: LogOptions
 ) -> Source:
     core = whole_number(core, "the core", least=1, most=10**9)
-    with open_log(log, {"agent": "none"} | options) as opened:  # type: ignore[arg-type]
+    with open_log(log, {"agent": "none"} | options) as opened:
         remarks = store_items(opened.database, Path(items), options.get("encoding")) if items else []
         histories, size = read_histories(opened, core)
         attributes = features.read_attributes(opened.database, histories.item_ids) if items else None

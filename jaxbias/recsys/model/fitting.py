@@ -20,9 +20,14 @@ WEIGHT_DECAY = 0.1
 
 class Fitter:
     def __init__(
-        self, recommender: Recommender, learning_rate: float | optax.Schedule, batch_rows: int
+        self,
+        recommender: Recommender,
+        learning_rate: float | optax.Schedule,
+        batch_rows: int,
+        *,
+        dropout: float = DROPOUT,
     ) -> None:
-        self._recommender, self.batch_rows = recommender, batch_rows
+        self._recommender, self.batch_rows, self._kept = recommender, batch_rows, 1 - dropout
         self.optimiser = optax.chain(
             optax.clip_by_global_norm(1.0), optax.adamw(learning_rate, weight_decay=WEIGHT_DECAY)
         )
@@ -61,7 +66,7 @@ class Fitter:
         pull: Array,
     ) -> tuple[Weights, Any, Array]:
         # Rows that do not count even out the devices' shares, so the batch is the same on any number of them.
-        spare = devices.whole_shares(len(seeds)) - len(seeds)
+        spare = -len(seeds) % devices.device_count()
         batch, seeds = jax.tree.map(lambda part: jnp.pad(part, ((0, spare), (0, 0))), (batch, seeds))
 
         def objective(weights: Weights) -> tuple[Array, Array]:
@@ -77,7 +82,7 @@ class Fitter:
         network, width = self._recommender.network(weights), self._recommender.shape.width
         places = len(row.items)
         key = jax.random.wrap_key_data(seed, impl="threefry2x32")
-        keep = jax.random.bernoulli(key, 1 - DROPOUT, (places + len(row.targets), width)) / (1 - DROPOUT)
+        keep = jax.random.bernoulli(key, self._kept, (places + len(row.targets), width)) / self._kept
         memory = network.encode(trie, row.items, row.segments, keep[:places])
         prefixes = network.tokens(trie, row.targets)[:, :-1]
         hidden, _ = network.decode(

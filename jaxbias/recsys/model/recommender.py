@@ -70,7 +70,7 @@ class Recommender:
         seed: int = 0,
         **knobs: float,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Items and log-probabilities, best first, for each user just before the given event. `knobs` are a `Policy`'s."""
+        """Items and log-probabilities, best first, for each user just before an event. `knobs` set the `Policy`."""
         popularity = self.popularity if popularity is None else popularity
         policy = Policy(
             **{"alpha": self.alpha, "correction": 0.0, "temperature": 0.0} | knobs,

@@ -1,0 +1,62 @@
+"""The workloads, and all that is measured of each."""
+
+import dataclasses
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from jaxbias.bench.limits import footprint, measure_limits
+from jaxbias.bench.timing import time_workload
+from jaxbias.bench.workload import Workload
+from jaxbias.engine.settings import Settings
+
+WORKLOADS = (
+    "softmax",
+    "sgd",
+    "latent",
+    "retraining",
+    "rollout",
+    "rollout-gradient",
+    "sobol",
+    "falsifier",
+    "influence",
+    "training-step",
+    "engine",
+)
+SMALLER_SCALES = (1 / 16, 1 / 4)
+
+
+def builder(name: str, settings: Settings) -> tuple[Settings, Callable[[float], Workload]]:
+    """A workload's own settings, and what builds it at a scale while they are active."""
+    module = importlib.import_module(f"jaxbias.bench.{name.replace('-', '_')}")
+    own = dataclasses.replace(settings, precision=getattr(module, "PRECISION", settings.precision))
+    return own, lambda scale: module.build(own.seed, own.dtype, scale)
+
+
+class Suite:
+    def __init__(self, settings: Settings, *, repeats: int, scale: float) -> None:
+        self._settings, self._repeats, self._scale = settings, repeats, scale
+        self.limits: dict[str, dict[str, float]] = {}
+
+    def run(self, name: str) -> dict[str, Any]:
+        settings, build = builder(name, self._settings)
+        with settings.active():
+            if settings.precision not in self.limits:
+                self.limits[settings.precision] = measure_limits(settings.dtype, self._scale)
+            workload = build(self._scale)
+            found = time_workload(workload, self._repeats)
+            found |= footprint(workload, found["seconds"], self.limits[settings.precision])
+            smaller = [
+                dataclasses.replace(build(self._scale * part), baselines={}) for part in SMALLER_SCALES
+            ]
+            timed = [time_workload(each, self._repeats) for each in smaller]
+        by_size = {each["size"]: each["seconds"] for each in [*timed, found]}
+        exponent = (
+            np.polyfit(np.log(list(by_size)), np.log(list(by_size.values())), 1)[0]
+            if len(by_size) > 1
+            else None
+        )
+        growth = {"sizes": list(by_size), "seconds": list(by_size.values()), "exponent": exponent}
+        return {"name": name, "precision": settings.precision, **found, "growth": growth}

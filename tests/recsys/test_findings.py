@@ -1,0 +1,31 @@
+import pytest
+
+from jaxbias.recsys.probes import findings
+
+
+def points(*values):
+    return [
+        {"at": at, "y": {"value": value, "low": value - 0.1, "high": value + 0.1}, "formula": at}
+        for at, value in enumerate(values)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("values", "verdict"),
+    [
+        ((0, 1, 2), "agrees"),
+        ((0, 2, 1), "disagrees"),
+        ((0, 0.1, 0.05), "unclear"),
+        ((1, 0.85, 0.7), "disagrees"),
+    ],
+)
+def test_rises(values, verdict):
+    assert findings.rises(points(*values), "y")[1] == verdict
+
+
+def test_matches_is_judged_at_its_worst_point():
+    assert findings.matches(points(0.1, 1, 2), "y", "formula", "at")[1] == "agrees"
+    assert findings.matches(points(0, 1.5, 2), "y", "formula", "at") == (
+        "1.5 against 1, at at 1",
+        "disagrees",
+    )

@@ -5,7 +5,7 @@
 Each case is one point, verified at default settings under every seed. The formula is the true mean
 times a factor: 1 is true, and the others are past the 1% tolerance. 1.0102 is as close to it as makes no
 difference, and is the hardest test of the error budget. That case can never be settled, so it stops at
-2^18 draws.
+2^18 draws, and so do the heavy tails but for the one that comes nearest to a verdict.
 """
 
 import argparse
@@ -17,7 +17,7 @@ import jax.numpy as jnp
 
 import jaxbias as jb
 from jaxbias.engine.evaluation import Evaluator
-from jaxbias.engine.settings import Settings
+from jaxbias.engine.settings import DEFAULT_DRAWS, Settings
 from jaxbias.engine.sweep import Sweep
 from jaxbias.store.documents import to_json
 from jaxbias.store.provenance import provenance
@@ -39,25 +39,27 @@ LIGHT = {
     "log-normal, σ = 0.5": log_normal(0.5),
     "log-normal, σ = 1": log_normal(1.0),
 }
-HEAVY = {f"log-normal, σ = {sigma:g}": log_normal(sigma) for sigma in (3.0, 8.0)}
-AT_THE_EDGE = {"normal, σ = mean/4": ((lambda key: 1 + jax.random.normal(key) / 4), 1.0, None)}
+FEWER_DRAWS = 2**18
 CASES = [
-    *((name, law, factor) for name, law in LIGHT.items() for factor in (1.0, 1.05)),
-    *((name, law, factor) for name, law in HEAVY.items() for factor in (1.0, 0.5)),
-    *((name, law, 1.0102) for name, law in AT_THE_EDGE.items()),
+    *((name, law, factor, DEFAULT_DRAWS) for name, law in LIGHT.items() for factor in (1.0, 1.05)),
+    ("log-normal, σ = 3", log_normal(3.0), 1.0, DEFAULT_DRAWS),
+    ("log-normal, σ = 3", log_normal(3.0), 0.5, FEWER_DRAWS),
+    *(("log-normal, σ = 8", log_normal(8.0), factor, FEWER_DRAWS) for factor in (1.0, 0.5)),
+    ("normal, σ = mean/4", ((lambda key: 1 + jax.random.normal(key) / 4), 1.0, None), 1.0102, FEWER_DRAWS),
 ]
 
 
-def run_case(name, law, factor, seeds):
+def run_case(name, law, factor, draws, seeds):
     observed, mean, bounds = law
     claim = jb.Claim("calibration", name, {}, observed, jb.equals(mean * factor), bounds=bounds)
     # One evaluator for all seeds, so that the claim compiles once.
-    evaluator = Evaluator(claim, Settings(draws=2**18) if name in AT_THE_EDGE else Settings())
+    evaluator = Evaluator(claim, Settings(draws=draws))
     verdicts = Counter(Sweep(evaluator, seed).run().verdict for seed in range(seeds))
     wrong = verdicts["error"] + verdicts["refuted" if factor == 1 else "holds"]
     return {
         "draws": name,
         "factor": factor,
+        "most_draws": draws,
         "seeds": seeds,
         "wrong": wrong,
         "inconclusive": verdicts["inconclusive"],

@@ -1,6 +1,10 @@
-"""Wall time and peak memory of whole commands, each in a new process with nothing cached.
+"""Wall time and peak memory of whole commands, each in a new process.
 
-python benchmarks/footprints.py [CASE]... --out benchmarks/results/footprints.json
+    python benchmarks/footprints.py [CASE]... --data DATA --out benchmarks/results/footprints.json
+
+The compilation cache starts empty, so a case is cold unless its name says "again". DATA holds movietweetings/
+and models/wikitext-2-sample.txt. The large logs are simulated, with a user for every 20 events and an item for
+every 100.
 """
 
 import argparse
@@ -16,28 +20,50 @@ from jaxbias.store.documents import to_json
 from jaxbias.store.provenance import provenance
 
 SWEEP = "verify position.recent-mass --set n=32 --set K=1:25:25 --set alpha=0:8:"
+MOVIES = "DATA/movietweetings/ratings.dat --core 5"
+MEASURE = "measure HuggingFaceTB/SmolLM2-135M-Instruct --text DATA/models/wikitext-2-sample.txt"
 CASES = {
     "catalogue": "verify",
+    "catalogue, again": "verify",
+    "catalogue in float32": "verify --precision float32",
     "sweep of 10^6": f"{SWEEP}40000",
     "sweep of 10^7": f"{SWEEP}400000",
+    "sweep of 10^9": f"{SWEEP}40000000",
     "rollout of 2^20": "rollout --layers 32 --heads 32 --mixing 0.1 --length 1048576",
+    "measure 135M": MEASURE,
+    "measure 135M at 1,024": f"{MEASURE} --length 1024 --prompts 2",
+    "audit of 10^7": "audit 10000000.csv",
+    "audit of 10^8": "audit 100000000.csv",
+    "train": f"rec train {MOVIES}",
+    "train with attributes": f"rec train {MOVIES} --items DATA/movietweetings/movies.dat",
+    "loop": "rec loop",
+    "loop on a real log": f"rec loop {MOVIES} --shares 0.8 --mitigations correction=0.5,reranking=0.2 --seeds 2",
+    "help": "--help",
 }
+SIMULATE = """import duckdb, sys; n = int(sys.argv[1]); duckdb.sql(f'''COPY (SELECT 'u' || hash(i) % {n // 20} AS user,
+    'i' || floor(pow({n // 100}, hash(i, 1) % 1000003 / 1000003))::INT AS item, 1700000000 + hash(i,
+        2) % 15724800 AS time
+    FROM range({n}) t(i)) TO '{n}.csv' ''')"""
 
 
-def measure(command, cache):
-    with tempfile.TemporaryDirectory() as folder:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, "-m", "jaxbias", *command.split()],
-            cwd=folder,
-            env=os.environ | {"JAX_COMPILATION_CACHE_DIR": cache},
-            stdout=subprocess.DEVNULL,
+def measure(command, data, folder, cache, keep):
+    words = command.replace("DATA", str(data)).split()
+    if words[0] == "audit":
+        subprocess.run(
+            [sys.executable, "-c", SIMULATE, words[1].removesuffix(".csv")], cwd=folder, check=True
         )
-        _, status, usage = os.wait4(process.pid, 0)
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, "-m", "jaxbias", *words, *(["--out", keep, "--overwrite"] if keep else [])],
+        cwd=folder,
+        env=os.environ | {"JAX_COMPILATION_CACHE_DIR": cache},
+        stdout=subprocess.DEVNULL,
+    )
+    _, status, usage = os.wait4(process.pid, 0)
     return {
         "command": f"jaxbias {command}",
         "exit": os.waitstatus_to_exitcode(status),
-        "seconds": round(time.perf_counter() - start, 1),
+        "seconds": round(time.perf_counter() - start, 2),
         "peak_gigabytes": round(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9, 2),
     }
 
@@ -45,14 +71,21 @@ def measure(command, cache):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("cases", nargs="*", default=list(CASES))
+    parser.add_argument("--data", type=Path, default="data")
+    parser.add_argument("--keep", type=Path, help="A folder for the run folders")
     parser.add_argument("--out", type=Path)
     options = parser.parse_args()
     cases = json.loads(options.out.read_text())["cases"] if options.out and options.out.exists() else {}
-    for name in options.cases:
-        cases[name] = measure(CASES[name])
-        print(name, cases[name], flush=True)
-    if options.out:
-        options.out.write_text(to_json({"cases": cases, "provenance": provenance(precision="float64")}))
+    with tempfile.TemporaryDirectory() as folder:
+        for name in options.cases:
+            keep = options.keep.absolute() / name if options.keep and name != "help" else None
+            cache = Path(folder, name.removesuffix(", again"))
+            cases[name] = measure(CASES[name], options.data.absolute(), folder, cache, keep)
+            print(name, cases[name], flush=True)
+            if options.out:
+                options.out.write_text(
+                    to_json({"cases": cases, "provenance": provenance(precision="float64")})
+                )
 
 
 if __name__ == "__main__":

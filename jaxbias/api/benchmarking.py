@@ -98,7 +98,7 @@ def _read(path: Path) -> tuple[dict[str, dict[str, Any]], str]:
     try:
         stored = json.loads(content)
         newer = stored["format"] > FORMAT
-        workloads = {
+        workloads: dict[str, dict[str, Any]] = {
             str(each["name"]): {
                 "seconds": float(each["seconds"]),
                 "work": (each["description"], each["precision"]),

@@ -28,16 +28,15 @@ def command(
     with terminal(json=json, out=out, overwrite=overwrite) as screen:
         import jax
 
-        from jaxbias.api.benchmarking import Comparison, run_benchmarks
+        from jaxbias.api.benchmarking import Benchmarks, Comparison, run_benchmarks
 
-        # Or the compile times would be those of loading from the cache.
-        jax.config.update("jax_enable_compilation_cache", False)
-        outcome = (
-            Comparison(*compare)
-            if compare
-            else run_benchmarks(
+        if compare:
+            outcome: Comparison | Benchmarks = Comparison(*compare)
+        else:
+            # Or the compile times would be those of loading from the cache.
+            jax.config.update("jax_enable_compilation_cache", False)
+            outcome = run_benchmarks(
                 workloads or [], repeats=repeats, seed=seed, precision=precision, progress=screen.progress
             )
-        )
         screen.summary(outcome._page())
         screen.finish(outcome)

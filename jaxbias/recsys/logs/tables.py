@@ -23,6 +23,8 @@ MAX_COLUMNS = 4096
 SAMPLE_CHARACTERS = 2**20
 SAMPLE_ROWS = 1000
 RECBOLE_SUFFIXES = {".inter", ".item"}
+# DuckDB drops all that follows a quote which is never closed. This last row shows that it read to the end.
+_END = "EndOfTheCopy"
 SPREADSHEET_SUFFIXES = {".xlsx", ".xls", ".ods", ".zip"}
 
 Start = Callable[[Layout], tuple[int, bool]]
@@ -69,6 +71,9 @@ class Table:
                 f"line {min(rejected[False]) + self.lines_skipped:,}: a quoted cell is not closed where "
                 "it should be, or the line is past the limit of 2 MB"
             )
+        if not database.row(f"DELETE FROM {name} WHERE fault = '{_END}'")[0]:
+            (last,) = database.row(f"SELECT count(*) FROM {name}")
+            raise InputError(f"a quote near line {last + self.lines_skipped:,} is never closed")
         return self.left_out | ({"too many cells": len(rejected[True])} if rejected else {})
 
 
@@ -96,7 +101,8 @@ def open_table(
         layout = find_layout(lines[:SAMPLE_ROWS], separator, quoted=not suffixes & RECBOLE_SUFFIXES)
         first, has_header = start(layout)
         skipped = layout.first_lines[first + has_header]
-        return _delimited(_write(copy, "".join(lines[skipped:]), text), layout, first, has_header)
+        _write(copy, "".join(lines[skipped:]), text, last=f"\n{_END}\n".encode())
+        return _delimited(copy, layout, first, has_header)
 
 
 @contextlib.contextmanager
@@ -127,7 +133,7 @@ def _too_large() -> InputError:
     return InputError(f"the file is past the limit of {MAX_BYTES // 2**30} GiB")
 
 
-def _write(copy: Path, head: str | bytes, rest: IO[Any]) -> Path:
+def _write(copy: Path, head: str | bytes, rest: IO[Any], last: bytes = b"") -> Path:
     with copy.open("wb") as file:
         piece = head or rest.read(SAMPLE_CHARACTERS)
         while piece:
@@ -135,6 +141,7 @@ def _write(copy: Path, head: str | bytes, rest: IO[Any]) -> Path:
             if file.tell() > MAX_BYTES:
                 raise _too_large()
             piece = rest.read(SAMPLE_CHARACTERS)
+        file.write(last)
     return copy
 
 
@@ -158,7 +165,8 @@ def _delimited(copy: Path, layout: Layout, first: int, has_header: bool) -> Tabl
                 null_padding = true,
             parallel = false, strict_mode = true, store_rejects = true)""",
         values=[glob.escape(str(copy)), layout.separator, quote, quote],
-        fault=f"CASE WHEN trim(c{width}) <> '' THEN 'too many cells' END",
+        fault=f"CASE WHEN c0 = '{_END}' AND c1 IS NULL THEN '{_END}' WHEN trim(c{width}) <> '' THEN 'too "
+        "many cells' END",
         lines_skipped=layout.first_lines[first + has_header],
         left_out={"above the table": titles} if titles else {},
         delimited=True,

@@ -1,3 +1,5 @@
+"""Tiny checkpoints with random weights, for every test that needs a model."""
+
 import json
 
 import numpy as np

@@ -1,0 +1,73 @@
+"""The docs' examples run, their commands exist, and their links lead somewhere."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import typer
+
+from jaxbias.cli import app
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    return [
+        pytest.param(block, id=page.name)
+        for page in PAGES
+        for block in re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    ]
+
+
+def commands(block):
+    return [
+        shlex.split(line, comments=True)
+        for line in re.findall(r"^(?:\w+=\S+ |\.venv/bin/)?jaxbias (.*)", block, re.MULTILINE)
+    ]
+
+
+@pytest.mark.parametrize("block", blocks("python"))
+def test_python(block, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(block, {})
+
+
+@pytest.mark.parametrize("block", blocks("sh"))
+def test_quick_commands(block, cli, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    assert {cli(*words).code for words in commands(block)} == {0}
+
+
+@pytest.mark.parametrize("block", blocks("console"))
+def test_other_commands_parse(block):
+    for words in commands(block):
+        command = typer.main.get_command(app)
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        command.make_context("jaxbias", words)
+
+
+def test_the_notebook():
+    cells, names = json.loads((ROOT / "docs" / "tutorial.ipynb").read_text(encoding="utf-8"))["cells"], {}
+    for cell in cells:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    assert "<img" in names["found"]._repr_html_()
+
+
+def test_the_readme_shows_the_example_file():
+    assert (ROOT / "examples" / "mine.py").read_text(encoding="utf-8") in PAGES[0].read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for target, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists(), target
+        if anchor:
+            headings = re.findall(
+                r"^#+ (.*)", (page.parent / target).read_text(encoding="utf-8"), re.MULTILINE
+            )
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], anchor

@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: verify test lint bench
+.PHONY: verify test test-all lint bench
 
 verify: .venv/.installed
 	$(BIN)/jaxbias verify $(ARGS)
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal -m "not slow" $(ARGS)
+
+test-all: .venv/.installed-dev
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -26,5 +29,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
 	touch $@ .venv/.installed

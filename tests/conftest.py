@@ -1,4 +1,5 @@
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,9 +9,13 @@ from hypothesis import settings
 from typer.testing import CliRunner
 
 from jaxbias.cli import app
+from jaxbias.engine import compiling
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
+
+# Most of the tests' time is compilation, of programs that run once. Subprocesses inherit this.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false")
 
 ROOT = Path(__file__).parent.parent
 
@@ -19,6 +24,8 @@ ROOT = Path(__file__).parent.parent
 def compile_once(tmp_path_factory):
     """Many tests build the same programs."""
     jax.config.update("jax_compilation_cache_dir", str(tmp_path_factory.mktemp("compiled")))
+    # Those that the engine expects to run for long are still worth a little optimising.
+    compiling._QUICK_TO_RUN["xla_backend_optimization_level"] = 1
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
 
 

@@ -51,7 +51,7 @@ def loop(
     core: int = 1,
     shares: Sequence[float] | None = None,
     mitigations: Sequence[str] | None = None,
-    rounds: int = 8,
+    rounds: int = 6,
     seeds: int = 3,
     seed: int = 0,
     progress: Reporter = silent,

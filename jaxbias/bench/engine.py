@@ -28,7 +28,7 @@ def build(seed: int, dtype: np.dtype, scale: float) -> Workload:
     count = round(ALPHAS * scale)
     over = {"alpha": Range(0.0, 4.0, points=count), "recent": Integers(1, RECENTS, points=RECENTS)}
     evaluator = Evaluator(
-        Claim("bench", "", over, observed, equals(predicted, rtol=RTOL, atol=0.0)),
+        Claim("bench", "", over, observed, equals(predicted, rtol=RTOL)),
         Settings(precision=dtype.name),
     )
     alphas, recents = (

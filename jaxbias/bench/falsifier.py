@@ -15,7 +15,7 @@ from jaxbias.engine.settings import Settings
 STARTS = 256
 STEPS = 300
 DIMENSIONS = 100
-PLANES = 2048
+PLANES = 512
 
 
 def build(seed: int, dtype: np.dtype, scale: float) -> Workload:

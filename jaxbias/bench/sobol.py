@@ -17,7 +17,6 @@ from jaxbias.engine.relations import equals
 from jaxbias.engine.settings import Settings, no_progress
 
 G_WEIGHTS = np.array([0, 1, 4.5, 9, 99, 99, 99, 99])
-RESAMPLES = 100  # as SALib takes
 
 
 class Known(NamedTuple):
@@ -45,7 +44,6 @@ def build(seed: int, dtype: np.dtype, scale: float) -> Workload:
         found = stats.sobol_indices(
             func=lambda x: known.function(np, x), n=samples, dists=[uniform] * inputs, rng=seed
         )
-        found.bootstrap(n_resamples=RESAMPLES)
         return np.array([found.first_order, found.total_order])
 
     return Workload(
@@ -55,7 +53,7 @@ def build(seed: int, dtype: np.dtype, scale: float) -> Workload:
         arguments=(np.zeros((samples, inputs), dtype),),
         job=ours,
         calls=inputs + 2,
-        baselines={"SciPy": scipy_indices},
+        baselines={"SciPy, without intervals": scipy_indices},
         compare=lambda mine, other: Agreement(
             float(np.abs(mine - other).max()), 2 / np.sqrt(samples), "absolute"
         ),

@@ -54,7 +54,10 @@ def spread(
 def over_points(
     at_point: Callable[..., Any], split: Sequence[bool], count: int, *, work: float = float("inf")
 ) -> Callable[..., Any]:
-    """`spread` for a function of one point, over `count` points, which need not divide evenly. It returns NumPy."""
+    """`spread` for a function of one point, over `count` points, which need not divide evenly.
+
+    A call only starts the work. It returns a function that waits for the result, as NumPy.
+    """
     share = share_of(count)
     rows = (
         np.minimum(np.arange(share * device_count()), count - 1)
@@ -65,14 +68,15 @@ def over_points(
         jax.vmap(at_point, [0 if divided else None for divided in split], axis_size=share), split, work=work
     )
 
-    def run(*arguments: Any) -> Any:
+    def start(*arguments: Any) -> Any:
         padded = (
             jax.tree.map(lambda array: array[rows], part) if divided else part
             for part, divided in zip(arguments, split, strict=True)
         )
-        return jax.tree.map(lambda array: array[:count], jax.device_get(compiled(*padded)))
+        started = compiled(*padded)
+        return lambda: jax.tree.map(lambda array: np.asarray(array)[:count], started)
 
-    return run
+    return start
 
 
 def _sharding() -> NamedSharding:

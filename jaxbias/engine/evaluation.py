@@ -1,7 +1,7 @@
 """Running a claim on blocks of its grid."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +43,6 @@ class Evaluator:
         self._drawers: dict[Program, Drawer] = {}
 
     def parts(self, grid: Grid, block: Block, selected: np.ndarray) -> Iterator[Part]:
-        rows = np.arange(block.size).reshape(block.shape)
         for piece in grid.by_choice(block):
             inside = tuple(
                 slice(run.start - outer.start, run.stop - outer.start)
@@ -53,7 +52,12 @@ class Evaluator:
             if positions.size:
                 points = Points.of(grid, piece, positions)
                 first = piece.index(tuple(np.unravel_index(positions[0], piece.shape)))
-                yield Part(self._program(grid, first, points), points, rows[inside].ravel()[positions], first)
+                rows = (
+                    positions
+                    if piece == block
+                    else np.arange(block.size).reshape(block.shape)[inside].ravel()[positions]
+                )
+                yield Part(self._program(grid, first, points), points, rows, first)
 
     def hypotheses(self, grid: Grid, block: Block) -> np.ndarray:
         """Whether each point meets the hypotheses."""
@@ -92,21 +96,30 @@ class Evaluator:
                 raise PointFailure(f"observed changes shape along the line, from {shapes}", part.first_index)
         return traces
 
-    def values(
+    def start_values(
         self, grid: Grid, block: Block, met: np.ndarray, shape: tuple[int, ...]
-    ) -> dict[str, np.ndarray]:
-        """`Program.values` over a block, with NaN where the hypotheses fail."""
+    ) -> Callable[[], dict[str, np.ndarray]]:
+        """`Program.start_values` over a block, with NaN where the hypotheses fail."""
         names = [] if self.claim.random else ["observed"]
         names += [
             {"constant": "remainder"}.get(role, role)
             for role in ("predicted", "constant")
             if role in self.claim.functions
         ]
-        values = {name: np.full((block.size, *shape), np.nan) for name in names}
-        for part in self.parts(grid, block, met) if names else ():
-            for name, computed in part.program.values(part.points).items():
-                values[name][part.rows] = computed
-        return {name: array.reshape(*block.shape, *shape) for name, array in values.items()}
+        parts = self.parts(grid, block, met) if names else ()
+        started = [(part.rows, part.program.start_values(part.points)) for part in parts]
+
+        def wait() -> dict[str, np.ndarray]:
+            if started and len(started[0][0]) == block.size:
+                values = started[0][1]()
+            else:
+                values = {name: np.full((block.size, *shape), np.nan) for name in names}
+                for rows, wait_for_part in started:
+                    for name, computed in wait_for_part().items():
+                        values[name][rows] = computed
+            return {name: array.reshape(*block.shape, *shape) for name, array in values.items()}
+
+        return wait
 
     def fingerprint(self, grid: Grid) -> str:
         """Changes with anything that the claim computes, at any static choice."""

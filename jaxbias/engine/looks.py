@@ -49,7 +49,7 @@ class Sampler:
         entries = math.prod(judge.shape)
         # A union bound over every value and every look.
         self.risk = evaluator.settings.risk / (grid.size * entries * len(self.looks))
-        self.formulas = evaluator.values(grid, block, met, judge.shape)
+        self.formulas = evaluator.start_values(grid, block, met, judge.shape)()
         self.groups = Groups.empty(block.size, entries)
         self.draws = np.zeros(block.size, dtype=np.int64)
         self.estimate = Estimate(

@@ -37,9 +37,25 @@ class Points:
 
     def chunk(self, start: int, size: int) -> dict[str, np.ndarray]:
         """The arguments of `size` points. The last point repeats as padding, so that one shape compiles."""
-        positions = self.positions.take(np.arange(start, start + size), mode="clip")
-        offsets = np.unravel_index(positions, self.shape)
-        return {name: table[offsets[axis]] for name, (axis, table) in self.tables.items()}
+        last = len(self.positions) - 1
+        rows = (
+            slice(start, start + size)
+            if start + size <= last + 1
+            else np.minimum(np.arange(start, start + size), last)
+        )
+        return {
+            name: table.take(self._offsets[axis][rows], axis=0) for name, (axis, table) in self.tables.items()
+        }
+
+    @cached_property
+    def _offsets(self) -> dict[int, np.ndarray]:
+        """Along each axis. Broadcasting is many times quicker than dividing out each position."""
+        chosen = self.positions if len(self.positions) < math.prod(self.shape) else slice(None)
+        indices = np.indices(self.shape, sparse=True)
+        return {
+            axis: np.broadcast_to(indices[axis], self.shape).ravel()[chosen]
+            for axis, _ in self.tables.values()
+        }
 
 
 @dataclass(frozen=True)
@@ -91,11 +107,11 @@ class Program:
 
     def hypotheses(self, points: Points) -> np.ndarray:
         """The value of `assume` at each point."""
-        return self._run(*self._hypotheses_sweep, points)
+        return self._start(*self._hypotheses_sweep, points)()
 
-    def values(self, points: Points) -> dict[str, np.ndarray]:
-        """The formulas at each point, and `observed` too unless it is random."""
-        return self._run(*self._values_sweep, points)
+    def start_values(self, points: Points) -> Callable[[], dict[str, np.ndarray]]:
+        """The formulas at each point, and `observed` too unless it is random. Calling the result waits for them."""
+        return self._start(*self._values_sweep, points)
 
     def chunk_size(self, bytes_a_point: int, most: int = MAX_CHUNK) -> int:
         if self.settings.chunk_size:
@@ -125,7 +141,9 @@ class Program:
         return over_points(at_point, (True, False), size, work=work_a_point * self.points), size
 
     @staticmethod
-    def _run(sweep: Callable[..., Any], size: int, points: Points) -> Any:
+    def _start(sweep: Callable[..., Any], size: int, points: Points) -> Callable[[], Any]:
         count = len(points.positions)
         chunks = [sweep(points.chunk(start, size), points.root) for start in range(0, count, size)]
-        return jax.tree.map(lambda *parts: np.concatenate(parts, dtype=float)[:count], *chunks)
+        return lambda: jax.tree.map(
+            lambda *parts: np.concatenate(parts, dtype=float)[:count], *(wait() for wait in chunks)
+        )

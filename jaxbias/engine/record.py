@@ -44,23 +44,26 @@ class Record:
         return arrays
 
     def _keep_worst(self, block: Block, fields: Fields) -> None:
-        margin = np.where(np.isnan(fields["margin"]), np.inf, fields["margin"])
+        margin = np.fmin(fields["margin"], np.inf)
         for axis, (name, run) in enumerate(zip(self.grid.names, block.runs, strict=True)):
             size = self.grid.shape[axis]
             bins = min(size, MAX_BINS)
             profile = self.profiles.setdefault(name, {"index": (np.arange(bins) * size + bins - 1) // bins})
-            lines = np.moveaxis(margin, axis, 0).reshape(len(run), -1)
-            across = lines.argmin(axis=1)
-            least = lines[np.arange(len(run)), across]
+            least = margin.min(axis=tuple(other for other in range(margin.ndim) if other != axis))
             bin_of = np.arange(run.start, run.stop) * bins // size
             chosen = _least_in_each_bin(least, bin_of)
             so_far = profile.get("margin", np.full(bins, np.nan))[bin_of[chosen]]
             chosen = chosen[np.isfinite(least[chosen]) & ~(so_far <= least[chosen])]
-            others = np.unravel_index(across[chosen], (1, *np.delete(margin.shape, axis)))[1:]
+            for field in fields:
+                profile.setdefault(field, np.full(bins, np.nan))
+            if not chosen.size:
+                continue
+            across = np.moveaxis(margin, axis, 0)[chosen].reshape(len(chosen), -1).argmin(axis=1)
+            others = np.unravel_index(across, (1, *np.delete(margin.shape, axis)))[1:]
             at = (*others[:axis], chosen, *others[axis:])
             profile["index"][bin_of[chosen]] = run.start + chosen
             for field, values in fields.items():
-                profile.setdefault(field, np.full(bins, np.nan))[bin_of[chosen]] = values[at]
+                profile[field][bin_of[chosen]] = values[at]
 
 
 def _least_in_each_bin(values: np.ndarray, bin_of: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import itertools
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 import jax
@@ -29,6 +29,8 @@ RANDOM_BLOCK_VALUES = 2**12
 # A block must hold one point's output, and for some relations a whole line of them.
 MAX_BLOCK_VALUES = 2**24
 MAX_RANDOM_BLOCK_VALUES = 2**16
+
+Values = Callable[[], dict[str, np.ndarray]]
 
 
 class Sweep:
@@ -87,13 +89,18 @@ class Sweep:
                 place.visited += group.size
                 return
             judge = BlockJudge(self.claim, self.grid, traces, place.leaders)
+            # The devices work on each block while the one before it is judged.
+            waiting: list[tuple[Block, np.ndarray, Values | None]] = []
             for block in itertools.islice(self._blocks(group, judge), place.blocks, None):
-                met = self.evaluator.hypotheses(self.grid, block)
-                tally.points += int(np.count_nonzero(met))
-                (self._sample if self.claim.random else self._compute)(block, judge, met)
-                place.blocks, place.visited = place.blocks + 1, place.visited + block.size
-                self._note()
-                self.progress(place.visited / self.grid.size)
+                before, waiting = waiting, []
+                try:
+                    met = self.evaluator.hypotheses(self.grid, block)
+                    waiting = [(block, met, None if self.claim.random else self._start(block, judge, met))]
+                finally:
+                    for started in before:
+                        self._finish(judge, *started)
+            for started in waiting:
+                self._finish(judge, *started)
         except PointFailure as failure:
             tally.raised = tally.raised or (str(failure), failure.index)
         except ClaimFailure as failure:
@@ -101,6 +108,20 @@ class Sweep:
         except (jax.errors.JaxRuntimeError, NotImplementedError) as error:
             hosts.raise_if_shared(error)
             tally.raised = tally.raised or (f"JAX could not run the claim: {summarise(error)}", corner)
+
+    def _start(self, block: Block, judge: BlockJudge, met: np.ndarray) -> Values:
+        return self.evaluator.start_values(self.grid, block, met, judge.shape)
+
+    def _finish(self, judge: BlockJudge, block: Block, met: np.ndarray, values: Values | None) -> None:
+        place = self._place
+        place.tally.points += int(np.count_nonzero(met))
+        if values is None:
+            self._sample(block, judge, met)
+        else:
+            self._compute(block, judge, *_evidence(values(), met))
+        place.blocks, place.visited = place.blocks + 1, place.visited + block.size
+        self._note()
+        self.progress(place.visited / self.grid.size)
 
     def _note(self, *, finished: bool = False) -> None:
         if self._journal:
@@ -124,8 +145,7 @@ class Sweep:
             )
         return group.split(max(capacity // entries, 1), line=line, whole_line=whole_line)
 
-    def _compute(self, block: Block, judge: BlockJudge, met: np.ndarray) -> None:
-        evidence, not_finite = self._evidence(block, judge, met)
+    def _compute(self, block: Block, judge: BlockJudge, evidence: Evidence, not_finite: np.ndarray) -> None:
         judgement = judge(block, evidence)
         # Neighbours only ever widen the tolerance, so those in other blocks matter only to a miss.
         if judgement.broken.any() or judgement.undecided.any():
@@ -143,19 +163,14 @@ class Sweep:
         self._place.tally.add(block, judge, sampled.evidence, sampled.judgement, sampled.not_finite, sampled)
         self._keep(block, sampled.evidence, sampled.judgement)
 
-    def _evidence(self, block: Block, judge: BlockJudge, met: np.ndarray) -> tuple[Evidence, np.ndarray]:
-        values = self.evaluator.values(self.grid, block, met, judge.shape)
-        finite = np.logical_and.reduce([np.isfinite(array) for array in values.values()])
-        met = met.reshape(*block.shape, *[1] * len(judge.shape))
-        return Evidence(valid=met & finite, **values), met & ~finite
-
     def _neighbours_outside(self, block: Block, judge: BlockJudge) -> np.ndarray:
         magnitude = np.zeros((*block.shape, *judge.shape))
         for axis, (name, run) in enumerate(zip(self.grid.names, block.runs, strict=True)):
             for edge, beyond in ((slice(0, 1), run.start - 1), (slice(-1, None), run.stop)):
                 if name not in self.grid.choices and 0 <= beyond < self.grid.shape[axis]:
                     face = block.with_run(axis, range(beyond, beyond + 1))
-                    evidence, _ = self._evidence(face, judge, self.evaluator.hypotheses(self.grid, face))
+                    met = self.evaluator.hypotheses(self.grid, face)
+                    evidence, _ = _evidence(self._start(face, judge, met)(), met)
                     target = magnitude[(*[slice(None)] * axis, edge)]
                     np.maximum(target, evidence.magnitude, out=target)
         return magnitude
@@ -168,3 +183,10 @@ class Sweep:
                 "high": evidence.observed + evidence.half_width,
             }
         self._place.record.add(block, fields)
+
+
+def _evidence(values: dict[str, np.ndarray], met: np.ndarray) -> tuple[Evidence, np.ndarray]:
+    """Also where a point meets the hypotheses and is not finite."""
+    finite = np.logical_and.reduce([np.isfinite(array) for array in values.values()])
+    met = met.reshape(*met.shape, *[1] * (finite.ndim - met.ndim))
+    return Evidence(valid=met & finite, **values), met & ~finite

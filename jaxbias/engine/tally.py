@@ -59,8 +59,11 @@ class Tally:
     ) -> None:
         self.rtol = max(self.rtol or 0.0, judge.rtol)
         self.rounding = max(self.rounding, relative_rounding(judge.dtype))
-        self.lowest = float(evidence.observed.min(where=evidence.valid, initial=self.lowest))
-        self.highest = float(evidence.observed.max(where=evidence.valid, initial=self.highest))
+        observed = evidence.observed if evidence.valid.all() else evidence.observed[evidence.valid]
+        self.lowest, self.highest = (
+            float(observed.min(initial=self.lowest)),
+            float(observed.max(initial=self.highest)),
+        )
         rank = len(block.runs)
         masks = [
             (self.judged, ~np.isnan(judgement.margin)),
@@ -78,7 +81,10 @@ class Tally:
             if not mask.any():
                 continue
             finding.points += _count_points(mask, rank)
-            margins = np.where(mask, np.fmin(judgement.margin, 1e301), np.inf)
+            is_plain = finding is self.judged and mask.all()
+            margins = (
+                judgement.margin if is_plain else np.where(mask, np.fmin(judgement.margin, 1e301), np.inf)
+            )
             at = tuple(map(int, np.unravel_index(np.argmin(margins), mask.shape)))
             if finding.worst is None or margins[at] < finding.worst.margin:
                 details = _details(at, judge, evidence, judgement, sampled)
@@ -86,7 +92,7 @@ class Tally:
 
 
 def _count_points(mask: np.ndarray, rank: int) -> int:
-    return int(np.count_nonzero(mask.reshape(math.prod(mask.shape[:rank]), -1).any(axis=1)))
+    return int(np.count_nonzero(mask.any(axis=tuple(range(rank, mask.ndim))) if mask.ndim > rank else mask))
 
 
 def _details(

@@ -67,7 +67,9 @@ def test_the_fast_path_equals_the_general_one(float64, length, mask):
         assert np.any((dense > 1e-280) & (dense < 1e-200))
 
 
-@pytest.mark.parametrize(("length", "mask"), [MASKS[1], MASKS[4], MASKS[6]], ids=str)
+@pytest.mark.parametrize(
+    ("length", "mask"), [MASKS[1], MASKS[4], pytest.param(*MASKS[6], marks=pytest.mark.slow)], ids=str
+)
 def test_gradients_agree(float64, length, mask):
     def gradients(path):
         def summary(*arguments):

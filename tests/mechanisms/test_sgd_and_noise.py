@@ -29,7 +29,8 @@ def simulated(steps):
 
 
 @pytest.mark.parametrize(
-    ("time", "worked"), [(0.4, 0.0120), (10, 0.154), (15, 0.164), (40, 0.066), (150, -0.135)]
+    ("time", "worked"),
+    [(0.4, 0.0120), (10, 0.154), (15, 0.164), (40, 0.066), pytest.param(150, -0.135, marks=pytest.mark.slow)],
 )
 def test_worked_amplification(time, worked):
     mean, standard_error = simulated(round(time / 0.05))

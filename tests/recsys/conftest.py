@@ -45,3 +45,11 @@ def walks():
     items = (random.integers(60, size=(120, 1)) + steps.cumsum(axis=1)) % 60
     times = START + np.sort(random.integers(60 * DAY, size=items.shape), axis=1)
     return np.repeat(np.arange(120), 14), items.ravel(), times.ravel()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def unoptimised():
+    """These models are so small that optimising their programs would take longer than running them."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("jaxbias.engine.compiling._QUICK_TO_RUN", {})
+        yield

@@ -31,19 +31,20 @@ claims = [
 needle = jb.Claim(
     "needle", "", {"v": jb.Box(-1.0, 1.0, 5)}, lambda v: jnp.sum((v - 0.3) ** 2), jb.at_least(0.01)
 )
-model, text, log = sys.argv[1:]
-results = [*jb.verify(claims), *jb.falsify(needle, starts=13)]
-knobs = jb.sensitivity(
-    jb.Claim("knobs", "", over, lambda x, n: n * x**2, jb.at_least(0)), samples=256
-).to_dict()
-training = jb.rec.train(log, epochs=1, width=32, history=4).to_dict()
-found = {
-    "devices": jax.device_count(),
-    "verdicts": [[result.verdict, result.points, result.counterexample] for result in results],
-    "numbers": [
-        *knobs["sobol_total"].values(),
-        *jb.measure(model, text=text, length=8, prompts=5).influence,
-        training["curve"][0]["validation_loss"],
-    ],
-}
-print(json.dumps(found))
+
+
+def main(model=None, text=None, log=None):
+    results = [*jb.verify(claims), *jb.falsify(needle, starts=13)]
+    knobs = jb.sensitivity(jb.Claim("knobs", "", over, lambda x, n: n * x**2, jb.at_least(0)), samples=256)
+    numbers = list(knobs.to_dict()["sobol_total"].values())
+    if model:
+        numbers += jb.measure(model, text=text, length=8, prompts=5).influence.tolist()
+        numbers.append(
+            jb.rec.train(log, epochs=1, width=32, history=4).to_dict()["curve"][0]["validation_loss"]
+        )
+    verdicts = [[result.verdict, result.points, result.counterexample] for result in results]
+    print(json.dumps({"devices": jax.device_count(), "verdicts": verdicts, "numbers": numbers}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

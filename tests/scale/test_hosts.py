@@ -26,7 +26,7 @@ def cluster(start):
 
 
 def test_two_hosts_give_one_result(cluster, tmp_path):
-    ids = ["position.any-bias", "latent.tail"]
+    ids = ["position.any-bias", "feedback.every-run"]
     first, second = cluster(*[["verify", *ids, "--json"]] * 2)
     (out, err), (other, _) = first.communicate(timeout=200), second.communicate(timeout=200)
     assert (first.returncode, second.returncode, other) == (0, 0, ""), err
@@ -44,7 +44,7 @@ def test_hosts_that_differ_are_refused(cluster):
         assert process.returncode == 2
 
 
-@pytest.mark.parametrize("lost", [0, 1])
+@pytest.mark.parametrize("lost", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_a_lost_process_ends_the_run(cluster, tmp_path, lost):
     processes = cluster(*[["verify", *LONG, "--out", "run", "--json"]] * 2)
     while not (tmp_path / "run" / "checkpoint.safetensors").exists():

@@ -23,7 +23,7 @@ def command(
             help="`none`, or some of organic, temperature, correction, regularisation, reranking. By default, all.",
         ),
     ] = None,
-    rounds: Annotated[int, typer.Option(metavar="N", help="Of retraining.")] = 8,
+    rounds: Annotated[int, typer.Option(metavar="N", help="Of retraining.")] = 6,
     seeds: Annotated[int, typer.Option(metavar="N", help="Runs of each arm.")] = 3,
     user: log_options.User = None,
     item: log_options.Item = None,

@@ -151,7 +151,9 @@ class Quantity:
             chunks.append(
                 self._sweeps[kind, size]({name: x[rows] for name, x in batch.items()}, np.uint32(first))
             )
-        return jax.tree.map(lambda *parts: np.concatenate(parts, dtype=float)[:count], *chunks)
+        return jax.tree.map(
+            lambda *parts: np.concatenate(parts, dtype=float)[:count], *(wait() for wait in chunks)
+        )
 
     def _value(self, point: Arguments, draw: Array) -> Array:
         return self._entry(self._functions.observed(point, self.root, draw))

@@ -14,8 +14,10 @@ def judge_comparison(evidence: Evidence, tolerance: Tolerance, side: int) -> Jud
     allowed = tolerance.allowed(predicted)
     if evidence.remainder is not None:
         allowed = allowed + np.maximum(evidence.remainder, 0)
-    broken = evidence.valid & (excess - evidence.refute_width > allowed + tolerance.doubt(predicted))
     met = excess + evidence.agree_width <= allowed
+    broken = evidence.valid & ~met
+    if broken.any():
+        broken &= excess - evidence.refute_width > allowed + tolerance.doubt(predicted)
     return Judgement(
         reference=predicted,
         margin=in_tolerances(excess, allowed, evidence.valid),

@@ -36,9 +36,10 @@ class Evidence(_Arrays):
     @property
     def magnitude(self) -> np.ndarray:
         size = np.abs(self.observed)
-        return np.where(
-            self.valid, size if self.predicted is None else np.maximum(size, np.abs(self.predicted)), 0.0
-        )
+        if self.predicted is not None:
+            np.maximum(size, np.abs(self.predicted), out=size)
+        size[~self.valid] = 0
+        return size
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,4 +58,7 @@ class Judgement(_Arrays):
 
 def in_tolerances(excess: np.ndarray, allowed: np.ndarray, judged: np.ndarray) -> np.ndarray:
     """The margin: 1 where a value is on its reference, 0 at the edge of the tolerance."""
-    return np.where(judged, np.clip(1 - excess / allowed, -1e300, 1e300), np.nan)
+    margin = excess / allowed
+    np.clip(np.subtract(1, margin, out=margin), -1e300, 1e300, out=margin)
+    margin[~judged] = np.nan
+    return margin

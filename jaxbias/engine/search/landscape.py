@@ -1,7 +1,7 @@
 """How near a claim is to breaking, as a compiled function of a batch of points, with its gradient."""
 
 from collections.abc import Callable, Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import jax
@@ -157,7 +157,7 @@ class Landscape:
         )
         split = (True, True, False, True, *[False] * len(shared))
         for_count = cache(lambda count: over_points(differentiated, split, count, work=work))
-        return lambda *given: for_count(len(given[3]))(*given)
+        return lambda *given: for_count(len(given[3]))(*given)()
 
     def _split(self, batch: Arguments) -> tuple[Batch, Batch]:
         continuous = {name: value for name, value in batch.items() if is_continuous(self.cube.axes[name])}
@@ -211,5 +211,6 @@ class Landscape:
         )
 
 
+@lru_cache(maxsize=8)
 def _root(seed: int) -> Array:
     return jax.random.key(np.uint32(seed))

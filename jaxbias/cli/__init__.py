@@ -1,7 +1,9 @@
 """The `jaxbias` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import contextlib
+import io
 import os
+import sys
 from typing import Annotated
 
 import platformdirs
@@ -70,4 +72,6 @@ def _use_compilation_cache() -> None:
 
 def main() -> None:
     _use_compilation_cache()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has σ
     app(prog_name="jaxbias")

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from jaxbias.recsys.probes.findings import AGREES, DISAGREES, UNCLEAR
 from jaxbias.report.page import Cell, Plot, Table
-from jaxbias.report.style import GREY, log_scale, panels
+from jaxbias.report.style import GREY, log_scale, panels, whole_ticks
 
 Points = Sequence[Mapping[str, Any]]
 _TONES = {AGREES: "holds", DISAGREES: "refuted", UNCLEAR: "inconclusive"}
@@ -79,6 +79,8 @@ def _draw(row: Sequence[Curves]) -> Figure:
                 label=label,
             )
         panel.set(title=curves.title, xlabel=curves.xlabel)
+        if curves.along == "epoch":
+            whole_ticks(panel.xaxis)
         for which in curves.log_axes:
             log_scale(panel, which)
         if len(curves.measured) + len(curves.predicted) > 1:

@@ -63,7 +63,7 @@ def _position(points: Points, alpha: float) -> Section:
                 "position-lists",
                 f"Responsiveness is the share of the top ten that changes when the last {RECENT} events become "
                 "another user's. "
-                f"Instability is that share when a random {STRAY_SHARE:.0%} of events do. "
+                f"Instability, like a variance, is that share squared when a random {STRAY_SHARE:.0%} of events do. "
                 "Diversity is the effective number of items shown.",
                 curves("Recall@10", {"recall_at_10": MODEL}),
                 curves(
@@ -90,7 +90,8 @@ def _popularity(probe: Mapping[str, Any]) -> Section:
         plots=[
             curves_plot(
                 "popularity-training",
-                "Over the course of training. Amplification is the odds of attention to a head event, "
+                "A user is pushed if their top ten has more of the head than their history. "
+                "Amplification is the odds of attention to a head event, "
                 "over the odds that position alone gives.",
                 by_epoch(
                     "Log amplification",
@@ -102,7 +103,7 @@ def _popularity(probe: Mapping[str, Any]) -> Section:
                     measured={"head_exposure": "of the top tens"},
                     predicted={"head_share": "of training"},
                 ),
-                by_epoch("Users shown more head than they use", measured={"users_pushed_to_head": MODEL}),
+                by_epoch("Users pushed to the head", measured={"users_pushed_to_head": MODEL}),
             ),
             curves_plot(
                 "popularity-exposure",

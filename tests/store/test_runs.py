@@ -2,10 +2,15 @@ import errno
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import jaxbias as jb
+from jaxbias.engine import journal
+from jaxbias.engine.grid import Grid
+from jaxbias.engine.record import Record
 from jaxbias.store import runs
+from jaxbias.store.snapshots import CHECKPOINT, read_snapshot, ungroup
 
 RESULTS = {"format": 1, "arrays": {}}
 
@@ -53,3 +58,17 @@ def test_a_stored_run_of_format_1_opens_whole():
     run = jb.load_run(Path(__file__).parent / "format-1")
     assert run.results["claims"][0]["counterexample"] == {"σ": 1.0, "kind": "square"}
     assert run.data("stored").sel(σ=0.5, kind="square").observed == 0.25
+
+
+def test_a_stored_model_of_format_1_recommends_as_it_did():
+    found = jb.rec.recommend(Path(__file__).parent / "format-1", "u3", top=3)
+    assert found.items == ["i16", "i28", "i14"]
+    assert found.probabilities == pytest.approx([0.083776, 0.078557, 0.078290], rel=1e-4)
+
+
+def test_a_stored_checkpoint_of_format_1_opens_whole():
+    document, arrays = read_snapshot(Path(__file__).parent / "format-1" / CHECKPOINT, "sweep checkpoint")
+    claim = jb.Claim("stored", "", {"x": jb.Range(0.0, 3.0, points=20)}, lambda x: x, jb.increasing("x"))
+    place = journal._unpack(document["state"]["stored"], ungroup("0", arrays), Record(Grid(claim, 0)))
+    assert (place.visited, place.tally.broken.points) == (14, 3)
+    assert place.record.arrays()["observed"][:14] == pytest.approx(np.sin(np.linspace(0, 3, 20)[:14]))

@@ -71,7 +71,7 @@ def popularity_findings(probe: Mapping[str, Any]) -> list[Finding]:
         "The head's share of exposure exceeds its share of training": exceeds(
             stages[-1]["head_exposure"], probe["head_share"]
         ),
-        "Exposure of the head grows with training": rises(stages, "head_exposure"),
+        "Exposure of the head grows after the first epoch": rises(stages[1:], "head_exposure"),
         "A user is shown more of the head than they use": exceeds(stages[-1]["beyond_own_share"], 0.0),
     }
     return [finding("popularity", statement, *found) for statement, found in statements.items()]

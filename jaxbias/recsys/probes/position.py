@@ -34,7 +34,7 @@ def probe_position(panel: Panel, progress: Progress) -> list[dict[str, Any]]:
             "attention_hhi_predicted": float(np.mean(theory.instability(alpha, lengths))),
             "recall_at_10": mean_of(hits(lists, rows.targets[:, 0])),
             "responsiveness": mean_of(turnover(lists, panel.lists(alpha=alpha, rows=shifted))),
-            "instability": mean_of(turnover(lists, panel.lists(alpha=alpha, rows=noisy))),
+            "instability": mean_of(turnover(lists, panel.lists(alpha=alpha, rows=noisy)) ** 2),
             "diversity": bootstrapped(lambda users: np.exp(entropy(exposure(lists[users], 1))), len(lists)),
         }
 

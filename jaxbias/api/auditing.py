@@ -89,7 +89,7 @@ def audit(
         tolerance: The rise in HHI that matters, for an alert and for the projection.
         temperature: Of the agent that favours its top choices.
         least_drift: The Jensen–Shannon divergence, in bits beyond chance, that matters for an alert.
-        reading: `user`, `item`, `time`, `agent`, `separator`, `encoding` and `date_order`, where they are not found.
+        reading: `user`, `item`, `time`, `agent`, `separator`, `encoding`, `date_order` and `first_line`.
     """
     seed = valid_seed(seed)
     tolerance = finite_number(tolerance, "the tolerance", least=0)

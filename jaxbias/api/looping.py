@@ -53,6 +53,7 @@ def loop(
     mitigations: Sequence[str] | None = None,
     rounds: int = 6,
     seeds: int = 3,
+    repeats: bool = False,
     seed: int = 0,
     progress: Reporter = silent,
     **reading: Unpack[LogOptions],
@@ -64,7 +65,7 @@ def loop(
         mitigations: Tried at the largest share, and by default all: "organic", "temperature", "correction",
             "regularisation" and "reranking". "temperature=0.7" chooses a strength.
         seeds: How many times each arm is run, from `seed` on.
-        reading: As for `audit`. `log`, `items` and `core` are as for `train`.
+        reading: As for `audit`. `log`, `items`, `core` and `repeats` are as for `train`.
     """
     arms = plan_arms(shares, [mitigations] if isinstance(mitigations, str) else mitigations)
     rounds, seeds = (
@@ -74,6 +75,10 @@ def loop(
     seed = valid_seed(seed)
     progress("reading the log", 0.0)
     source = read_source(log, items, core, reading)
+    if not repeats and (share := source.histories.is_repeat().mean()):
+        source.about["remarks"].append(
+            f"{share:.1%} of events repeat an earlier item, and cannot be hit without --repeats."
+        )
     runs: dict[Arm, list[Run]] = {arm: [] for arm in arms}
     done, total = itertools.count(1), seeds * len(arms) * (rounds + 1)
 
@@ -81,7 +86,7 @@ def loop(
         progress(step, next(done) / total)
 
     with Settings(precision="float32").active():
-        world = World(source, rounds, seed)
+        world = World(source, rounds, seed, repeats=repeats)
         for repeat in range(seeds):
             own_seed = (seed + repeat) % 2**32
             opening = world.opening_model(own_seed)

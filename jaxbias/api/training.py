@@ -152,9 +152,6 @@ def _score(model: saved.Model, which: int) -> dict[str, Any]:
         name: {ranker: mean_of(measure(ranked, targets)) for ranker, ranked in lists.items()}
         for name, measure in {"recall_at_10": accuracy.hits, "ndcg_at_10": accuracy.gains}.items()
     }
-    is_repeat = (histories.items == targets[histories.users]) & (
-        np.arange(len(histories.items)) < events[histories.users]
-    )
     return {
         **{
             name: {ranker: found["value"] for ranker, found in row.items()} for name, row in estimates.items()
@@ -163,5 +160,5 @@ def _score(model: saved.Model, which: int) -> dict[str, Any]:
             name: {ranker: [found["low"], found["high"]] for ranker, found in row.items()}
             for name, row in estimates.items()
         },
-        "repeat_share": len(np.unique(histories.users[is_repeat])) / len(events),
+        "repeat_share": histories.is_repeat()[events].mean(),
     }

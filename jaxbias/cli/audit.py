@@ -19,6 +19,7 @@ def command(
     separator: log_options.Separator = None,
     encoding: log_options.Encoding = None,
     date_order: log_options.DateOrder = None,
+    first_line: log_options.FirstLine = None,
     items: log_options.Items = None,
     window: Annotated[
         str | None,
@@ -66,6 +67,7 @@ def command(
             separator=separator,
             encoding=encoding,
             date_order=date_order,
+            first_line=first_line,
         )
         screen.summary(outcome._page())
         screen.finish(outcome)

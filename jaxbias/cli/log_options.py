@@ -25,6 +25,10 @@ Encoding = Annotated[
     str | None, typer.Option(metavar="NAME", help="If not UTF-8: utf-16, windows-1252 and the like.")
 ]
 DateOrder = Annotated[str | None, typer.Option(metavar="dmy|mdy|ymd", help="For dates such as 03/04/2024.")]
+FirstLine = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="The line of the first event. The header, if any, is above it."),
+]
 Items = Annotated[
     Path | None, typer.Option(metavar="FILE", help="The catalogue: an ID and any attributes on each row.")
 ]
@@ -32,3 +36,4 @@ Core = Annotated[
     int, typer.Option(metavar="K", help="Keep only users and items with K events or more, iterated.")
 ]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="The run folder of `rec train`.")]
+Repeats = Annotated[bool, typer.Option("--repeats", help="Let a user's earlier items come again.")]

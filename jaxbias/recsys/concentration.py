@@ -18,7 +18,7 @@ def head_items(counts: np.ndarray) -> np.ndarray:
 def concentration(counts: np.ndarray, head: np.ndarray) -> dict[str, float]:
     # A TPU has no float64, and this is too little work to be worth a transfer.
     with jax.enable_x64(True), jax.default_device(jax.local_devices(backend="cpu")[0]):
-        found = {name: float(value) for name, value in _measures(counts.astype(float)).items()}
+        found = {name: float(value) + 0.0 for name, value in _measures(counts.astype(float)).items()}
     return found | {"long_tail_share": float(counts[~head].sum() / counts.sum())}
 
 

@@ -120,7 +120,7 @@ def _whole_log(found: Found) -> list[str]:
         f"{counted(len(found['windows']), 'window')} of one {found['window']}.",
         f"Gini {found['gini']:.4f}, HHI {found['hhi']:.4g} (unbiased {_number(found['unbiased_hhi'], '.4g')}), "
         f"entropy {found['entropy']:.4f} nats: "
-        f"as diverse as {found['effective_catalogue']:,.0f} equally used items. "
+        f"as diverse as {counted(round(found['effective_catalogue']), 'equally used item')}. "
         f"The long tail has {found['long_tail_share']:.1%} of events.",
     ]
     if found["vanished"] is not None:
@@ -151,6 +151,14 @@ def _verdict(found: Found) -> list[str]:
     ]
     alerts = counted(len(found["alerts"]), "alert") if found["alerts"] else "No alert"
     return [
+        *(
+            [
+                f"Too few events for {counted(len(found['unchecked']), 'comparison')}, "
+                f"such as {found['unchecked'][-1]}."
+            ]
+            if found["unchecked"]
+            else []
+        ),
         *(few if found["null"] == "events" else []),
         f"{alerts}. A check alerts if p < {LEVEL} and the effect is large enough to matter.",
     ]

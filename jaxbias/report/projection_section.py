@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from jaxbias.engine.wording import counted
 from jaxbias.recsys.audit.projection import ROUNDS
 from jaxbias.report.page import Plot, Section, Table
 from jaxbias.report.style import ALARM, GREY, panels
@@ -25,7 +26,8 @@ def describe_projection(projection: Mapping[str, Any] | None) -> list[str]:
     regimes = projection["regimes"]
     limits = ", ".join(f"{_share(regimes[name]['largest_share'])} ({name})" for name in list(REGIMES)[:3])
     return [
-        f"Retraining on {projection['events']:,.0f} events keeps HHI within {projection['tolerance']:.0%} of its "
+        f"Retraining on {counted(round(projection['events']), 'event')} keeps HHI within "
+        f"{projection['tolerance']:.0%} of its "
         "level with no agent "
         f"up to an agent share of {limits}. That covers sampling noise only, "
         "and on a large log nearly any share passes.",

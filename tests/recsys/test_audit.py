@@ -85,6 +85,11 @@ def test_planted_shifts(cli, write_log, random, weeks, kinds):
     assert finished.code == bool(kinds)
 
 
+def test_a_collapse_from_a_catalogue_with_no_collisions(write_log, random):
+    log = weekly(write_log, random, [np.ones(10**6), np.ones(20)], events=300)
+    assert "concentration" in {alert["kind"] for alert in jb.audit(log).alerts}
+
+
 def test_a_change_too_small_to_matter_is_no_alert(write_log, random):
     log = weekly(write_log, random, [np.array([1.0, 1.0]), np.array([1.06, 0.94])], events=100_000)
     (_, drift) = jb.audit(log).to_dict()["checks"]

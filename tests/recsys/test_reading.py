@@ -23,6 +23,7 @@ FILES = {
     "mac.csv": table(end="\r"),
     "spaced.csv": table(", "),
     "trailing.csv": table(end=",\n"),
+    "aligned.txt": table("   ", header=None),
     "tabs.tsv": table("\t"),
     "ratings.dat": table("::", header=None),
     "recbole.inter": table("\t", ("user_id:token", "item_id:token", "timestamp:float")),
@@ -68,7 +69,9 @@ def test_every_row_is_used_or_counted(read):
     assert reading["rows_left_out"] == {
         "no user": 1,
         "no item": 1,
-        "no readable time": 3,
+        "no readable time": 2,
+        "the header again": 1,
+        "lines inside a quoted cell": 5,
         "too many cells": 2,
         "empty": 1,
     }
@@ -96,6 +99,11 @@ MARCH_4 = 1_709_510_400
         (["2024-03-04 1:00:00 PM"], {}, 13 * 3600),
         (["4 Mar 2024"], {}, 0),
         (["20240304"], {}, 0),
+        (["202403040130"], {}, 5400),
+        (["2024030401"], {}, 3600),
+        (["2024-03-04 02:00:00 +0100"], {}, 3600),
+        (['"Mon, 04 Mar 2024 02:00:00 +0100"'], {}, 3600),
+        (["2024-03-04", MARCH_4 + 1, MARCH_4 + 2], {}, 0),
         ([f"{MARCH_4}000"], {}, 0),
         ([f"{MARCH_4}000000001"], {}, 0),
         ([f"{MARCH_4}.5"], {}, 0),
@@ -105,6 +113,24 @@ MARCH_4 = 1_709_510_400
 def test_times(read, times, options, after_midnight):
     events, _ = read("user,item,time\n" + "".join(f"a,b,{time}\n" for time in times), **options)
     assert (len(events), events[0][2]) == (len(times), MARCH_4 + after_midnight)
+
+
+def test_the_first_event_is_no_header(read):
+    assert len(read("user:1,item:5\nuser:2,item:6\n", time="none")[0]) == 2
+    assert len(read("alice,dune\nbob,1984\n", time="none", first_line=1)[0]) == 2
+    assert read("who,what\nalice,dune\n", user=1, item=2, time="none", first_line=2)[0] == [
+        ("alice", "dune", 1)
+    ]
+
+
+def test_a_key_that_appears_late(read):
+    late = f'{{"userId": "a", "movieId": 1, "ts": {T}, "agent": true}}\n'
+    assert read(JSON * 400 + late, "log.jsonl")[1]["columns"]["agent"] == "agent"
+
+
+def test_placeholders_are_left_out(read):
+    _, reading = read("user,item,time\na,b,2024-01-01\nNULL,b,2024-01-01\na,\\N,2024-01-01\na,b,1677-09-23\n")
+    assert reading["rows_left_out"] == {"no user": 1, "no item": 1, "no readable time": 1}
 
 
 def test_flags_choose_columns(read):
@@ -129,6 +155,7 @@ def test_flags_choose_columns(read):
         (table(), "--encoding klingon", "klingon"),
         (table() + f'a,"b,{T}\n' + f"a,b,{T}\n" * 3, "", "line 5"),
         (gzip.compress(table().encode())[:-9], "", "damaged"),
+        ('{"user": 1, "items": [1, 2], "time": 1}', "", "lists"),
         (b"PAR1 and no more", "", "damaged"),
         (f"user,item,time,by\na,b,{T},perhaps\n", "--agent by", "perhaps"),
     ],

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jaxbias as jb
+from jaxbias.recsys.loop.simulation import World
 from jaxbias.recsys.model import accuracy, features
 from jaxbias.recsys.model.baselines import baseline_lists
 from jaxbias.recsys.model.building import read_source
@@ -193,3 +194,11 @@ def test_the_loop_and_the_probes(cli, training, log, tmp_path):
     }
     assert len(list((probe.save("probe") / "figures").iterdir())) == 6
     assert cli("rec", "loop", "--mitigations", "rerank").refused("Did you mean reranking?")
+
+
+def test_the_loop_keeps_the_file_order_of_ties_and_needs_something_to_recommend(write_log):
+    source = read_source(write_log(np.arange(1000) % 10, np.arange(1000) // 10 % 4, [5] * 1000), None, 1, {})
+    world = World(source, 1, 0, repeats=False)
+    assert_array_equal(np.bincount(source.histories.users[world.period == 0]), [40] * 10)
+    with pytest.raises(jb.InputError, match="--repeats"):
+        accuracy.require_lists(np.full((4, 10), NO_ITEM))

@@ -25,12 +25,14 @@ def command(
     ] = None,
     rounds: Annotated[int, typer.Option(metavar="N", help="Of retraining.")] = 6,
     seeds: Annotated[int, typer.Option(metavar="N", help="Runs of each arm.")] = 3,
+    repeats: log_options.Repeats = False,
     user: log_options.User = None,
     item: log_options.Item = None,
     time: log_options.Time = None,
     separator: log_options.Separator = None,
     encoding: log_options.Encoding = None,
     date_order: log_options.DateOrder = None,
+    first_line: log_options.FirstLine = None,
     seed: options.Seed = 0,
     json: options.Json = False,
     out: options.Out = None,
@@ -50,6 +52,7 @@ def command(
             else [name for name in mitigations.split(",") if name != "none"],
             rounds=rounds,
             seeds=seeds,
+            repeats=repeats,
             seed=seed,
             progress=screen.progress,
             user=user,
@@ -58,6 +61,7 @@ def command(
             separator=separator,
             encoding=encoding,
             date_order=date_order,
+            first_line=first_line,
         )
         screen.summary(outcome._page())
         screen.finish(outcome)

@@ -17,15 +17,14 @@ def command(
     width: Annotated[int, typer.Option(metavar="N", help="Of the transformer, in steps of 32.")] = 64,
     layers: Annotated[int, typer.Option(metavar="N", help="In the encoder, and in the decoder.")] = 1,
     history: Annotated[int, typer.Option(metavar="N", help="Events that the model sees.")] = 32,
-    repeats: Annotated[
-        bool, typer.Option("--repeats", help="Let a user's earlier items come again.")
-    ] = False,
+    repeats: log_options.Repeats = False,
     user: log_options.User = None,
     item: log_options.Item = None,
     time: log_options.Time = None,
     separator: log_options.Separator = None,
     encoding: log_options.Encoding = None,
     date_order: log_options.DateOrder = None,
+    first_line: log_options.FirstLine = None,
     seed: options.Seed = 0,
     json: options.Json = False,
     out: options.Out = None,
@@ -57,6 +56,7 @@ def command(
             separator=separator,
             encoding=encoding,
             date_order=date_order,
+            first_line=first_line,
         )
         screen.summary(outcome._page())
         screen.say(f"Model: {folder}")

@@ -16,7 +16,7 @@ LEVEL = 0.001
 @dataclass(frozen=True)
 class _Pair:
     comparison: str
-    rise: changes.Rise | None
+    rise: changes.Rise
     drift: changes.Drift
     divergence: tuple[float, float]
 
@@ -36,6 +36,8 @@ class Watch:
         self._latest: Any = None
         self.first_half: Any = None
         self._halfway = ""
+        self.unchecked: list[str] = []
+        """The comparisons that had too few events."""
 
     def add(self, window: csr_array) -> tuple[float, float] | None:
         """The window's divergence from the one before, as it is and shuffled."""
@@ -78,6 +80,7 @@ class Watch:
 
     def _compare(self, comparison: str, before: csr_array, after: csr_array) -> list[_Pair]:
         if not (changes.is_testable(before) and changes.is_testable(after)):
+            self.unchecked.append(comparison)
             return []
         return [
             _Pair(
@@ -94,23 +97,22 @@ class Watch:
     def _judge_rise(self, pairs: Sequence[_Pair]) -> list[dict[str, Any]]:
         found: list[dict[str, Any]] = []
         for pair in pairs:
-            if pair.rise:
-                effect, p_value = (
-                    pair.rise.after / pair.rise.before - 1,
-                    min(1.0, pair.rise.p_value() * len(pairs)),
-                )
-                found.append(
-                    {
-                        "kind": "concentration",
-                        "comparison": pair.comparison,
-                        "effect": effect,
-                        "interval": pair.rise.interval(),
-                        "before": pair.rise.before,
-                        "after": pair.rise.after,
-                        "p_value": p_value,
-                        "alert": bool(p_value < LEVEL and effect >= self._least_rise),
-                    }
-                )
+            effect, p_value = (
+                pair.rise.after / pair.rise.before - 1,
+                min(1.0, pair.rise.p_value() * len(pairs)),
+            )
+            found.append(
+                {
+                    "kind": "concentration",
+                    "comparison": pair.comparison,
+                    "effect": effect,
+                    "interval": pair.rise.interval(),
+                    "before": pair.rise.before,
+                    "after": pair.rise.after,
+                    "p_value": p_value,
+                    "alert": bool(p_value < LEVEL and effect >= self._least_rise),
+                }
+            )
         return sorted(found, key=lambda check: (not check["alert"], check["p_value"], -check["effect"]))[:1]
 
     def _judge_drift(self, pairs: Sequence[_Pair]) -> list[dict[str, Any]]:

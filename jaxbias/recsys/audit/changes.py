@@ -57,15 +57,17 @@ def is_testable(counts: csr_array) -> bool:
     return bool(sizes.sum() >= LEAST_EVENTS and np.count_nonzero(sizes) >= LEAST_GROUPS)
 
 
-def rise(before: csr_array, after: csr_array) -> Rise | None:
-    """The chance that events of two groups are of one item, with a jackknife over groups. None if too few are."""
-    (first, first_without), (second, second_without) = _collision_chance(before), _collision_chance(after)
+def rise(before: csr_array, after: csr_array) -> Rise:
+    """The chance that events of two groups are of one item, with a jackknife over groups."""
+    (first, first_without, first_count), (second, second_without, second_count) = map(
+        _collision_chance, (before, after)
+    )
     active = before.sum(axis=1) + after.sum(axis=1) > 0
-    if min(first_without.min(), second_without.min()) <= 0:
-        return None
     ratios = np.log(second_without / first_without)[active]
     groups = min(np.count_nonzero(counts.sum(axis=1)) for counts in (before, after))
-    return Rise(first, second, float(np.sqrt((len(ratios) - 1) * ratios.var())), int(groups))
+    # The jackknife cannot see collisions that did not happen, so their count sets a floor.
+    variance = max((len(ratios) - 1) * ratios.var(), 1 / first_count + 1 / second_count)
+    return Rise(first, second, float(np.sqrt(variance)), int(groups))
 
 
 def drift(before: csr_array, after: csr_array) -> Drift:
@@ -98,9 +100,10 @@ def _jensen_shannon(first: np.ndarray, second: np.ndarray) -> float:
     return float(rel_entr(shares, shares.mean(axis=0)).sum() / 2 / np.log(2))
 
 
-def _collision_chance(counts: csr_array) -> tuple[float, np.ndarray]:
-    """Over all pairs of groups, and without each group in turn."""
+def _collision_chance(counts: csr_array) -> tuple[float, np.ndarray, float]:
+    """Over all pairs of groups; without each group in turn; and the collisions, with one added so that none is 0."""
     sizes = counts.sum(axis=1)
     collisions = counts @ counts.sum(axis=0) - (counts * counts).sum(axis=1)
     pairs = sizes * (sizes.sum() - sizes)
-    return collisions.sum() / pairs.sum(), (collisions.sum() - 2 * collisions) / (pairs.sum() - 2 * pairs)
+    count = collisions.sum() / 2 + 1
+    return 2 * count / pairs.sum(), 2 * (count - collisions) / (pairs.sum() - 2 * pairs), count

@@ -46,6 +46,7 @@ def survey(
         **_vanished(total, watch),
         "alerts": [check for check in checks if check["alert"]],
         "checks": checks,
+        "unchecked": watch.unchecked,
         "null": "users" if counts.by_user else "events",
         "windows": windows,
     }

@@ -24,9 +24,9 @@ _TIERS = {
         "time date tdat invoicedate orderdate eventdate createdat created",
         "day week round step",
     ],
-    "agent": ["agent isagent agentmade byagent synthetic issynthetic"],
+    "agent": ["agent isagent isbot agentmade byagent synthetic issynthetic"],
 }
-AGENT_MARKS = ("1", "1.0", "true", "t", "yes", "y", "agent", "synthetic")
+AGENT_MARKS = ("1", "1.0", "true", "t", "yes", "y", "agent", "bot", "synthetic")
 ORGANIC_MARKS = ("", "0", "0.0", "false", "f", "no", "n", "organic", "human")
 _DATE = re.compile(
     r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}\b|\d{4}-\d\d-\d\dT|(\d{1,2}[ -])?[A-Za-z]{3,9}[ -](\d{1,2}, )?\d{4}\b"
@@ -36,7 +36,7 @@ _EPOCH = re.compile(r"[1-9]\d{8,18}(\.\d*)?$")
 
 def named_columns(names: Sequence[str], role: str) -> list[int]:
     """The columns whose names fit a role best. `userId`, `User ID` and RecBole's `user_id:token` are alike."""
-    words = [re.sub(r":\w+$|\(.*\)|[\W_]", "", name.lower()) for name in names]
+    words = [re.sub(r":(token|float)(_seq)?$|\(.*\)|[\W_]", "", name.lower()) for name in names]
     for tier in _TIERS[role]:
         for endings in (["id"], ["", "s", "ms", "utc"]):
             known = {word + ending for word in tier.split() for ending in endings}
@@ -45,8 +45,15 @@ def named_columns(names: Sequence[str], role: str) -> list[int]:
     return []
 
 
-def find_start(layout: Layout, chosen: Mapping[str, str | None]) -> tuple[int, bool]:
+def find_start(layout: Layout, chosen: Mapping[str, str | None], first_line: int | None) -> tuple[int, bool]:
     """The row at which a log starts, and whether it is a header."""
+    if first_line is not None:
+        above = [
+            at for at, row in enumerate(layout.rows) if any(row) and layout.first_lines[at] < first_line - 1
+        ]
+        if first_line > layout.first_lines[-1]:
+            raise InputError(f"--first-line must be at most {layout.first_lines[-1]:,} here")
+        return (above[-1], True) if above else (0, False)
     rows = layout.rows[:MAX_TITLE_ROWS]
     for at, row in enumerate(rows):
         if any(map(_is_time, row)):
@@ -78,6 +85,19 @@ def find_columns(table: Table, chosen: Mapping[str, str | None]) -> dict[str, in
         for at in named_columns(table.names or [], "agent"):
             if all(row[at].lower() in AGENT_MARKS + ORGANIC_MARKS for row in table.sample):
                 found.setdefault("agent", at)
+    for role in ("user", "item"):
+        if (
+            not table.delimited
+            and any(
+                row[found[role]].startswith(("[", "{")) and row[found[role]].endswith(("]", "}"))
+                for row in table.sample[:1]
+            )
+            and chosen[role] is None
+        ):
+            raise InputError(
+                f"{label(table, found[role])} holds lists or objects, and each row must be one event. "
+                f"If they are IDs, give --{role}"
+            )
     if len(set(found.values())) < len(found):
         raise InputError("one column cannot have two roles. Give --user, --item and --time different columns")
     return {role: found[role] for role in _TIERS if role in found}

@@ -9,12 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict
 
+from jaxbias.engine.checks import whole_number
 from jaxbias.engine.wording import counted
 from jaxbias.errors import InputError
 from jaxbias.recsys.logs import columns, synthetic
 from jaxbias.recsys.logs.database import Database, scratch_database
 from jaxbias.recsys.logs.tables import open_table
-from jaxbias.recsys.logs.times import ROW_ORDER, Clock, find_clock
+from jaxbias.recsys.logs.times import EARLIEST, ROW_ORDER, Clock, find_clock
 
 _SQL_NAMES = {"user": "who", "item": "what", "time": "time", "agent": "agent"}
 
@@ -29,6 +30,7 @@ class LogOptions(TypedDict, total=False):
     separator: str | None
     encoding: str | None
     date_order: str | None
+    first_line: int | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +72,10 @@ def describe(reading: dict[str, Any]) -> list[str]:
     ]
     if reading["rows_left_out"]:
         lines.append(f"Rows left out: {by_reason(reading['rows_left_out'])}.")
+    if reading["agent_ignored"]:
+        lines.append(
+            "A column is named like a mark of agent-made events, and is ignored: it does not hold true and false."
+        )
     if reading["tied_share"]:
         lines.append(
             f"{100 * reading['tied_share']:.3g}% of events have the time of the user's event before, "
@@ -84,10 +90,12 @@ def by_reason(left_out: dict[str, int]) -> str:
 
 def _read(database: Database, path: Path, options: LogOptions) -> tuple[Clock, dict[str, Any]]:
     chosen = {role: None if (name := options.get(role)) is None else str(name) for role in _SQL_NAMES}
+    if (first_line := options.get("first_line")) is not None:
+        first_line = whole_number(first_line, "--first-line", least=1)
     table = open_table(
         database,
         path,
-        partial(columns.find_start, chosen=chosen),
+        partial(columns.find_start, chosen=chosen, first_line=first_line),
         separator=options.get("separator"),
         encoding=options.get("encoding"),
     )
@@ -95,12 +103,16 @@ def _read(database: Database, path: Path, options: LogOptions) -> tuple[Clock, d
         raise InputError("no usable rows: there is nothing under the header")
     found = columns.find_columns(table, chosen)
     left_out = Counter(table.store(database, "cells", {_SQL_NAMES[role]: at for role, at in found.items()}))
+    if table.names:
+        header = [table.names[found[role]] for role in ("user", "item")]
+        database.run("UPDATE cells SET fault = 'the header again' WHERE who = ? AND what = ?", *header)
     clock = find_clock(database, "cells", options.get("date_order")) if "time" in found else ROW_ORDER
-    by_agent = _agent_mark(database, columns.label(table, found["agent"])) if "agent" in found else "false"
+    by_agent = _agent_mark(database) if "agent" in found else "false"
     database.run(
         f"""CREATE TABLE marked AS SELECT line, who, what, moment, by_agent, coalesce(fault,
                 CASE WHEN who IS NULL AND what IS NULL THEN 'empty' WHEN who IS NULL THEN 'no user'
-                     WHEN what IS NULL THEN 'no item' WHEN moment IS NULL THEN 'no readable time' END) AS fault
+                     WHEN what IS NULL THEN 'no item' WHEN moment IS NULL OR moment < {EARLIEST}
+                         THEN 'no readable time' END) AS fault
             FROM (SELECT rowid AS line, who, what, fault, {clock.sql} AS moment,
                   {by_agent} AS by_agent FROM cells);
             DROP TABLE cells;
@@ -110,24 +122,30 @@ def _read(database: Database, path: Path, options: LogOptions) -> tuple[Clock, d
     used = rows.pop(None, 0)
     left_out.update(rows)
     if not used:
-        raise InputError(f"no usable rows. Left out: {by_reason(left_out)}")
+        example = (
+            f" Times such as `{table.sample[0][found['time']]}` must be ISO 8601 or Unix time"
+            if "no readable time" in rows
+            else ""
+        )
+        raise InputError(f"no usable rows. Left out: {by_reason(left_out)}.{example}")
     (moments,) = database.row("SELECT count(DISTINCT hash(who, moment)) FROM events")
     return clock, {
         "kind": table.kind,
         "columns": {role: columns.label(table, at) for role, at in found.items()},
         "times": clock.reading,
+        "agent_ignored": "agent" not in found
+        and not chosen["agent"]
+        and bool(columns.named_columns(table.names or [], "agent")),
         "rows_used": used,
         "rows_left_out": dict(left_out),
         "tied_share": 1 - moments / used,
     }
 
 
-def _agent_mark(database: Database, header: str) -> str:
+def _agent_mark(database: Database) -> str:
     known = columns.AGENT_MARKS + columns.ORGANIC_MARKS
-    # Files joined end to end repeat their header, and that row is left out for its time.
     for (value,) in database.run(
-        f"SELECT agent FROM cells WHERE lower(agent) NOT IN {known} AND agent <> ? AND fault IS NULL LIMIT 1",
-        header,
+        f"SELECT agent FROM cells WHERE lower(agent) NOT IN {known} AND fault IS NULL LIMIT 1"
     ):
         raise InputError(
             f"the agent column holds `{value[:80]}`. It must hold true and false, or 1 and 0. "

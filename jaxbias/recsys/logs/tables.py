@@ -1,30 +1,29 @@
 """Any file that we read, as a table of text that SQL can select from."""
 
-import codecs
 import contextlib
 import glob
 import gzip
 import io
 import json
-import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import duckdb
 
 from jaxbias.errors import InputError, summarise
 from jaxbias.recsys.logs.database import Database
 from jaxbias.recsys.logs.delimited import Layout, find_layout
+from jaxbias.recsys.logs.files import opened, write_copy
 
-MAX_BYTES = 2**37
 MAX_COLUMNS = 4096
 SAMPLE_CHARACTERS = 2**20
 SAMPLE_ROWS = 1000
 RECBOLE_SUFFIXES = {".inter", ".item"}
 # DuckDB drops all that follows a quote which is never closed. This last row shows that it read to the end.
 _END = "EndOfTheCopy"
+_MISSING = r"('', '\N', 'NULL', 'NaN')"
 SPREADSHEET_SUFFIXES = {".xlsx", ".xls", ".ods", ".zip"}
 
 Start = Callable[[Layout], tuple[int, bool]]
@@ -49,7 +48,15 @@ class Table:
 
     def store(self, database: Database, name: str, columns: dict[str, int]) -> dict[str, int]:
         """Copy some columns into a table, in file order, and count by reason the rows that never got there."""
-        chosen = ", ".join(f"nullif(trim({self.cells[at]}), '') AS {label}" for label, at in columns.items())
+        chosen = ", ".join(
+            f"CASE WHEN trim({self.cells[at]}) NOT IN {_MISSING} THEN trim({self.cells[at]}) END AS {label}"
+            for label, at in columns.items()
+        )
+        if self.delimited:
+            whole = f"concat({', '.join(self.cells)})"
+            chosen += (
+                f", CASE WHEN contains({whole}, chr(10)) THEN len(split({whole}, chr(10))) - 1 END AS breaks"
+            )
         try:
             database.run(
                 f"CREATE TABLE {name} AS SELECT {chosen}, {self.fault}::VARCHAR AS fault FROM {self.source}",
@@ -74,7 +81,11 @@ class Table:
         if not database.row(f"DELETE FROM {name} WHERE fault = '{_END}'")[0]:
             (last,) = database.row(f"SELECT count(*) FROM {name}")
             raise InputError(f"a quote near line {last + self.lines_skipped:,} is never closed")
-        return self.left_out | ({"too many cells": len(rejected[True])} if rejected else {})
+        # Line breaks in a cell are legal, and are also what two stray quotes make of the rows between them.
+        (breaks,) = database.row(f"SELECT sum(breaks) FROM {name}")
+        database.run(f"ALTER TABLE {name} DROP COLUMN breaks")
+        counts = {"too many cells": len(rejected.get(True, ())), "lines inside a quoted cell": breaks}
+        return self.left_out | {reason: count for reason, count in counts.items() if count}
 
 
 def open_table(
@@ -84,10 +95,10 @@ def open_table(
     if suffixes & SPREADSHEET_SUFFIXES:
         raise InputError("this is a workbook or an archive. Save the table in it as CSV")
     copy = database.folder / "copy"
-    with _opened(path, encoding) as file:
+    with opened(path, encoding) as file:
         if file.peek(4).startswith(b"PAR1"):
             is_packed = isinstance(file, gzip.GzipFile)
-            return _parquet(database, _write(copy, b"", file) if is_packed else path)
+            return _parquet(database, write_copy(copy, b"", file) if is_packed else path)
         # A copy in UTF-8 with one kind of line end is what DuckDB reads without surprises.
         text = io.TextIOWrapper(file, encoding=encoding or "utf-8")
         head = (text.read(SAMPLE_CHARACTERS) + text.readline(SAMPLE_CHARACTERS)).removeprefix("\ufeff")
@@ -97,52 +108,14 @@ def open_table(
         if not head.strip():
             raise InputError("no usable rows: it is empty")
         if head.lstrip().startswith("{") or suffixes & {".jsonl", ".ndjson", ".json"}:
-            return _json_lines(_write(copy, head, text), lines[:SAMPLE_ROWS])
+            return _json_lines(database, write_copy(copy, head, text), lines[:SAMPLE_ROWS])
         layout = find_layout(lines[:SAMPLE_ROWS], separator, quoted=not suffixes & RECBOLE_SUFFIXES)
         first, has_header = start(layout)
         skipped = layout.first_lines[first + has_header]
-        _write(copy, "".join(lines[skipped:]), text, last=f"\n{_END}\n".encode())
+        write_copy(
+            copy, "".join(lines[skipped:]), text, last=f"\n{_END}\n".encode(), aligned=layout.separator == " "
+        )
         return _delimited(copy, layout, first, has_header)
-
-
-@contextlib.contextmanager
-def _opened(path: Path, encoding: str | None) -> Iterator[Any]:
-    try:
-        codecs.lookup(encoding or "utf-8")
-        if not path.is_file():
-            raise InputError("there is no such file")
-        if path.stat().st_size > MAX_BYTES:
-            raise _too_large()
-        with path.open("rb") as file:
-            yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-    except UnicodeError:
-        raise InputError(
-            f"this is not {encoding or 'UTF-8'} text. Name its encoding with --encoding, such as utf-16 or windows-1252"
-        ) from None
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"the file is damaged: {error}") from None
-    except OSError as error:
-        raise InputError(f"cannot read it, or copy it to TMPDIR: {error.strerror}") from None
-    except LookupError as error:
-        if type(error) is not LookupError:
-            raise
-        raise InputError(f"--encoding {encoding} is no text encoding that Python knows") from None
-
-
-def _too_large() -> InputError:
-    return InputError(f"the file is past the limit of {MAX_BYTES // 2**30} GiB")
-
-
-def _write(copy: Path, head: str | bytes, rest: IO[Any], last: bytes = b"") -> Path:
-    with copy.open("wb") as file:
-        piece = head or rest.read(SAMPLE_CHARACTERS)
-        while piece:
-            file.write(piece.encode() if isinstance(piece, str) else piece)
-            if file.tell() > MAX_BYTES:
-                raise _too_large()
-            piece = rest.read(SAMPLE_CHARACTERS)
-        file.write(last)
-    return copy
 
 
 def _delimited(copy: Path, layout: Layout, first: int, has_header: bool) -> Table:
@@ -173,7 +146,7 @@ def _delimited(copy: Path, layout: Layout, first: int, has_header: bool) -> Tabl
     )
 
 
-def _json_lines(copy: Path, lines: Sequence[str]) -> Table:
+def _json_lines(database: Database, copy: Path, lines: Sequence[str]) -> Table:
     records = []
     for line in lines:
         with contextlib.suppress(ValueError, RecursionError):
@@ -182,14 +155,23 @@ def _json_lines(copy: Path, lines: Sequence[str]) -> Table:
     names = list(dict.fromkeys(name for record in records for name in record))
     if not names or "".join(lines).lstrip().startswith("["):
         raise InputError("no usable rows: JSON Lines has one whole object on each line")
+    source, values = (
+        "read_ndjson_objects(?, ignore_errors = true, hive_partitioning = false)",
+        [glob.escape(str(copy))],
+    )
+    # A key may first appear late, as when an agent is launched.
+    keys = database.run(
+        f"SELECT DISTINCT unnest(json_keys(json)) FROM {source} ORDER BY 1 LIMIT {MAX_COLUMNS}", *values
+    )
+    names = list(dict.fromkeys([*names, *(key for (key,) in keys)]))
     pointers = ("/" + name.replace("~", "~0").replace("/", "~1").replace("'", "''") for name in names)
     return Table(
         kind="JSON Lines",
         names=names,
         sample=[[_text(record.get(name)) for name in names] for record in records],
         cells=[f"json_extract_string(json, '{pointer}')" for pointer in pointers],
-        source="read_ndjson_objects(?, ignore_errors = true, hive_partitioning = false)",
-        values=[glob.escape(str(copy))],
+        source=source,
+        values=values,
         fault="CASE WHEN json IS NULL THEN 'not JSON' END",
     )
 
@@ -198,7 +180,10 @@ def _parquet(database: Database, readable: Path) -> Table:
     source, name = "read_parquet(?, hive_partitioning = false)", glob.escape(str(readable.absolute()))
     try:
         names = [row[0] for row in database.run(f"DESCRIBE SELECT * FROM {source}", name)]
-        cells = [f"#{at + 1}::VARCHAR" for at in range(len(names))]
+        cells = [
+            f"CASE WHEN #{at + 1}::VARCHAR <> 'nan' OR typeof(#{at + 1}) = 'VARCHAR' THEN #{at + 1}::VARCHAR END"
+            for at in range(len(names))
+        ]
         rows = database.run(f"SELECT {', '.join(cells)} FROM {source} LIMIT {SAMPLE_ROWS}", name)
     except duckdb.Error as error:
         raise InputError(f"the file is damaged: {summarise(error)}") from None

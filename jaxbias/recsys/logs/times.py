@@ -12,6 +12,7 @@ DATE_ORDERS = {
     "mdy": ("month first", r"\3-\1-\2"),
     "ymd": ("year first", r"\1-\2-\3"),
 }
+EARLIEST = -9_214_560_000 * SECOND  # 1678. Before it lie placeholders, and the end of 64 bits.
 EARLIEST_UNIX_TIME = 10**8  # 1973. Smaller numbers are steps, days or rounds.
 
 _SHORT_DATE = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})"
@@ -37,8 +38,18 @@ _HOURS = (
     ", %H:%M:%S",
     ", %I:%M:%S %p",
 )
-_FORMATS = [day + hour for day in _DAYS for hour in _HOURS]
-_PACKED = "['%Y%m%d', '%Y%m%d%H%M%S']"
+_WHOLE = (
+    "%Y%m%dT%H%M%SZ",
+    "%Y%m%dT%H%M%S",
+    "%a, %d %b %Y %H:%M:%S%z",
+    "%a, %d %b %Y %H:%M:%S GMT",
+    "%a %b %d %H:%M:%S %z %Y",
+)
+_FORMATS = [*(day + hour for day in _DAYS for hour in _HOURS), *_WHOLE]
+_PACKED = (
+    "CASE WHEN time BETWEEN '19' AND '21' AND length(time) IN (8, 10, 12, 14) THEN try_strptime(rpad(time, "
+    "14, '0'), '%Y%m%d%H%M%S') END"
+)
 # Spreadsheets group digits. Two separators are needed, since 1,234 could be a decimal.
 _NUMBER = r"""coalesce(try_cast(time AS DOUBLE), CASE WHEN regexp_full_match(time, '\d{1,3}([^\d:/-]\d{3}){2,}')
     THEN regexp_replace(time, '\D', '', 'g')::DOUBLE END)"""
@@ -65,16 +76,13 @@ def find_clock(database: Database, table: str, date_order: str | None) -> Clock:
         raise InputError(f"--date-order must be one of {', '.join(DATE_ORDERS)}, not {date_order}")
     filled, numbers, large, packed = database.row(
         f"""SELECT count(time), count(number), count(*) FILTER (number >= {EARLIEST_UNIX_TIME}),
-                count(*) FILTER (CASE WHEN length(time) IN (8, 14) THEN year(try_strptime(time,
-                    {_PACKED})) BETWEEN 1900 AND 2100 END)
+                count({_PACKED})
             FROM (SELECT time, {_NUMBER} AS number FROM {table})"""
     )
     if 2 * numbers <= filled:
         return _dates(database, table, date_order)
     if packed > 0.99 * numbers:
-        return Clock(
-            _nanoseconds(f"try_strptime(time, {_PACKED})"), "dates without separators", is_calendar=True
-        )
+        return Clock(_nanoseconds(_PACKED), "dates without separators", is_calendar=True)
     if 2 * large <= numbers:
         return Clock(f"try_cast({_NUMBER} * {SECOND} AS BIGINT)", "plain numbers", is_calendar=False)
     scale = (
@@ -83,7 +91,8 @@ def find_clock(database: Database, table: str, date_order: str | None) -> Clock:
     )
     # Whole numbers stay whole: a double cannot tell neighbouring nanoseconds apart.
     exact = f"CASE WHEN {_NUMBER} % 1 = 0 THEN try(coalesce(try_cast(time AS BIGINT), {_NUMBER}::BIGINT) * {scale}) END"
-    sql = f"CASE WHEN {_NUMBER} > 0 THEN coalesce({exact}, try_cast({_NUMBER} * {scale} AS BIGINT)) END"
+    unix = f"coalesce({exact}, try_cast({_NUMBER} * {scale} AS BIGINT))"
+    sql = f"CASE WHEN {_NUMBER} >= {EARLIEST_UNIX_TIME} THEN {unix} ELSE {_nanoseconds(_parsed('time'))} END"
     return Clock(sql, "Unix time", is_calendar=True)
 
 
@@ -136,6 +145,7 @@ def _reordered(order: str) -> str:
 
 
 def _parsed(text: str) -> str:
+    text = rf"regexp_replace({text}, ' ([-+]\d\d:?\d\d)$', '\1')"
     # The cast alone would take 24-03-04 for the year 24, and the word `epoch` for a time.
     iso = rf"CASE WHEN regexp_matches({text}, '^\d{{4}}') THEN try_cast({text} AS TIMESTAMPTZ) END"
     return f"coalesce({iso}, try_strptime({text}, {_FORMATS})::TIMESTAMPTZ)"

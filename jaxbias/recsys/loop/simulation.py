@@ -11,7 +11,7 @@ import numpy as np
 from jaxbias.errors import InputError
 from jaxbias.recsys.concentration import concentration, head_items
 from jaxbias.recsys.loop.arms import Arm
-from jaxbias.recsys.model.accuracy import TOP, exposure, hits
+from jaxbias.recsys.model.accuracy import TOP, exposure, hits, require_lists
 from jaxbias.recsys.model.building import Source
 from jaxbias.recsys.model.fitting import Fitter
 from jaxbias.recsys.model.histories import Histories
@@ -42,7 +42,7 @@ class Run:
 class World:
     """Period 0 trains the opening model. Round r replays period r, and is scored on the real events of the next."""
 
-    def __init__(self, source: Source, rounds: int, seed: int) -> None:
+    def __init__(self, source: Source, rounds: int, seed: int, *, repeats: bool) -> None:
         self.real = real = source.histories
         self.rounds, self._users, self._catalogue = rounds, real.users, len(real.item_ids)
         events = len(real.items)
@@ -56,14 +56,14 @@ class World:
             raise InputError(
                 f"{events:,} events are past the loop's limit of {MAX_EVENTS:,}. Raise --core, or give part of the log"
             )
-        turn = np.argsort(np.argsort(real.seconds, kind="stable"))
+        self._turns = turn = source.turns
         self.period = np.clip(
             np.floor((turn - OPENING_SHARE * events) / self.round_events) + 1, 0, rounds + 1
         ).astype(int)
         self._head = head_items(self.counts(real.items))
         codes = source.semantic_ids(self.period == 0, self._catalogue, seed)
         self._recommender = Recommender(
-            SHAPE, codes, np.zeros(1), self.counts(real.items[self.period == 0]), alpha=ALPHA, repeats=False
+            SHAPE, codes, np.zeros(1), self.counts(real.items[self.period == 0]), alpha=ALPHA, repeats=repeats
         )
         self._opener = Fitter(self._recommender, LEARNING_RATE, BATCH_ROWS)
         self._tuner = Fitter(self._recommender, LEARNING_RATE, TUNING_ROWS)
@@ -112,6 +112,7 @@ class World:
             lists = self._serve(
                 arm, weights, self.real, asked, self.counts(world.items[self.period <= number]), random
             )
+            require_lists(lists)
             found = hits(lists, self.real.items[asked])
             rounds.append(
                 {"recall_at_10": float(found.mean()), **self._measure(world, by_agent, number, lists)}
@@ -121,7 +122,7 @@ class World:
 
     def log(self, run: Run) -> bytes:
         """Gzipped JSON Lines, where no ID can be taken for a formula or a number."""
-        real, events = self.real, np.argsort(self.real.seconds, kind="stable")
+        real, events = self.real, np.argsort(self._turns)
         lines = (
             json.dumps(
                 {
@@ -196,7 +197,7 @@ class World:
     ) -> dict[str, float]:
         events = np.flatnonzero(self.period == period)
         # The opening is longer than a round, and its last events are as many as a round's.
-        events = events[np.argsort(world.seconds[events], kind="stable")][-int(np.ceil(self.round_events)) :]
+        events = events[np.argsort(self._turns[events])][-int(np.ceil(self.round_events)) :]
         used = self.counts(world.items[events])
         log, shown = (
             concentration(used, self._head),

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from jaxbias.errors import InputError
+
 TOP = 10
 
 
@@ -20,3 +22,10 @@ def exposure(lists: np.ndarray, items: int) -> np.ndarray:
     """How many top tens each item is in."""
     shown = lists[:, :TOP]
     return np.bincount(shown[shown >= 0], minlength=items)
+
+
+def require_lists(lists: np.ndarray) -> None:
+    if np.mean(lists[:, 0] < 0) > 0.5:
+        raise InputError(
+            "most users have seen every item, so nothing is left to recommend. Train with --repeats"
+        )

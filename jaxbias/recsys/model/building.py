@@ -20,6 +20,7 @@ from jaxbias.recsys.model.semantic_ids import assign_codes
 @dataclass(frozen=True)
 class Source:
     histories: Histories
+    turns: np.ndarray
     attributes: list[Sequence[str | None]] | None
     about: dict[str, Any]
     inputs: list[Path]
@@ -40,7 +41,7 @@ def read_source(
     core = whole_number(core, "the core", least=1, most=10**9)
     with open_log(log, {"agent": "none"} | options) as opened:
         remarks = store_items(opened.database, Path(items), options.get("encoding")) if items else []
-        histories, size = read_histories(opened, core)
+        histories, turns, size = read_histories(opened, core)
         attributes = features.read_attributes(opened.database, histories.item_ids) if items else None
     if attributes and (missing := sum(not row for row in attributes)):
         remarks.append(f"{items} has no attributes for {counted(missing, 'item')}.")
@@ -51,4 +52,4 @@ def read_source(
         "remarks": remarks,
         "codes_from": "attributes" if items else "co-occurrence",
     }
-    return Source(histories, attributes, about, [*opened.inputs, *([Path(items)] if items else [])])
+    return Source(histories, turns, attributes, about, [*opened.inputs, *([Path(items)] if items else [])])

@@ -42,6 +42,12 @@ class Histories:
         """For each item that training meets. The others have higher numbers."""
         return np.bincount(self.items[self.is_training])
 
+    def is_repeat(self) -> np.ndarray:
+        """Whether each event's user has had its item before."""
+        repeats = np.ones(len(self.items), bool)
+        repeats[np.unique(self.users * len(self.item_ids) + self.items, return_index=True)[1]] = False
+        return repeats
+
     def seen(self, users: np.ndarray, before: np.ndarray, items: int) -> np.ndarray:
         """For each of these users, which of the first `items` items come before the given event."""
         seen = np.zeros((len(users), items + 1), bool)
@@ -50,8 +56,8 @@ class Histories:
         return seen[:, :items]
 
 
-def read_histories(log: Log, core: int) -> tuple[Histories, dict[str, int]]:
-    """Also the size of the core, before the users with too few events are skipped."""
+def read_histories(log: Log, core: int) -> tuple[Histories, np.ndarray, dict[str, int]]:
+    """Also each event's turn in the whole log, and the size of the core before any user is skipped."""
     database = log.database
     if log.reading["rows_used"] > MAX_EVENTS:
         raise InputError(
@@ -76,7 +82,7 @@ def read_histories(log: Log, core: int) -> tuple[Histories, dict[str, int]]:
                 FROM ordered GROUP BY 1"""
     )
     found = database.arrays(
-        f"SELECT person, item, moment / {SECOND} AS seconds "
+        f"SELECT person, item, turn - 1 AS turn, moment / {SECOND} AS seconds "
         "FROM ordered JOIN users USING (who) JOIN items USING (what) ORDER BY person, turn"
     )
     if not len(found["item"]):
@@ -91,9 +97,13 @@ def read_histories(log: Log, core: int) -> tuple[Histories, dict[str, int]]:
         items=found["item"].astype(np.int32),
         seconds=found["seconds"],
     )
-    return histories, {
-        "events": events,
-        "users": users,
-        "items": items,
-        "users_skipped": users - len(histories.user_ids),
-    }
+    return (
+        histories,
+        found["turn"],
+        {
+            "events": events,
+            "users": users,
+            "items": items,
+            "users_skipped": users - len(histories.user_ids),
+        },
+    )

@@ -26,6 +26,8 @@ class Trie(NamedTuple):
 
 
 def assign_codes(vectors: np.ndarray, popularity: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    if len(vectors) < 2:
+        raise InputError("there is nothing to choose between: the training events have only one item")
     size = int(np.clip(round(np.sqrt(len(vectors) / 2)), 2, MAX_CODES))
     residual, codes = vectors, np.zeros((len(vectors), LEVELS), np.int32)
     for level in range(QUANTISED_LEVELS):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from jaxbias.errors import InputError
-from jaxbias.recsys.model.accuracy import TOP
+from jaxbias.recsys.model.accuracy import TOP, require_lists
 from jaxbias.recsys.model.histories import VALIDATION
 from jaxbias.recsys.model.network import PADDING
 from jaxbias.recsys.model.recommender import Weights
@@ -32,6 +32,7 @@ class Panel:
         self.events = events[self.users]
         self.rows = self.recommender.rows(histories, self.users, self.events)
         self.is_real = self.rows.segments != PADDING
+        require_lists(self.lists())
 
     def lists(self, weights: Weights | None = None, **changes: Any) -> np.ndarray:
         return self.recommender.recommend(

@@ -23,9 +23,12 @@ def test_rises(values, verdict):
     assert findings.rises(points(*values), "y")[1] == verdict
 
 
-def test_matches_is_judged_at_its_worst_point():
-    assert findings.matches(points(0.1, 1, 2), "y", "formula", "at")[1] == "agrees"
-    assert findings.matches(points(0, 1.5, 2), "y", "formula", "at") == (
-        "1.5 against 1, at at 1",
-        "disagrees",
-    )
+@pytest.mark.parametrize(("values", "verdict"), [((1.1, 2), "agrees"), ((1.5, 2), "disagrees")])
+def test_matches_is_judged_at_its_worst_point(values, verdict):
+    measured = f"{values[0]} against 1, at at 1"
+    assert findings.matches(points(0, *values)[1:], "y", "formula", "at") == (measured, verdict)
+
+
+def test_a_wide_interval_is_no_agreement():
+    wide = [{"at": 1, "y": {"value": 1.0, "low": 0.5, "high": 1.5}, "formula": 1.1}]
+    assert findings.matches(wide, "y", "formula", "at")[1] == "unclear"

@@ -11,6 +11,8 @@ from jaxbias.recsys.probes.panel import RECENT
 AGREES, DISAGREES, UNCLEAR = "agrees", "disagrees", "unclear"
 CLOSE = 0.05
 """A closed form agrees if it is within this share of the value, or within the interval."""
+WIDE = 0.3
+"""An interval wider than this share of the closed form would agree with too much."""
 Points = Sequence[Mapping[str, Any]]
 Finding = dict[str, str]
 
@@ -40,7 +42,10 @@ def matches(points: Points, key: str, predicted: str, along: str) -> tuple[str, 
         return float(abs(estimate["value"] - point[predicted]) / max(allowed, 1e-6))
 
     worst = max(points, key=lambda point: np.nan_to_num(excess(point)))
-    verdict = UNCLEAR if np.isnan(excess(worst)) else DISAGREES if excess(worst) > 1 else AGREES
+    is_sharp = all(
+        point[key]["high"] - point[key]["low"] <= WIDE * abs(point[predicted]) + 1e-6 for point in points
+    )
+    verdict = DISAGREES if excess(worst) > 1 else AGREES if is_sharp else UNCLEAR
     return f"{worst[key]['value']:.3g} against {worst[predicted]:.3g}, at {along} {worst[along]:g}", verdict
 
 

@@ -30,9 +30,14 @@ def measure(length, gradient):
         arguments = np.full(LAYERS, 0.1), np.tile(jb.mechanisms.alibi_slopes(HEADS), (LAYERS, 1))
         function = jax.grad(lambda *a: profile(*a)[-1000:].sum(), argnums=(0, 1)) if gradient else profile
         workload = Workload(
-            description="", function=function, arguments=arguments, baselines={}, compare=numerically
+            description="",
+            size=length,
+            function=function,
+            arguments=arguments,
+            baselines={},
+            compare=numerically,
         )
-        timing = time_workload(workload, repeats=3)
+        timing = time_workload(workload, repeats=1 if gradient else 3)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     seconds = {name: round(float(timing[name]), 3) for name in ("compile_seconds", "seconds")}
     return {"length": length, "gradient": gradient, **seconds, "peak_gigabytes": round(peak / 1e9, 2)}

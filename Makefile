@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# Compiling what is imported, once, is far quicker than compiling all that is installed.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: verify test test-all lint bench
 
 verify: .venv/.installed
@@ -25,7 +28,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --no-compile --editable .
 	touch $@
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/pip

@@ -15,7 +15,8 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 # Most of the tests' time is compilation, of programs that run once. Subprocesses inherit this.
-os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false")
+OLD_EMITTERS = " --xla_cpu_use_fusion_emitters=false" if jax.__version_info__ < (0, 11) else ""
+os.environ.setdefault("XLA_FLAGS", f"--xla_backend_optimization_level=0{OLD_EMITTERS}")
 
 ROOT = Path(__file__).parent.parent
 

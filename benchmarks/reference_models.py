@@ -19,7 +19,6 @@ import jaxbias as jb
 from jaxbias.store.documents import to_json
 
 MODELS = ["distilbert/distilgpt2", "EleutherAI/pythia-70m", "HuggingFaceTB/SmolLM2-135M-Instruct"]
-UNSEEN_MODEL = "openai-community/gpt2"
 SHOWN = [
     "variance/per_token",
     "contribution/norm_shapley",
@@ -49,12 +48,10 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         other = Path(folder, "other.txt")
         other.write_text(re.sub(r"\s+", " ", " ".join(topics.values())), encoding="utf-8")
-        for model in [*MODELS, UNSEEN_MODEL]:
-            texts = {"development": (wikitext, 0)} if model in MODELS else {}
+        for model in MODELS:
+            texts = {"development": (wikitext, 0), "later windows": (wikitext, 32), "other text": (other, 0)}
             results = models[model] = {}
-            for name, (text, skip) in (
-                texts | {"later windows": (wikitext, 32), "other text": (other, 0)}
-            ).items():
+            for name, (text, skip) in texts.items():
                 found = jb.measure(model, text=text, skip=skip, prompts=32)
                 results[name] = {key: round(found.wasserstein[key], 4) for key in SHOWN}
                 if name == "development":

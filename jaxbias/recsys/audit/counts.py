@@ -73,10 +73,11 @@ class Counts:
     def by_users(self, start: int | None = None) -> dict[str, Any]:
         """Users' own concentration, averaged over those with two events or more."""
         users, plain, unbiased, agent_share = self._database.row(
-            f"""SELECT count(*), fsum(squares / events ** 2) FILTER (events > 1) / count(*) FILTER (events > 1),
+            f"""SELECT count(*), fsum(squares / (events * events)) FILTER (events > 1) / count(*) FILTER (events > 1),
                     favg((squares - events) / (events * (events - 1))) FILTER (events > 1), sum(made) / sum(events)
-                FROM (SELECT sum(uses) AS events, sum(uses ** 2) AS squares, sum(made) AS made
-                      FROM (SELECT person, count(*)::DOUBLE AS uses, count_if(by_agent) AS made FROM coded
+                FROM (SELECT sum(uses) AS events, sum(uses * uses) AS squares, sum(made) AS made
+                      FROM (SELECT person, count(*)::DOUBLE AS uses, count(nullif(by_agent,
+                          false))::DOUBLE AS made FROM coded
                             {"" if start is None else f"WHERE start = {start}"} GROUP BY person, item)
                       GROUP BY person)"""
         )

@@ -44,6 +44,8 @@ def scratch_database() -> Iterator[Database]:
                 (threads,) = database.row("SELECT current_setting('threads')")
                 database.run(f"SET threads = {min(threads, MAX_THREADS)}")
                 database.run("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+                # Each table is read only a few times, so compressing it costs more than it saves.
+                database.run("SET force_compression = 'uncompressed'")
                 yield database
         except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
             raise InputError(

@@ -23,7 +23,6 @@ SAMPLE_ROWS = 1000
 RECBOLE_SUFFIXES = {".inter", ".item"}
 # DuckDB drops all that follows a quote which is never closed. This last row shows that it read to the end.
 _END = "EndOfTheCopy"
-_MISSING = r"('', '\N', 'NULL', 'NaN')"
 SPREADSHEET_SUFFIXES = {".xlsx", ".xls", ".ods", ".zip"}
 
 Start = Callable[[Layout], tuple[int, bool]]
@@ -48,14 +47,12 @@ class Table:
 
     def store(self, database: Database, name: str, columns: dict[str, int]) -> dict[str, int]:
         """Copy some columns into a table, in file order, and count by reason the rows that never got there."""
-        chosen = ", ".join(
-            f"CASE WHEN trim({self.cells[at]}) NOT IN {_MISSING} THEN trim({self.cells[at]}) END AS {label}"
-            for label, at in columns.items()
-        )
+        chosen = ", ".join(f"{_cleaned(self.cells[at])} AS {label}" for label, at in columns.items())
         if self.delimited:
-            whole = f"concat({', '.join(self.cells)})"
+            has_break = " OR ".join(f"contains({cell}, chr(10))" for cell in self.cells)
             chosen += (
-                f", CASE WHEN contains({whole}, chr(10)) THEN len(split({whole}, chr(10))) - 1 END AS breaks"
+                f", CASE WHEN {has_break} THEN len(split(concat({', '.join(self.cells)}), "
+                "chr(10))) - 1 END AS breaks"
             )
         try:
             database.run(
@@ -189,6 +186,14 @@ def _parquet(database: Database, readable: Path) -> Table:
         raise InputError(f"the file is damaged: {summarise(error)}") from None
     sample = [list(map(_text, row)) for row in rows]
     return Table(kind="Parquet", names=names, sample=sample, cells=cells, source=source, values=[name])
+
+
+def _cleaned(cell: str) -> str:
+    # Trimming is slow, and few cells need it.
+    trimmed = (
+        f"CASE WHEN contains({cell}, ' ') OR contains({cell}, chr(160)) THEN trim({cell}) ELSE {cell} END"
+    )
+    return rf"CASE WHEN {cell} NOT IN ('\N', 'NULL', 'NaN') THEN nullif({trimmed}, '') END"
 
 
 def _text(value: Any) -> str:

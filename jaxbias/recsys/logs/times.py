@@ -92,7 +92,12 @@ def find_clock(database: Database, table: str, date_order: str | None) -> Clock:
     # Whole numbers stay whole: a double cannot tell neighbouring nanoseconds apart.
     exact = f"CASE WHEN {_NUMBER} % 1 = 0 THEN try(coalesce(try_cast(time AS BIGINT), {_NUMBER}::BIGINT) * {scale}) END"
     unix = f"coalesce({exact}, try_cast({_NUMBER} * {scale} AS BIGINT))"
-    sql = f"CASE WHEN {_NUMBER} >= {EARLIEST_UNIX_TIME} THEN {unix} ELSE {_nanoseconds(_parsed('time'))} END"
+    # Whole seconds are so common that they have a quick way of their own.
+    seconds = (
+        "WHEN strlen(time) = 10 AND time BETWEEN '1' AND '9' AND regexp_full_match(time, "
+        f"'[0-9]+') THEN time::BIGINT * {SECOND}"
+    )
+    sql = f"CASE {seconds} WHEN {_NUMBER} >= {EARLIEST_UNIX_TIME} THEN {unix} ELSE {_nanoseconds(_parsed('time'))} END"
     return Clock(sql, "Unix time", is_calendar=True)
 
 

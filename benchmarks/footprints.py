@@ -40,7 +40,8 @@ CASES = {
     "loop on a real log": f"rec loop {MOVIES} --shares 0.8 --mitigations correction=0.5,reranking=0.2 --seeds 2",
     "help": "--help",
 }
-SIMULATE = """import duckdb, sys; n = int(sys.argv[1]); duckdb.sql(f'''COPY (SELECT 'u' || hash(i) % {n // 20} AS user,
+SIMULATE = """import duckdb, sys; n = int(sys.argv[1]); duckdb.sql(f'''SET enable_progress_bar = false;
+    COPY (SELECT 'u' || hash(i) % {n // 20} AS user,
     'i' || floor(pow({n // 100}, hash(i, 1) % 1000003 / 1000003))::INT AS item, 1700000000 + hash(i,
         2) % 15724800 AS time
     FROM range({n}) t(i)) TO '{n}.csv' ''')"""

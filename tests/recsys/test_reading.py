@@ -154,7 +154,7 @@ def test_flags_choose_columns(read):
         (table(), "--item 1 --user 1", "two roles"),
         (table(), "--encoding klingon", "klingon"),
         (table() + f'a,"b,{T}\n' + f"a,b,{T}\n" * 3, "", "line 5"),
-        (gzip.compress(table().encode())[:-9], "", "damaged"),
+        (gzip.compress(table().encode(), mtime=0)[:-9], "", "damaged"),
         ('{"user": 1, "items": [1, 2], "time": 1}', "", "lists"),
         (b"PAR1 and no more", "", "damaged"),
         (f"user,item,time,by\na,b,{T},perhaps\n", "--agent by", "perhaps"),

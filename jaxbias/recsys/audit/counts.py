@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from jaxbias.errors import InputError
 from jaxbias.recsys.audit.windows import Windows
+from jaxbias.recsys.logs.database import Database
 from jaxbias.recsys.logs.log import Log
 
 GROUPS = 64
@@ -20,6 +21,7 @@ class Counts:
 
     def __init__(self, log: Log, windows: Windows, *, seed: int, has_listing: bool) -> None:
         self._database = database = log.database
+        self._beside = Database(database.connection.cursor(), database.folder)
         database.run(
             "CREATE TABLE items AS SELECT what, (row_number() OVER (ORDER BY first) - 1)::INT AS item "
             "FROM (SELECT what, min(line) AS first FROM events GROUP BY 1)"
@@ -71,8 +73,8 @@ class Counts:
             )
 
     def by_users(self, start: int | None = None) -> dict[str, Any]:
-        """Users' own concentration, averaged over those with two events or more."""
-        users, plain, unbiased, agent_share = self._database.row(
+        """Users' own concentration, averaged over those with two events or more. It may run on another thread."""
+        users, plain, unbiased, agent_share = self._beside.row(
             f"""SELECT count(*), fsum(squares / (events * events)) FILTER (events > 1) / count(*) FILTER (events > 1),
                     favg((squares - events) / (events * (events - 1))) FILTER (events > 1), sum(made) / sum(events)
                 FROM (SELECT sum(uses) AS events, sum(uses * uses) AS squares, sum(made) AS made

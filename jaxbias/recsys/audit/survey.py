@@ -1,6 +1,7 @@
 """The audit's figures, over the whole log and for each window."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -15,41 +16,52 @@ def survey(
     counts: Counts, total: np.ndarray, labels: Sequence[str], watch: Watch, progress: Progress
 ) -> dict[str, Any]:
     head = head_items(total)
-    last_seen = np.full(counts.items, -1)
-    windows: list[dict[str, Any]] = []
-    for at, grouped in enumerate(counts.windows()):
-        progress(at / len(labels))
-        used = grouped.sum(axis=0)
-        last_seen[used > 0] = at
-        divergence, shuffled = watch.add(grouped) or (None, None)
-        windows.append(
-            {
-                "start": labels[at],
-                "events": int(used.sum()),
-                "items": np.count_nonzero(used),
-                **counts.by_users(counts.starts[at]),
-                **concentration(used, head),
-                "jensen_shannon": divergence,
-                "jensen_shannon_shuffled": shuffled,
-            }
-        )
-    gone = np.bincount(last_seen[last_seen >= 0] + 1, minlength=len(labels))
-    for window, count in zip(windows, gone, strict=False):
-        window["vanished"] = count
-    checks = watch.checks()
+    # DuckDB works out the users' figures while NumPy compares the windows.
+    pool = ThreadPoolExecutor(1)
+    try:
+        by_users = pool.map(counts.by_users, [None, *counts.starts])
+        windows = _windows(counts, head, watch, progress)
+        checks = watch.checks()
+        whole, *each = by_users
+    finally:
+        pool.shutdown(cancel_futures=True)
     return {
         "events": int(total.sum()),
         "items": counts.items,
         "unused_items": counts.items - counts.used_items,
-        **counts.by_users(),
+        **whole,
         **concentration(total, head),
         **_vanished(total, watch),
         "alerts": [check for check in checks if check["alert"]],
         "checks": checks,
         "unchecked": watch.unchecked,
         "null": "users" if counts.by_user else "events",
-        "windows": windows,
+        "windows": [
+            {"start": label, **own, **window}
+            for label, own, window in zip(labels, each, windows, strict=True)
+        ],
     }
+
+
+def _windows(counts: Counts, head: np.ndarray, watch: Watch, progress: Progress) -> list[dict[str, Any]]:
+    last_seen = np.full(counts.items, -1)
+    windows: list[dict[str, Any]] = []
+    for at, grouped in enumerate(counts.windows()):
+        progress(at / len(counts.starts))
+        used = grouped.sum(axis=0)
+        last_seen[used > 0] = at
+        divergence, shuffled = watch.add(grouped) or (None, None)
+        windows.append(
+            {
+                "events": int(used.sum()),
+                "items": np.count_nonzero(used),
+                **concentration(used, head),
+                "jensen_shannon": divergence,
+                "jensen_shannon_shuffled": shuffled,
+            }
+        )
+    gone = np.bincount(last_seen[last_seen >= 0] + 1, minlength=len(windows))
+    return [window | {"vanished": count} for window, count in zip(windows, gone, strict=False)]
 
 
 def _vanished(total: np.ndarray, watch: Watch) -> dict[str, Any]:

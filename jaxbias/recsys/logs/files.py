@@ -59,3 +59,8 @@ def write_copy(
             piece = rest.read(PIECE)
         file.write(last)
     return copy
+
+
+def has_quote(copy: Path) -> bool:
+    with copy.open("rb") as file:
+        return any(b'"' in piece for piece in iter(lambda: file.read(PIECE), b""))

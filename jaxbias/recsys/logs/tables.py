@@ -15,7 +15,7 @@ import duckdb
 from jaxbias.errors import InputError, summarise
 from jaxbias.recsys.logs.database import Database
 from jaxbias.recsys.logs.delimited import Layout, find_layout
-from jaxbias.recsys.logs.files import opened, write_copy
+from jaxbias.recsys.logs.files import has_quote, opened, write_copy
 
 MAX_COLUMNS = 4096
 SAMPLE_CHARACTERS = 2**20
@@ -120,7 +120,8 @@ def _delimited(copy: Path, layout: Layout, first: int, has_header: bool) -> Tabl
     if width > MAX_COLUMNS:
         raise InputError(f"{width:,} columns are past the limit of {MAX_COLUMNS:,}")
     rows = [[*row, *[""] * width][:width] for row in layout.rows[first:] if any(row)]
-    quote = '"' if layout.quoted else ""
+    # Only a file without quotes can be read by several threads.
+    quote = '"' if layout.quoted and has_quote(copy) else ""
     titles = sum(any(row) for row in layout.rows[:first])
     # The spare column catches a row whose cells have shifted.
     columns = {f"c{at}": "VARCHAR" for at in range(width + 1)}
@@ -133,7 +134,7 @@ def _delimited(copy: Path, layout: Layout, first: int, has_header: bool) -> Tabl
             header = false,
             skip = 0, comment = '', new_line = '\\n', compression = 'none', hive_partitioning = false,
                 null_padding = true,
-            parallel = false, strict_mode = true, store_rejects = true)""",
+            parallel = {not quote}, strict_mode = true, store_rejects = true)""",
         values=[glob.escape(str(copy)), layout.separator, quote, quote],
         fault=f"CASE WHEN c0 = '{_END}' AND c1 IS NULL THEN '{_END}' WHEN trim(c{width}) <> '' THEN 'too "
         "many cells' END",

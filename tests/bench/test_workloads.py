@@ -11,7 +11,9 @@ from jaxbias.bench.workload import numerically, statistically
 from jaxbias.engine.settings import Settings
 
 
-@pytest.mark.parametrize("name", WORKLOADS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name == "training-step")) for name in WORKLOADS]
+)
 def test_a_workload_agrees_with_its_baselines(name):
     settings, build = builder(name, Settings())
     with settings.active():

@@ -61,6 +61,7 @@ def test_the_solution_is_differentiable(float64):
     assert np.isnan(value[1])
 
 
+@pytest.mark.slow
 def test_a_random_claims_solution_has_an_interval_and_a_right_gradient():
     coin = claim(lambda x, a, key: jax.random.uniform(key) < a * x / 6)
     found = jb.solve(coin, "x", 0.25).to_dict()

@@ -42,9 +42,9 @@ CASES = {
 }
 SIMULATE = """import duckdb, sys; n = int(sys.argv[1]); duckdb.sql(f'''SET enable_progress_bar = false;
     COPY (SELECT 'u' || hash(i) % {n // 20} AS user,
-    'i' || floor(pow({n // 100}, hash(i, 1) % 1000003 / 1000003))::INT AS item, 1700000000 + hash(i,
-        2) % 15724800 AS time
-    FROM range({n}) t(i)) TO '{n}.csv' ''')"""
+                 'i' || floor(pow({n // 100}, hash(i, 1) % 1000003 / 1000003))::INT AS item,
+                 1700000000 + hash(i, 2) % 15724800 AS time
+          FROM range({n}) t(i)) TO '{n}.csv' ''')"""
 
 
 def measure(command, data, folder, cache, keep):

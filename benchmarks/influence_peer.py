@@ -1,6 +1,6 @@
 """Influence at 256 tokens against PyTorch, on real weights in float32. Needs the `oracle` extra.
 
-    python benchmarks/influence_peer.py --out benchmarks/results/influence.json
+    python benchmarks/influence_peer.py --out benchmarks/results/influence-peer.json
 
 PyTorch computes no gradient for the weights. It is timed as it is usually called, and with the output
 head on the last position alone.

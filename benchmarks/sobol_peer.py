@@ -1,6 +1,6 @@
 """Sobol indices against SALib: accuracy, agreement, and time at equal accuracy.
 
-    python benchmarks/sobol_peer.py --out benchmarks/results/sobol.json
+    python benchmarks/sobol_peer.py --out benchmarks/results/sobol-peer.json
 
 Both sides sample, evaluate, and give first-order and total indices with intervals, at their default
 settings. SALib is timed at the smallest sample whose typical error is within a quarter of ours: the median

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from jaxbias.api.outcome import Outcome, Reporter, silent
+from jaxbias.api.outcome import Recorded, Reporter, silent
 from jaxbias.engine.checks import finite_number, valid_seed, whole_number
 from jaxbias.errors import InputError
 from jaxbias.recsys.audit.alerts import Watch
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import xarray
 
 
-class Audit(Outcome):
+class Audit(Recorded):
     """Concentration and drift in a log. `to_dict()` has every figure.
 
     Attributes:
@@ -34,7 +34,8 @@ class Audit(Outcome):
     _command = "audit"
 
     def __init__(self, found: dict[str, Any], total: np.ndarray, record: dict[str, Any]) -> None:
-        self._found, self._total, self._provenance = found, total, record
+        super().__init__(found, record)
+        self._total = total
         self.alerts: list[dict[str, Any]] = found["alerts"]
 
     @property
@@ -51,9 +52,6 @@ class Audit(Outcome):
         return xarray.Dataset(
             {name: ("start", np.array(values, float)) for name, values in columns.items()}, {"start": starts}
         )
-
-    def _results(self) -> dict[str, Any]:
-        return self._found
 
     def _datasets(self) -> dict[str, "xarray.Dataset"]:
         return {"windows": self.data}

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxbias.api.outcome import Outcome, Reporter, silent
+from jaxbias.api.outcome import Outcome, Recorded, Reporter, silent
 from jaxbias.bench.suite import WORKLOADS, Suite
 from jaxbias.engine.checks import whole_number
 from jaxbias.engine.settings import Settings, default_precision
 from jaxbias.errors import InputError, suggest
 from jaxbias.report.bench_page import bench_page, comparison_page
 from jaxbias.report.page import Page
-from jaxbias.store.documents import FORMAT
+from jaxbias.store.documents import refuse_newer
 from jaxbias.store.inputs import read_bounded
 from jaxbias.store.provenance import provenance
 from jaxbias.store.runs import RESULTS
@@ -39,7 +39,7 @@ class Benchmarks(Outcome):
         return bench_page(self.workloads, self._limits, self._provenance)
 
 
-class Comparison(Outcome):
+class Comparison(Recorded):
     _command = "bench-compare"
 
     def __init__(self, first: Path, second: Path) -> None:
@@ -48,7 +48,7 @@ class Comparison(Outcome):
         shared = [name for name in one if name in other]
         if not shared:
             raise InputError(f"{first} and {second} have no workload in common")
-        self._found = {
+        found = {
             "sides": [one_side, other_side],
             "workloads": [
                 {
@@ -61,10 +61,7 @@ class Comparison(Outcome):
             ],
             "in_one_only": sorted(one.keys() ^ other.keys()),
         }
-        self._provenance = provenance(precision=default_precision(), inputs=paths)
-
-    def _results(self) -> dict[str, Any]:
-        return self._found
+        super().__init__(found, provenance(precision=default_precision(), inputs=paths))
 
     def _page(self) -> Page:
         return comparison_page(self._found, self._provenance)
@@ -97,21 +94,19 @@ def _read(path: Path) -> tuple[dict[str, dict[str, Any]], str]:
     content = read_bounded(path, MAX_RESULT_BYTES)
     try:
         stored = json.loads(content)
-        newer = stored["format"] > FORMAT
+        refuse_newer(path, stored["format"])
         workloads: dict[str, dict[str, Any]] = {
             str(each["name"]): {
                 "seconds": float(each["seconds"]),
                 "work": (each["description"], each["precision"]),
             }
-            for each in ([] if newer else stored["workloads"])
+            for each in stored["workloads"]
         }
         if not all(each["seconds"] > 0 for each in workloads.values()):
             raise ValueError
         side = f"{path} ({stored['provenance']['device']}, {stored['provenance']['created']})"
+    except InputError:
+        raise
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{path} is not a result of `jaxbias bench`") from None
-    if newer:
-        raise InputError(
-            f"{path} has format {stored['format']}, and this release reads up to {FORMAT}. Upgrade jaxbias"
-        )
     return workloads, side

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, Unpack
 
-from jaxbias.api.outcome import Outcome, Reporter, silent
+from jaxbias.api.outcome import Recorded, Reporter, silent
 from jaxbias.engine.checks import valid_seed, whole_number
 from jaxbias.engine.settings import Settings
 from jaxbias.recsys.logs import synthetic
@@ -19,7 +19,7 @@ from jaxbias.report.page import Page
 from jaxbias.store.provenance import provenance
 
 
-class Loop(Outcome):
+class Loop(Recorded):
     """The closed loop's arms, round by round. `to_dict()` has every figure, and `save` writes each arm's log.
 
     Attributes:
@@ -29,11 +29,9 @@ class Loop(Outcome):
     _command = "rec-loop"
 
     def __init__(self, found: dict[str, Any], logs: dict[str, bytes], record: dict[str, Any]) -> None:
-        self._found, self._logs, self._provenance = found, logs, record
+        super().__init__(found, record)
+        self._logs = logs
         self.findings: list[dict[str, str]] = found["findings"]
-
-    def _results(self) -> dict[str, Any]:
-        return self._found
 
     def _files(self) -> dict[str, bytes]:
         return self._logs

@@ -12,6 +12,7 @@ from jaxbias import mechanisms
 from jaxbias.api.outcome import Outcome, Reporter, silent
 from jaxbias.depth import reading
 from jaxbias.depth.configuration import write_configuration
+from jaxbias.engine import hosts
 from jaxbias.engine.checks import whole_number
 from jaxbias.engine.settings import Settings
 from jaxbias.errors import InputError
@@ -147,11 +148,13 @@ def measure(
     count = source.count(at_least=prompts or 1, vocabulary=spec.vocabulary)
     progress("loading the weights", 0.0)
     files, homes = checkpoint.weight_files()
+    inputs = [Path(text), checkpoint.folder / "config.json", checkpoint.folder / "tokenizer.json", *files]
+    record = provenance(precision="float32", inputs=inputs)
+    hosts.require_same(
+        [list(record["inputs"].values()), length, count, skip], "their model, text or settings"
+    )
     with Settings(precision="float32").active():
         weights, remarks = load_weights(files, homes, family, spec)
         survey = Survey(Model(spec, weights), length)
         survey.run(source, count, lambda share: progress(f"measuring {count} prompts", share))
-    inputs = [Path(text), checkpoint.folder / "config.json", checkpoint.folder / "tokenizer.json", *files]
-    return Measurement(
-        checkpoint.name, survey, source.too_short, remarks, provenance(precision="float32", inputs=inputs)
-    )
+    return Measurement(checkpoint.name, survey, source.too_short, remarks, record)

@@ -89,3 +89,13 @@ class Outcome(ABC):
 
     def _files(self) -> dict[str, bytes]:
         return {}
+
+
+class Recorded(Outcome):
+    """A result whose JSON is complete when its job ends."""
+
+    def __init__(self, found: dict[str, Any], record: dict[str, Any]) -> None:
+        self._found, self._provenance = found, record
+
+    def _results(self) -> dict[str, Any]:
+        return self._found

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from jaxbias.api.looping import Loop
-from jaxbias.api.outcome import Outcome, Reporter, silent
+from jaxbias.api.outcome import Recorded, Reporter, silent
 from jaxbias.api.training import Training, as_model
 from jaxbias.engine.checks import valid_seed, whole_number
 from jaxbias.engine.settings import Settings
@@ -19,7 +19,7 @@ from jaxbias.store.provenance import provenance
 from jaxbias.store.runs import load_run
 
 
-class Probe(Outcome):
+class Probe(Recorded):
     """The bias channels in a trained model. `to_dict()` has every figure.
 
     Attributes:
@@ -29,11 +29,8 @@ class Probe(Outcome):
     _command = "rec-probe"
 
     def __init__(self, found: dict[str, Any], record: dict[str, Any]) -> None:
-        self._found, self._provenance = found, record
+        super().__init__(found, record)
         self.findings: list[dict[str, str]] = found["findings"]
-
-    def _results(self) -> dict[str, Any]:
-        return self._found
 
     def _page(self) -> Page:
         from jaxbias.report.probe_page import probe_page

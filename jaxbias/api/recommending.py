@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxbias.api.outcome import Outcome
+from jaxbias.api.outcome import Recorded
 from jaxbias.api.training import Training, as_model
 from jaxbias.engine.checks import whole_number
 from jaxbias.engine.settings import Settings
@@ -17,7 +17,7 @@ from jaxbias.report.page import Page, Table
 from jaxbias.store.provenance import provenance
 
 
-class Recommendation(Outcome):
+class Recommendation(Recorded):
     """A user's top items.
 
     Attributes:
@@ -28,12 +28,9 @@ class Recommendation(Outcome):
     _command = "rec-recommend"
 
     def __init__(self, found: dict[str, Any], record: dict[str, Any]) -> None:
-        self._found, self._provenance = found, record
+        super().__init__(found, record)
         self.items: list[str] = found["items"]
         self.probabilities: list[float] = found["probabilities"]
-
-    def _results(self) -> dict[str, Any]:
-        return self._found
 
     def _page(self) -> Page:
         found = self._found

@@ -5,7 +5,8 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from jaxbias.api.outcome import Outcome, Reporter, silent
+from jaxbias.api.outcome import Recorded, Reporter, silent
+from jaxbias.engine import hosts
 from jaxbias.engine.checks import finite_number, valid_seed, whole_number
 from jaxbias.engine.settings import Settings
 from jaxbias.errors import InputError
@@ -28,7 +29,7 @@ HEAD_WIDTH = 32
 EVENTS_FOR_A_KNOT, MAX_KNOTS = 1500, 64
 
 
-class Training(Outcome):
+class Training(Recorded):
     """A trained recommender. `recommend` and `probe` take it, or the folder that it is saved in.
 
     Attributes:
@@ -39,12 +40,10 @@ class Training(Outcome):
     _command = "rec-train"
 
     def __init__(self, model: saved.Model, found: dict[str, Any], record: dict[str, Any]) -> None:
-        self._model, self._found, self._provenance = model, found, record
+        super().__init__(found, record)
+        self._model = model
         self.recall_at_10: dict[str, float] = found["recall_at_10"]
         self.ndcg_at_10: dict[str, float] = found["ndcg_at_10"]
-
-    def _results(self) -> dict[str, Any]:
-        return self._found
 
     def _files(self) -> dict[str, bytes]:
         return {saved.FILE: self._model.to_bytes()}
@@ -119,6 +118,7 @@ def train(
         {"bounds": histories.bounds, "items": histories.items, "seconds": histories.seconds, "codes": codes}
     )
     kept = open_checkpoint(checkpoint, "training", settings | {"the data": data}, resume=resume)
+    hosts.require_same([settings, data, kept and kept.state], "their log, settings or checkpoint")
     with Settings(precision="float32").active():
         recommender = Recommender(
             shape, codes, knots, popularity, alpha=settings["alpha"], repeats=settings["repeats"]
@@ -129,7 +129,8 @@ def train(
         labels = [row[0] if row else None for row in source.attributes or []]
         model = saved.Model(recommender, histories, trained, labels or None)
         progress("scoring", 0.95)
-        scores = _score(model, TEST) | {"validation": _score(model, VALIDATION)}
+        is_repeat = histories.is_repeat()
+        scores = _score(model, TEST, is_repeat) | {"validation": _score(model, VALIDATION, is_repeat)}
     found = {
         **scores,
         **source.about,
@@ -141,7 +142,7 @@ def train(
     return Training(model, found, provenance(precision="float32", seed=seed, inputs=source.inputs))
 
 
-def _score(model: saved.Model, which: int) -> dict[str, Any]:
+def _score(model: saved.Model, which: int, is_repeat: np.ndarray) -> dict[str, Any]:
     histories, events = model.histories, model.histories.held_out(which)
     lists = {
         "model": model.recommender.recommend(model.trained.best, histories, np.arange(len(events)), events)[0]
@@ -160,5 +161,5 @@ def _score(model: saved.Model, which: int) -> dict[str, Any]:
             name: {ranker: [found["low"], found["high"]] for ranker, found in row.items()}
             for name, row in estimates.items()
         },
-        "repeat_share": histories.is_repeat()[events].mean(),
+        "repeat_share": is_repeat[events].mean(),
     }

@@ -1,6 +1,7 @@
 """What the device can do at most, and how much of that a workload uses."""
 
 import math
+import timeit
 import tracemalloc
 from typing import Any
 
@@ -9,8 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import Jaxpr, jaxprs_in_params
 
-from jaxbias.bench.timing import compile_function, time_workload
-from jaxbias.bench.workload import Workload, numerically
+from jaxbias.bench.timing import compile_function
+from jaxbias.bench.workload import Workload
+from jaxbias.engine.compiling import compiler_options
 
 _ONLY_MOVES_DATA = {
     "broadcast_in_dim",
@@ -33,25 +35,17 @@ _ONLY_MOVES_DATA = {
 
 
 def measure_limits(dtype: np.dtype, scale: float) -> dict[str, float]:
-    """The best of five large matrix products, and of five passes over an array far larger than any cache."""
+    """The best of six large matrix products, and of six passes over an array far larger than any cache."""
     side = round((2048 if jax.default_backend() == "cpu" else 8192) * scale**0.5)
 
     def fastest(function: Any, argument: jax.Array) -> float:
-        workload = Workload(
-            description="",
-            size=1,
-            function=function,
-            arguments=(argument,),
-            baselines={},
-            compare=numerically,
-        )
-        return time_workload(workload, 5)["fastest_seconds"]
+        compiled = jax.jit(function, compiler_options=compiler_options()).lower(argument).compile()
+        return min(timeit.repeat(lambda: compiled(argument).block_until_ready(), number=1, repeat=6))
 
     stream = jnp.ones(32 * side**2 // dtype.itemsize * 4, dtype)
+    product_seconds = fastest(lambda matrix: matrix @ matrix, jnp.ones((side, side), dtype))
     return {
-        "operations_a_second": 2
-        * side**3
-        / fastest(lambda matrix: matrix @ matrix, jnp.ones((side, side), dtype)),
+        "operations_a_second": 2 * side**3 / product_seconds,
         "bytes_a_second": stream.nbytes / fastest(lambda array: array.reshape(-1, side).sum(axis=1), stream),
     }
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -67,8 +68,14 @@ def _watch() -> int:
         code = child.wait()
     if code in (0, 1, 2, 130):
         return code
+    was_killed = os.name == "posix" and code == -signal.SIGKILL
+    cause = (
+        "this process was killed, perhaps for lack of memory"
+        if was_killed
+        else "another process was lost, or never joined"
+    )
     print(
-        "error: another process was lost, or never joined, so this run has ended without a result. "
+        f"error: {cause}, so this run has ended without a result. "
         "If its folder has a checkpoint, start every process again with --resume",
         file=sys.stderr,
     )

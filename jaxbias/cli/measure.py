@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from jaxbias.cli import options
+from jaxbias.cli import hosts, options
 from jaxbias.cli.terminal import terminal
 
 
@@ -20,9 +20,13 @@ def command(
     json: options.Json = False,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
+    coordinator: hosts.Coordinator = None,
+    processes: hosts.Processes = None,
+    process_id: hosts.ProcessId = None,
 ) -> None:
     """Measure where in the context a pretrained model looks, beside the predictions."""
-    with terminal(json=json, out=out, overwrite=overwrite) as screen:
+    cluster = hosts.Cluster(coordinator, processes, process_id)
+    with terminal(json=json, out=out, overwrite=overwrite, cluster=cluster) as screen:
         from jaxbias.api.measuring import measure
 
         outcome = measure(

@@ -1,6 +1,7 @@
 """Spreading a batch over all the devices that JAX sees, on every host."""
 
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import jax
@@ -24,7 +25,17 @@ def share_of(size: int) -> int:
 
 def replicated(tree: Any) -> Any:
     """A copy on every device."""
+    if jax.process_count() > 1:
+        # `device_put` would send each host's copy to all the others, to compare them.
+        return jax.tree.map(
+            partial(jax.make_array_from_process_local_data, _sharding()), jax.device_get(tree)
+        )
     return jax.device_put(tree, _sharding() if device_count() > 1 else None)
+
+
+def gathered(tree: Any) -> Any:
+    """The outputs of an `inner` step, whole and as NumPy, on every host."""
+    return jax.device_get(_on_every_host()(tree) if jax.process_count() > 1 else tree)
 
 
 def spread(
@@ -77,6 +88,11 @@ def over_points(
         return lambda: jax.tree.map(lambda array: np.asarray(array)[:count], started)
 
     return start
+
+
+@cache
+def _on_every_host() -> Any:
+    return jax.jit(lambda tree: tree, out_shardings=_sharding())
 
 
 def _sharding() -> NamedSharding:

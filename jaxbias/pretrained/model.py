@@ -11,7 +11,7 @@ import numpy as np
 import psutil
 from jax import Array
 
-from jaxbias.engine.devices import device_count, spread
+from jaxbias.engine.devices import gathered, spread
 from jaxbias.errors import InputError
 from jaxbias.pretrained import decoder
 from jaxbias.pretrained.families import Family
@@ -43,7 +43,7 @@ class Model:
         Also each block's input.
         """
         gradient, streams = self.gradient(tokens)
-        return np.linalg.norm(np.asarray(gradient, dtype=float), axis=-1), streams
+        return np.linalg.norm(gathered(gradient).astype(float), axis=-1), streams
 
     def gradient(self, tokens: np.ndarray | Array) -> tuple[Array, list[Array]]:
         spec = self.spec
@@ -69,7 +69,7 @@ def check_memory(family: Family, spec: Spec, length: int) -> None:
     kernels = spec.layers * length * (20 * length + 4 * spec.width)
     needed = 4 * parameters + min(spec.layers * block, MOST_KEPT_BYTES) + 2 * block + kernels
     on_device = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit")
-    free = on_device or _host_memory() / device_count()
+    free = on_device or _host_memory() / jax.local_device_count()
     if needed > free:
         raise InputError(
             f"the model is too large for memory: {parameters / 1e6:,.0f} million parameters in float32 at {length:,} "

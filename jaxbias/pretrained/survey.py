@@ -8,7 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxbias.engine.devices import device_count
+from jaxbias.engine.devices import device_count, gathered
 from jaxbias.engine.settings import Progress
 from jaxbias.errors import InputError
 from jaxbias.pretrained.model import Model, for_each_prompt
@@ -53,7 +53,7 @@ class Survey:
         for layer in reversed(range(self.spec.layers)):
             run = self._statistics(self.spec.window(layer))
             found: Any = jax.tree.map(
-                lambda array: np.asarray(array)[:real], run(self.model.blocks[layer], streams.pop())
+                lambda array: array[:real], gathered(run(self.model.blocks[layer], streams.pop()))
             )
             rows = np.einsum("poi,pij->poj", rows, found.variance)
             self.content[layer] += found.content.sum(axis=0)

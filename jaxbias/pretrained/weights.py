@@ -86,7 +86,7 @@ def load_weights(
         return {kind: read(f"{name}.{kind}") for kind in ("weight", "bias") if f"{name}.{kind}" in stored}
 
     weights = {key: replicated(part(name)) for key, name in family.outer.items() if key != "head"}
-    same = stored[head] is stored[embedding] or np.array_equal(read(head), weights["embedding"]["weight"])
+    same = stored[head] is stored[embedding] or np.array_equal(read(head), read(embedding))
     weights["head"] = weights["embedding"] if same else replicated({"weight": read(head)})
     weights["blocks"] = [replicated(_block(part, family, spec, layer)) for layer in range(spec.layers)]
     remark = (

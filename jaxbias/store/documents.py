@@ -3,15 +3,25 @@
 import io
 import json
 import math
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
 import numpy as np
 
+from jaxbias.errors import InputError
+
 if TYPE_CHECKING:
     import xarray
 
 FORMAT = 1
+
+
+def refuse_newer(path: Path, stored: int, newest: int = FORMAT) -> None:
+    if stored > newest:
+        raise InputError(
+            f"{path} has format {stored}, and this release reads up to {newest}. Upgrade jaxbias"
+        )
 
 
 def plain(value: Any) -> Any:

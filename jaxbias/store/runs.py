@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jaxbias.errors import InputError
-from jaxbias.store.documents import FORMAT, from_netcdf, to_json
+from jaxbias.store.documents import from_netcdf, refuse_newer, to_json
 
 if TYPE_CHECKING:
     import xarray
@@ -52,10 +52,7 @@ def load_run(folder: str | os.PathLike[str]) -> Run:
     stored = results.get("format") if isinstance(results, dict) else None
     if not isinstance(stored, int) or not {"files", "arrays"} <= results.keys():
         raise InputError(f"{path} was not written by jaxbias")
-    if stored > FORMAT:
-        raise InputError(
-            f"{path} has format {stored}, and this release reads up to {FORMAT}. Upgrade jaxbias"
-        )
+    refuse_newer(path, stored)
     return Run(Path(folder), results)
 
 

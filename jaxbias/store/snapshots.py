@@ -12,6 +12,7 @@ import safetensors
 import safetensors.numpy
 
 from jaxbias.errors import InputError
+from jaxbias.store.documents import refuse_newer
 from jaxbias.store.runs import write_synced
 
 FORMAT = 1
@@ -47,10 +48,7 @@ def read_snapshot(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, np.n
             about = file.metadata() or {}
             if about.get("kind") != kind:
                 raise InputError(f"{path} is not a {kind} of jaxbias")
-            if int(about["format"]) > FORMAT:
-                raise InputError(
-                    f"{path} has format {about['format']}, and this release reads up to {FORMAT}. Upgrade jaxbias"
-                )
+            refuse_newer(path, int(about["format"]), FORMAT)
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if digest(tensors) != about["sha256"]:
             raise ValueError("its contents do not match their checksum")

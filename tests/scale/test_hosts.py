@@ -56,3 +56,4 @@ def test_a_lost_process_ends_the_run(cluster, tmp_path, lost):
     assert (processes[1 - lost].returncode, out) == (3, "")
     assert "another process was lost" in err.splitlines()[-1]
     assert not (tmp_path / "run" / "results.json").exists()
+    assert "this process was killed" in processes[lost].communicate(timeout=200)[1]

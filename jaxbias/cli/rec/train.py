@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from jaxbias.cli import log_options, options
+from jaxbias.cli import hosts, log_options, options
 from jaxbias.cli.terminal import terminal
 
 
@@ -30,9 +30,13 @@ def command(
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     resume: options.Resume = False,
+    coordinator: hosts.Coordinator = None,
+    processes: hosts.Processes = None,
+    process_id: hosts.ProcessId = None,
 ) -> None:
     """Train on a log, and score beside popularity and Markov."""
-    with terminal(json=json, out=out, overwrite=overwrite) as screen:
+    cluster = hosts.Cluster(coordinator, processes, process_id)
+    with terminal(json=json, out=out, overwrite=overwrite, cluster=cluster) as screen:
         folder = screen.unfinished("rec-train", resume=resume)
         from jaxbias.api.training import train
 

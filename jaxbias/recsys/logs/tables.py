@@ -50,10 +50,8 @@ class Table:
         chosen = ", ".join(f"{_cleaned(self.cells[at])} AS {label}" for label, at in columns.items())
         if self.delimited:
             has_break = " OR ".join(f"contains({cell}, chr(10))" for cell in self.cells)
-            chosen += (
-                f", CASE WHEN {has_break} THEN len(split(concat({', '.join(self.cells)}), "
-                "chr(10))) - 1 END AS breaks"
-            )
+            lines = f"len(split(concat({', '.join(self.cells)}), chr(10)))"
+            chosen += f", CASE WHEN {has_break} THEN {lines} - 1 END AS breaks"
         try:
             database.run(
                 f"CREATE TABLE {name} AS SELECT {chosen}, {self.fault}::VARCHAR AS fault FROM {self.source}",
@@ -130,14 +128,12 @@ def _delimited(copy: Path, layout: Layout, first: int, has_header: bool) -> Tabl
         names=rows[0] if has_header else None,
         sample=rows[has_header:],
         cells=list(columns)[:-1],
-        source=f"""read_csv(?, delim = ?, quote = ?, escape = ?, columns = {columns}, auto_detect = false,
-            header = false,
-            skip = 0, comment = '', new_line = '\\n', compression = 'none', hive_partitioning = false,
-                null_padding = true,
-            parallel = {not quote}, strict_mode = true, store_rejects = true)""",
+        source=f"""read_csv(?, delim = ?, quote = ?, escape = ?, columns = {columns}, parallel = {not quote},
+            auto_detect = false, header = false, skip = 0, comment = '', new_line = '\\n', compression = 'none',
+            hive_partitioning = false, null_padding = true, strict_mode = true, store_rejects = true)""",
         values=[glob.escape(str(copy)), layout.separator, quote, quote],
-        fault=f"CASE WHEN c0 = '{_END}' AND c1 IS NULL THEN '{_END}' WHEN trim(c{width}) <> '' THEN 'too "
-        "many cells' END",
+        fault=f"""CASE WHEN c0 = '{_END}' AND c1 IS NULL THEN '{_END}'
+                       WHEN trim(c{width}) <> '' THEN 'too many cells' END""",
         lines_skipped=layout.first_lines[first + has_header],
         left_out={"above the table": titles} if titles else {},
         delimited=True,

@@ -46,10 +46,8 @@ _WHOLE = (
     "%a %b %d %H:%M:%S %z %Y",
 )
 _FORMATS = [*(day + hour for day in _DAYS for hour in _HOURS), *_WHOLE]
-_PACKED = (
-    "CASE WHEN time BETWEEN '19' AND '21' AND length(time) IN (8, 10, 12, 14) THEN try_strptime(rpad(time, "
-    "14, '0'), '%Y%m%d%H%M%S') END"
-)
+_PACKED = """CASE WHEN time BETWEEN '19' AND '21' AND length(time) IN (8, 10, 12, 14)
+    THEN try_strptime(rpad(time, 14, '0'), '%Y%m%d%H%M%S') END"""
 # Spreadsheets group digits. Two separators are needed, since 1,234 could be a decimal.
 _NUMBER = r"""coalesce(try_cast(time AS DOUBLE), CASE WHEN regexp_full_match(time, '\d{1,3}([^\d:/-]\d{3}){2,}')
     THEN regexp_replace(time, '\D', '', 'g')::DOUBLE END)"""
@@ -85,18 +83,14 @@ def find_clock(database: Database, table: str, date_order: str | None) -> Clock:
         return Clock(_nanoseconds(_PACKED), "dates without separators", is_calendar=True)
     if 2 * large <= numbers:
         return Clock(f"try_cast({_NUMBER} * {SECOND} AS BIGINT)", "plain numbers", is_calendar=False)
-    scale = (
-        f"CASE WHEN {_NUMBER} < 1e11 THEN {SECOND} WHEN {_NUMBER} < 1e14 THEN 1000000 WHEN {_NUMBER} < 1e17 "
-        "THEN 1000 ELSE 1 END"
-    )
+    scale = f"""CASE WHEN {_NUMBER} < 1e11 THEN {SECOND} WHEN {_NUMBER} < 1e14 THEN 1000000
+                     WHEN {_NUMBER} < 1e17 THEN 1000 ELSE 1 END"""
     # Whole numbers stay whole: a double cannot tell neighbouring nanoseconds apart.
     exact = f"CASE WHEN {_NUMBER} % 1 = 0 THEN try(coalesce(try_cast(time AS BIGINT), {_NUMBER}::BIGINT) * {scale}) END"
     unix = f"coalesce({exact}, try_cast({_NUMBER} * {scale} AS BIGINT))"
     # Whole seconds are so common that they have a quick way of their own.
-    seconds = (
-        "WHEN strlen(time) = 10 AND time BETWEEN '1' AND '9' AND regexp_full_match(time, "
-        f"'[0-9]+') THEN time::BIGINT * {SECOND}"
-    )
+    seconds = f"""WHEN strlen(time) = 10 AND time BETWEEN '1' AND '9' AND regexp_full_match(time, '[0-9]+')
+                  THEN time::BIGINT * {SECOND}"""
     sql = f"CASE {seconds} WHEN {_NUMBER} >= {EARLIEST_UNIX_TIME} THEN {unix} ELSE {_nanoseconds(_parsed('time'))} END"
     return Clock(sql, "Unix time", is_calendar=True)
 

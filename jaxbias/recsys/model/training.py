@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import optax
 
+from jaxbias.engine import hosts
 from jaxbias.errors import InputError
 from jaxbias.recsys.model.fitting import Fitter
 from jaxbias.recsys.model.histories import VALIDATION, Histories
@@ -75,7 +76,7 @@ def train(
             trained.best, trained.best_epoch = weights, epoch
         if epoch.bit_count() == 1 or epoch == epochs:
             trained.stages[epoch] = weights
-        if checkpoint:
+        if checkpoint and hosts.is_first():
             _store(checkpoint, trained, weights, state, epoch * steps)
     return trained
 

@@ -16,7 +16,7 @@ TINY = 1e-30
 
 
 def probe_latent(panel: Panel, progress: Progress) -> list[dict[str, Any]]:
-    recommender, rows, lists = panel.recommender, panel.rows, panel.lists()
+    recommender, rows, lists = panel.recommender, panel.rows, panel.usual_lists
     contenders = [rows._replace(targets=np.maximum(lists[:, rank, None], 0)) for rank in (0, 1)]
     has_two = lists[:, 1] >= 0
 

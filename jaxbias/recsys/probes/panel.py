@@ -32,7 +32,8 @@ class Panel:
         self.events = events[self.users]
         self.rows = self.recommender.rows(histories, self.users, self.events)
         self.is_real = self.rows.segments != PADDING
-        require_lists(self.lists())
+        self.usual_lists = self.lists()
+        require_lists(self.usual_lists)
 
     def lists(self, weights: Weights | None = None, **changes: Any) -> np.ndarray:
         return self.recommender.recommend(

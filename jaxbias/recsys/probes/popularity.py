@@ -49,7 +49,7 @@ def probe_popularity(panel: Panel, progress: Progress) -> dict[str, Any]:
                 "users_pushed_to_head": mean_of(shown > own_share),
             }
         )
-    lists = panel.lists()
+    lists = panel.usual_lists
     groups = np.array_split(np.argsort(own_share, kind="stable"), USER_BINS)
     return {
         "head_share": float(shares[head].sum()),

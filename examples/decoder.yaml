@@ -9,5 +9,5 @@ content_config:
   base_scores: [[0.0]]
 lambda_schedule_config:
   schedule_type: power_decay
-  lambda_0: 0.8
+  lambda_0: 0.45
   beta: 0.5

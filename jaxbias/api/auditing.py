@@ -105,9 +105,7 @@ def audit(
         counts = Counts(opened, windows, seed=seed, has_listing=bool(items))
         total, labels = counts.total(), [opened.clock.show(start) for start in counts.starts]
         watch = Watch(labels, total.sum(), least_rise=tolerance, least_drift=least_drift, seed=seed)
-        found = survey(
-            counts, total, labels, watch, lambda done: progress("comparing windows", 0.6 + 0.4 * done)
-        )
+        found = survey(counts, total, labels, watch, lambda step, done: progress(step, 0.6 + 0.4 * done))
         is_marked = "agent" in opened.reading["columns"]
         organic = counts.total(organic_only=True) if is_marked else total
     projection = None

@@ -12,7 +12,7 @@ RATES = 16
 STEPS = 200
 NOISE = 0.5
 FREQUENCIES = np.array([0.5, 0.3, 0.15, 0.05])
-CACHE_RUNS = 64
+CACHE_RUNS = 512
 
 
 def build(seed: int, dtype: np.dtype, scale: float) -> Workload:

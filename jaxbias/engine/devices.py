@@ -63,11 +63,17 @@ def spread(
 
 
 def over_points(
-    at_point: Callable[..., Any], split: Sequence[bool], count: int, *, work: float = float("inf")
+    at_point: Callable[..., Any],
+    split: Sequence[bool],
+    count: int,
+    *,
+    work: float = float("inf"),
+    at_once: int = 0,
 ) -> Callable[..., Any]:
     """`spread` for a function of one point, over `count` points, which need not divide evenly.
 
     A call only starts the work. It returns a function that waits for the result, as NumPy.
+    With `at_once`, which should divide each device's share, the points are taken that many at a time.
     """
     share = share_of(count)
     rows = (
@@ -75,9 +81,12 @@ def over_points(
         if share * device_count() > count
         else slice(None)
     )
-    compiled = spread(
-        jax.vmap(at_point, [0 if divided else None for divided in split], axis_size=share), split, work=work
+    mapped = (
+        partial(_in_batches, at_point, split, at_once)
+        if at_once
+        else jax.vmap(at_point, [0 if divided else None for divided in split], axis_size=share)
     )
+    compiled = spread(mapped, split, work=work)
 
     def start(*arguments: Any) -> Any:
         padded = (
@@ -88,6 +97,13 @@ def over_points(
         return lambda: jax.tree.map(lambda array: np.asarray(array)[:count], started)
 
     return start
+
+
+def _in_batches(at_point: Callable[..., Any], split: Sequence[bool], size: int, *arguments: Any) -> Any:
+    def one(point: dict[int, Any]) -> Any:
+        return at_point(*(point.get(at, shared) for at, shared in enumerate(arguments)))
+
+    return jax.lax.map(one, {at: part for at, part in enumerate(arguments) if split[at]}, batch_size=size)
 
 
 @cache

@@ -19,6 +19,11 @@ from jaxbias.engine.tracing import Arguments, PointFunctions, footprint, narrowe
 
 CHUNK_BYTES = 2**27
 MAX_CHUNK = 2**16
+# On a CPU, a long sweep of small points runs in batches that stay in the cache, many to a call.
+CACHE_BYTES = 2**22
+CACHE_BATCH = 256
+CACHED_CHUNK = 2**15
+LONG_SWEEP = 2**20
 
 
 @dataclass(frozen=True)
@@ -137,8 +142,15 @@ class Program:
     def _compile(
         self, at_point: Callable[..., Any], bytes_a_point: int, work_a_point: int
     ) -> tuple[Callable[..., Any], int]:
-        size = self.chunk_size(bytes_a_point)
-        return over_points(at_point, (True, False), size, work=work_a_point * self.points), size
+        cached = (
+            jax.default_backend() == "cpu"
+            and not self.settings.chunk_size
+            and self.points >= LONG_SWEEP
+            and bytes_a_point * CACHE_BATCH <= CACHE_BYTES
+        )
+        size = CACHED_CHUNK * device_count() if cached else self.chunk_size(bytes_a_point)
+        work = work_a_point * self.points
+        return over_points(at_point, (True, False), size, work=work, at_once=CACHE_BATCH * cached), size
 
     @staticmethod
     def _start(sweep: Callable[..., Any], size: int, points: Points) -> Callable[[], Any]:

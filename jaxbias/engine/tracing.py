@@ -26,6 +26,8 @@ Arguments = Mapping[str, Any]
 """The traced parameters. Seeds come as their numbers."""
 
 UNKNOWN_REPEATS = 1_000
+# A matrix product also reads its inputs, though from the cache for most points of a batch.
+REUSE = 16
 
 _REMEDIES = {
     TracerBoolConversionError: "Use jnp.where, & and | in place of if, and and or; or make the axis a Choice",
@@ -123,6 +125,11 @@ def work(jaxpr: Jaxpr) -> int:
     for equation in jaxpr.eqns:
         repeats = equation.params.get("length", UNKNOWN_REPEATS if equation.primitive.name == "while" else 1)
         total += sum(8 * math.prod(getattr(variable.aval, "shape", ())) for variable in equation.outvars)
+        if equation.primitive.name == "dot_general":
+            total += (
+                sum(8 * math.prod(getattr(variable.aval, "shape", ())) for variable in equation.invars)
+                // REUSE
+            )
         total += repeats * sum(map(work, jaxprs_in_params(equation.params)))
     return total
 

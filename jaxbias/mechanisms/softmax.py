@@ -44,4 +44,6 @@ def history_weights(scores: ArrayLike, bias: ArrayLike, alpha: ArrayLike) -> Flo
 
 def recent_mass(weights: Float[Array, "... distance"], recent: ArrayLike) -> Float[Array, "..."]:
     """The attention on the `recent` newest tokens. `recent` may be traced."""
+    if isinstance(recent, int):
+        return jnp.sum(weights[..., : max(recent, 0)], axis=-1)
     return jnp.sum(weights, axis=-1, where=jnp.arange(weights.shape[-1]) < recent)

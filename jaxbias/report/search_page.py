@@ -51,7 +51,8 @@ def _plots(search: SearchResult, through: ClaimResult | None) -> list[Plot]:
     if plot := through and claim_plot(through):
         return [
             replace(
-                plot, caption="The claim along one axis through the counterexample, with its worst point."
+                plot,
+                caption="The claim along one axis through the counterexample. The cross is the worst on that line.",
             )
         ]
     if not np.any(np.array(search.history) < 0):

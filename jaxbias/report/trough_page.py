@@ -32,7 +32,7 @@ def trough_page(findings: Mapping[str, Any], provenance: Mapping[str, Any]) -> P
     ]
     plot = Plot(
         "gradient",
-        "Raising a knob deepens the trough where its bar is red.",
+        "Raising a knob deepens the trough where its bar is above 0, and flattens it where below.",
         lambda: _draw(findings["gradient"]),
     )
     return Page(

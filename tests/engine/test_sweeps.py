@@ -127,3 +127,11 @@ jb.verify(jb.Claim("a", "", {}, lambda: 0, jb.equals(0)))
 assert {name: jax.config.values[name] for name in before} == before
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_a_long_sweep_in_cached_batches_misses_no_point(check):
+    last = 2**20 + 6
+    over = {"at": jb.Integers(0, last, points=last + 1)}
+    result = check(lambda at: (at == last) | (at == 40_001), jb.at_most(0.5), over)
+    assert (result.points, result.counterexample) == (last + 1, {"at": 40_001})
+    assert "Broken at 2 of" in str(result)

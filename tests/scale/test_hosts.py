@@ -57,3 +57,18 @@ def test_a_lost_process_ends_the_run(cluster, tmp_path, lost):
     assert "another process was lost" in err.splitlines()[-1]
     assert not (tmp_path / "run" / "results.json").exists()
     assert "this process was killed" in processes[lost].communicate(timeout=200)[1]
+
+
+@pytest.mark.slow
+def test_two_hosts_measure_and_train_as_one_does(cluster, start, tiny, text, tmp_path):
+    log = tmp_path / "log.csv"
+    log.write_text("user,item,time\n" + "".join(f"{at % 23},{at * at % 31},{at}\n" for at in range(299)))
+    for words, figure in [
+        (["measure", tiny().save(), "--text", text, "--length", 8, "--prompts", 5], lambda r: r["influence"]),
+        (["rec", "train", log, "--epochs", 2], lambda r: r["ndcg_at_10"]["model"]),
+    ]:
+        processes = [*cluster(*[[*words, "--json"]] * 2), start(*words, "--json")]
+        (both, err), (other, _), (alone, _) = (process.communicate(timeout=300) for process in processes)
+        assert ([process.returncode for process in processes], other) == ([0, 0, 0], ""), err
+        assert json.loads(both)["provenance"]["device"] == "4 × cpu"
+        assert figure(json.loads(both)) == pytest.approx(figure(json.loads(alone)), rel=1e-3)

@@ -26,6 +26,8 @@ class Starts(NamedTuple):
     closeness: np.ndarray
 
     def replaced(self, where: np.ndarray, by: "Starts") -> "Starts":
+        if where.all():
+            return by
         return Starts(
             *(
                 np.where(where if old.ndim == 1 else where[:, None], new, old)
@@ -76,7 +78,8 @@ class Descent:
             jumps_due = bool(self.cube.discrete.any()) and step % STEPS_BETWEEN_JUMPS == 0
             flat = np.asarray(~current.direction.any(axis=1))
             jumping = flat | jumps_due
-            trial = self._read(np.where(jumping[:, None], self._jumped(current.unit, flat), stepped))
+            stepped[jumping] = self._jumped(current.unit[jumping], flat[jumping])
+            trial = self._read(stepped)
             # A step may leave the hypotheses only where their gradient can lead it back.
             can_return = (trial.slack >= 0) & np.isfinite(trial.objective) | (
                 trial.slack < 0

@@ -27,8 +27,9 @@ class Counts:
             "FROM (SELECT what, min(line) AS first FROM events GROUP BY 1)"
         )
         database.run(
-            "CREATE TABLE users AS SELECT who, (row_number() OVER (ORDER BY md5_number(? || first::VARCHAR)) - "
-            "1)::INT AS person FROM (SELECT who, min(line) AS first FROM events GROUP BY 1)",
+            """CREATE TABLE users AS
+               SELECT who, (row_number() OVER (ORDER BY md5_number(? || first::VARCHAR)) - 1)::INT AS person
+               FROM (SELECT who, min(line) AS first FROM events GROUP BY 1)""",
             f"{seed}:",
         )
         self.users, self.used_items = database.row(
@@ -78,9 +79,9 @@ class Counts:
             f"""SELECT count(*), fsum(squares / (events * events)) FILTER (events > 1) / count(*) FILTER (events > 1),
                     favg((squares - events) / (events * (events - 1))) FILTER (events > 1), sum(made) / sum(events)
                 FROM (SELECT sum(uses) AS events, sum(uses * uses) AS squares, sum(made) AS made
-                      FROM (SELECT person, count(*)::DOUBLE AS uses, count(nullif(by_agent,
-                          false))::DOUBLE AS made FROM coded
-                            {"" if start is None else f"WHERE start = {start}"} GROUP BY person, item)
+                      FROM (SELECT person, count(*)::DOUBLE AS uses, count(nullif(by_agent, false))::DOUBLE AS made
+                            FROM coded {"" if start is None else f"WHERE start = {start}"}
+                            GROUP BY person, item)
                       GROUP BY person)"""
         )
         # Threads add in any order, so the last digits would differ from run to run.

@@ -1,6 +1,6 @@
 """The audit's figures, over the whole log and for each window."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -13,15 +13,21 @@ from jaxbias.recsys.concentration import concentration, head_items
 
 
 def survey(
-    counts: Counts, total: np.ndarray, labels: Sequence[str], watch: Watch, progress: Progress
+    counts: Counts,
+    total: np.ndarray,
+    labels: Sequence[str],
+    watch: Watch,
+    progress: Callable[[str, float], None],
 ) -> dict[str, Any]:
     head = head_items(total)
     # DuckDB works out the users' figures while NumPy compares the windows.
     pool = ThreadPoolExecutor(1)
     try:
         by_users = pool.map(counts.by_users, [None, *counts.starts])
-        windows = _windows(counts, head, watch, progress)
+        windows = _windows(counts, head, watch, lambda done: progress("comparing windows", 0.7 * done))
+        progress("comparing longer periods", 0.7)
         checks = watch.checks()
+        progress("users' own concentration", 0.9)
         whole, *each = by_users
     finally:
         pool.shutdown(cancel_futures=True)

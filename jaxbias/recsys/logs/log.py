@@ -109,12 +109,13 @@ def _read(database: Database, path: Path, options: LogOptions) -> tuple[Clock, d
     clock = find_clock(database, "cells", options.get("date_order")) if "time" in found else ROW_ORDER
     by_agent = _agent_mark(database) if "agent" in found else "false"
     database.run(
-        f"""CREATE TABLE marked AS SELECT line, who, what, moment, by_agent, coalesce(fault,
-                CASE WHEN who IS NULL AND what IS NULL THEN 'empty' WHEN who IS NULL THEN 'no user'
-                     WHEN what IS NULL THEN 'no item' WHEN moment IS NULL OR moment < {EARLIEST}
-                         THEN 'no readable time' END) AS fault
-            FROM (SELECT rowid AS line, who, what, fault, {clock.sql} AS moment,
-                  {by_agent} AS by_agent FROM cells);
+        f"""CREATE TABLE marked AS SELECT line, who, what, moment, by_agent,
+                CASE WHEN fault IS NOT NULL THEN fault
+                     WHEN who IS NULL AND what IS NULL THEN 'empty'
+                     WHEN who IS NULL THEN 'no user'
+                     WHEN what IS NULL THEN 'no item'
+                     WHEN moment IS NULL OR moment < {EARLIEST} THEN 'no readable time' END AS fault
+            FROM (SELECT rowid AS line, who, what, fault, {clock.sql} AS moment, {by_agent} AS by_agent FROM cells);
             DROP TABLE cells;
             CREATE VIEW events AS SELECT * EXCLUDE fault FROM marked WHERE fault IS NULL"""
     )

@@ -24,6 +24,8 @@ from jaxbias.store.documents import to_json
 from jaxbias.store.provenance import provenance
 
 MODELS = ["distilbert/distilgpt2", "EleutherAI/pythia-70m", "HuggingFaceTB/SmolLM2-135M-Instruct"]
+# Not a text that repeats: PyTorch's float32 gradient of a near-certain prediction is several per cent off.
+PROMPT = Path(__file__).read_text()
 
 
 def torch_influence(model, tokens, **options):
@@ -39,7 +41,7 @@ def compare(name):
     theirs = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32).requires_grad_(
         False
     )
-    tokens = np.array([checkpoint.tokenizer().encode(__doc__ * 4).ids[:256]])
+    tokens = np.array([checkpoint.tokenizer().encode(PROMPT).ids[:256]])
     workload = Workload(
         description=name,
         size=tokens.size,

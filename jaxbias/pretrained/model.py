@@ -27,13 +27,20 @@ def for_each_prompt(function: Callable[[Weights, Array], Any]) -> Any:
     return spread(jax.vmap(function, in_axes=(None, 0)), (False, True), inner=True)
 
 
+def top_chance(logits: Array) -> Array:
+    """softmax(logits).max(), written so that its gradient has no 1 − p, which rounding ruins where p is near 1."""
+    top = jnp.argmax(logits)
+    rivals = jnp.where(jnp.arange(len(logits)) == top, 0, jnp.exp(logits - logits[top]))
+    return 1 / (1 + rivals.sum())
+
+
 class Model:
     def __init__(self, spec: Spec, weights: Weights) -> None:
         self.spec, self.blocks = spec, weights["blocks"]
         self._outer = {name: part for name, part in weights.items() if name != "blocks"}
         self._enter = for_each_prompt(partial(decoder.enter, spec))
         self._top_chance = for_each_prompt(
-            lambda outer, stream: jax.nn.softmax(decoder.next_token_logits(spec, outer, stream)).max()
+            lambda outer, stream: top_chance(decoder.next_token_logits(spec, outer, stream))
         )
         self._block = cache(self._compile_block)
 

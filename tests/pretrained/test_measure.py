@@ -11,7 +11,15 @@ from numpy.testing import assert_allclose
 import jaxbias as jb
 from jaxbias.pretrained import decoder, prompts, statistics
 from jaxbias.pretrained.checkpoint import Checkpoint
-from jaxbias.pretrained.model import Model
+from jaxbias.pretrained.model import Model, top_chance
+
+
+def test_the_slope_of_a_near_certain_prediction_survives_float32():
+    logits = np.float32([0, 18, 1])
+    rivals = np.exp(np.float64([-18, -17]))
+    exact = np.array([-rivals[0], rivals.sum(), -rivals[1]]) / (1 + rivals.sum()) ** 2
+    with jax.enable_x64(False):
+        assert_allclose(jax.jit(jax.grad(top_chance))(logits), exact, rtol=1e-5)
 
 
 def test_influence_is_the_norm_of_the_top_probabilitys_slope(tiny, load):

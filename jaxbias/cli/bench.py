@@ -24,7 +24,7 @@ def command(
     out: options.Out = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Time the mechanisms beside their baselines, and check that they agree."""
+    """Time the workloads against their baselines."""
     with terminal(json=json, out=out, overwrite=overwrite) as screen:
         import jax
 

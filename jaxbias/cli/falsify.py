@@ -23,7 +23,7 @@ def command(
     processes: hosts.Processes = None,
     process_id: hosts.ProcessId = None,
 ) -> None:
-    """Search a claim's whole domain for a counterexample, by gradient."""
+    """Search a claim's domain for a counterexample, by gradient."""
     cluster = hosts.Cluster(coordinator, processes, process_id)
     with terminal(json=json, out=out, overwrite=overwrite, cluster=cluster) as screen:
         from jaxbias.api.falsification import run_falsification

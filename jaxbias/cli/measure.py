@@ -24,7 +24,7 @@ def command(
     processes: hosts.Processes = None,
     process_id: hosts.ProcessId = None,
 ) -> None:
-    """Measure where in the context a pretrained model looks, beside the predictions."""
+    """Measure where in the context a pretrained model looks."""
     cluster = hosts.Cluster(coordinator, processes, process_id)
     with terminal(json=json, out=out, overwrite=overwrite, cluster=cluster) as screen:
         from jaxbias.api.measuring import measure

@@ -25,7 +25,7 @@ def command(
     processes: hosts.Processes = None,
     process_id: hosts.ProcessId = None,
 ) -> None:
-    """Rank the parameters that observed depends on, or the knobs of a rollout's trough."""
+    """Rank the knobs of a claim, or of a rollout's trough."""
     cluster = hosts.Cluster(coordinator, processes, process_id)
     with terminal(json=json, out=out, overwrite=overwrite, cluster=cluster) as screen:
         from jaxbias.api.sensitivities import sensitivity

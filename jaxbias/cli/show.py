@@ -16,7 +16,7 @@ def command(
     out: options.OptionalOut = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Show a claim's statement, grid, hypotheses, source and derivation."""
+    """Show a claim's statement, grid, source and derivation."""
     with terminal(json=json, out=out, overwrite=overwrite) as screen:
         from jaxbias.api.listing import Listing
 

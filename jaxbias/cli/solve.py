@@ -21,7 +21,7 @@ def command(
     out: options.Out = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Find the value of a parameter at which observed meets a target."""
+    """Find where to set a parameter to meet a target."""
     with terminal(json=json, out=out, overwrite=overwrite) as screen:
         from jaxbias.api.solving import solve
 

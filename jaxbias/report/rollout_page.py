@@ -29,6 +29,7 @@ GROUPS = {
     ),
     "depth": ("Layer by layer", "The profile after the first layers alone."),
 }
+FAINT_END = 0.01
 DARK_TO_LIGHT = ("#08306b", "#2171b5", "#4fa3d1", "#8cc4e0", "#bddcec")
 
 
@@ -44,6 +45,8 @@ def describe_profile(findings: Mapping[str, Any], length: int) -> list[str]:
             f"Trough: at position {trough['position']:,} ({trough['position'] / (length - 1):.0%} of the way), "
             f"{trough['depth']:.1%} below the lower end, with {trough['of_even_share']:.3g} of an even share."
         )
+        if trough["of_even_share"] < FAINT_END * (1 - trough["depth"]):
+            lines.append(f"The U is lopsided: its lower end has under {FAINT_END:.0%} of an even share.")
     return lines
 
 

@@ -4,6 +4,7 @@ import pytest
 import jaxbias as jb
 from jaxbias.depth import reading
 from jaxbias.depth.measured import read_profile
+from jaxbias.report.rollout_page import describe_profile
 
 
 @pytest.mark.parametrize(
@@ -63,3 +64,10 @@ def test_a_bad_measured_profile(tmp_path, content, words):
     (tmp_path / "p.csv").write_bytes(content)
     with pytest.raises(jb.InputError, match=words):
         read_profile(tmp_path / "p.csv", 3)
+
+
+@pytest.mark.parametrize(("first", "lopsided"), [(0.002, True), (0.004, False)])
+def test_a_u_with_next_to_nothing_at_one_end_is_called_lopsided(first, lopsided):
+    findings = reading.read_off(np.array([first, 0.001, 0.999 - first]))
+    assert findings["shape"] == "U"
+    assert ("lopsided" in describe_profile(findings, 3)[-1]) == lopsided

@@ -20,7 +20,7 @@ def command(
     out: options.Out = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Measure the bias channels in a trained model, beside their closed forms."""
+    """Hold a trained model's biases against their closed forms."""
     with terminal(json=json, out=out, overwrite=overwrite) as screen:
         from jaxbias.api.probing import probe
 

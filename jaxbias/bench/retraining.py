@@ -12,7 +12,7 @@ SHARES = 33
 ROUNDS = 10
 ITEMS = 100
 EVENTS = 1_000
-CACHE_RUNS = 16
+CACHE_RUNS = 64
 
 
 def build(seed: int, dtype: np.dtype, scale: float) -> Workload:

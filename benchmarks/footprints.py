@@ -3,8 +3,8 @@
     python benchmarks/footprints.py [CASE]... --data DATA --out benchmarks/results/footprints.json
 
 The compilation cache starts empty, so a case is cold unless its name says "again". DATA holds movietweetings/
-and models/wikitext-2-sample.txt. The large logs are simulated, with a user for every 20 events and an item for
-every 100.
+and models/wikitext-2-sample.txt. The large logs are simulated, with a user for every 20 events, and items under
+Zipf's law: 99,000 occur in the smaller log, and 262,000 in the larger.
 """
 
 import argparse

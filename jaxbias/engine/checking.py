@@ -39,6 +39,9 @@ def isolate(claim: Claim, point: Mapping[str, Any], witness: Mapping[str, Any] |
 
 def _confirmed_in_float64(result: ClaimResult, settings: Settings) -> ClaimResult:
     """No fixed tolerance covers cancellation or overflow in float32, so a failure must survive in float64."""
+    if result.verdict == "inconclusive" and result.worst and not result.claim.random:
+        hint = "This ran in float32, so precision may be the cause: try --precision float64 first."
+        return replace(result, reason=f"{result.reason} {hint}")
     point = result.counterexample if result.verdict == "refuted" else result.error_point
     if point is None or result.worst is None:
         return result

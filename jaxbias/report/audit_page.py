@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 
 from jaxbias.engine.wording import counted
 from jaxbias.recsys.audit.alerts import LEVEL
@@ -199,6 +200,8 @@ def _draw_windows(windows: Sequence[Found], lines: Mapping[str, Mapping[str, str
             panel.plot(np.array([window[key] for window in windows], float), "o-", markersize=2, label=label)
         panel.set_title(title)
         panel.set_ylim(0, 1.1 * panel.get_ylim()[1])
+        if panel.get_ylim()[1] > 1e4:
+            panel.yaxis.set_major_formatter(EngFormatter(sep=""))
         _label_windows(panel, windows)
         if len(keys) > 1:
             panel.legend()

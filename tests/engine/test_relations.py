@@ -100,6 +100,14 @@ def test_float32_rounding_inside_a_claim_refutes_nothing(check):
     assert "float32" in result.reason
 
 
+def test_a_step_that_float32_cannot_see_is_put_down_to_precision(check):
+    claim = lambda x: 1 + 1e-6 * x, jb.increasing("x", strict=True)
+    assert check(*claim).verdict == "holds"
+    result = check(*claim, precision="float32")
+    assert result.verdict == "inconclusive"
+    assert "precision may be the cause" in result.reason
+
+
 def test_a_failure_in_float32_must_survive_in_float64(check):
     assert (
         check(

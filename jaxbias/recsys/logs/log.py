@@ -77,10 +77,8 @@ def describe(reading: dict[str, Any]) -> list[str]:
             "A column is named like a mark of agent-made events, and is ignored: it does not hold true and false."
         )
     if reading["tied_share"]:
-        lines.append(
-            f"{100 * reading['tied_share']:.3g}% of events have the time of the user's event before, "
-            "and keep their file order."
-        )
+        tied = f"{100 * reading['tied_share']:.3g}%" if reading["tied_share"] >= 1e-4 else "Under 0.01%"
+        lines.append(f"{tied} of events have the time of the user's event before, and keep their file order.")
     return lines
 
 

@@ -21,7 +21,12 @@ def check(
     claim: Claim, settings: Settings, progress: Progress = no_progress, journal: Journal | None = None
 ) -> ClaimResult:
     result = Sweep(Evaluator(claim, settings), settings.seed, progress, journal).run()
-    return result if settings.precision == "float64" else _confirmed_in_float64(result, settings)
+    if settings.precision == "float64":
+        return result
+    if result.verdict == "inconclusive" and result.worst and not result.claim.random:
+        hint = "This ran in float32, so precision may be the cause: try --precision float64 first."
+        return replace(result, reason=f"{result.reason} {hint}")
+    return _confirmed_in_float64(result, settings)
 
 
 def isolate(claim: Claim, point: Mapping[str, Any], witness: Mapping[str, Any] | None) -> dict[str, Axis]:
@@ -39,9 +44,6 @@ def isolate(claim: Claim, point: Mapping[str, Any], witness: Mapping[str, Any] |
 
 def _confirmed_in_float64(result: ClaimResult, settings: Settings) -> ClaimResult:
     """No fixed tolerance covers cancellation or overflow in float32, so a failure must survive in float64."""
-    if result.verdict == "inconclusive" and result.worst and not result.claim.random:
-        hint = "This ran in float32, so precision may be the cause: try --precision float64 first."
-        return replace(result, reason=f"{result.reason} {hint}")
     point = result.counterexample if result.verdict == "refuted" else result.error_point
     if point is None or result.worst is None:
         return result

@@ -26,7 +26,7 @@ def test_influence_is_the_norm_of_the_top_probabilitys_slope(tiny, load):
     spec, weights, _ = load(tiny("qwen2").save())
     tokens = np.array([3, 1, 4, 1, 5])
 
-    def top_chance(stream):
+    def plain_top(stream):
         for block in weights["blocks"]:
             stream = decoder.run_block(spec, None, block, stream)
         return jax.nn.softmax(decoder.next_token_logits(spec, weights, stream)).max()
@@ -37,9 +37,7 @@ def test_influence_is_the_norm_of_the_top_probabilitys_slope(tiny, load):
             1e-6 * np.eye(120).reshape(-1, 5, 24),
         )
         slopes = (
-            np.array(
-                jax.jit(jax.vmap(lambda step: top_chance(start + step) - top_chance(start - step)))(steps)
-            )
+            np.array(jax.jit(jax.vmap(lambda step: plain_top(start + step) - plain_top(start - step)))(steps))
             / 2e-6
         )
     assert_allclose(

@@ -17,7 +17,7 @@ from jaxbias.recsys.audit.windows import choose_windows
 from jaxbias.recsys.logs.items import store_items
 from jaxbias.recsys.logs.log import LogOptions, open_log
 from jaxbias.report.page import Page
-from jaxbias.store.provenance import provenance
+from jaxbias.store.provenance import Provenance, provenance
 
 if TYPE_CHECKING:
     import xarray
@@ -33,7 +33,7 @@ class Audit(Recorded):
 
     _command = "audit"
 
-    def __init__(self, found: dict[str, Any], total: np.ndarray, record: dict[str, Any]) -> None:
+    def __init__(self, found: dict[str, Any], total: np.ndarray, record: Provenance) -> None:
         super().__init__(found, record)
         self._total = total
         self.alerts: list[dict[str, Any]] = found["alerts"]

@@ -14,7 +14,7 @@ from jaxbias.report.bench_page import bench_page, comparison_page
 from jaxbias.report.page import Page
 from jaxbias.store.documents import refuse_newer
 from jaxbias.store.inputs import read_bounded
-from jaxbias.store.provenance import provenance
+from jaxbias.store.provenance import Provenance, provenance
 from jaxbias.store.runs import RESULTS
 
 MAX_RESULT_BYTES = 2**24
@@ -23,9 +23,7 @@ MAX_RESULT_BYTES = 2**24
 class Benchmarks(Outcome):
     _command = "bench"
 
-    def __init__(
-        self, workloads: list[dict[str, Any]], limits: dict[str, Any], record: dict[str, Any]
-    ) -> None:
+    def __init__(self, workloads: list[dict[str, Any]], limits: dict[str, Any], record: Provenance) -> None:
         self.workloads, self._limits, self._provenance = workloads, limits, record
 
     @property

@@ -18,7 +18,7 @@ from jaxbias.engine.search.result import SearchResult
 from jaxbias.engine.settings import Settings
 from jaxbias.errors import InputError, suggest
 from jaxbias.store.documents import plain
-from jaxbias.store.provenance import provenance
+from jaxbias.store.provenance import Provenance, provenance
 
 Result = TypeVar("Result", ClaimResult, SearchResult)
 
@@ -32,7 +32,7 @@ def prepare_claims(
     *,
     thorough: bool = False,
     on_grid: bool = True,
-) -> tuple[list[Claim], dict[str, Any]]:
+) -> tuple[list[Claim], Provenance]:
     """The claims as they will run, and the provenance. All are held to their limits first."""
     check_names(over, [item.claim for item in found])
     claims = [with_axes(item.claim, over, thorough=thorough) for item in found]
@@ -64,7 +64,7 @@ def _exactly(claim: Claim) -> str:
 
 
 class ByClaim(Outcome, Generic[Result]):
-    def __init__(self, results: Sequence[Result], record: dict[str, Any]) -> None:
+    def __init__(self, results: Sequence[Result], record: Provenance) -> None:
         self._by_id: dict[str, Result] = {result.claim.id: result for result in results}
         self._provenance = record
 

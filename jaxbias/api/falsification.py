@@ -18,6 +18,7 @@ from jaxbias.engine.search.falsifier import Falsifier
 from jaxbias.engine.search.result import SearchResult
 from jaxbias.engine.settings import Settings, default_precision
 from jaxbias.report.page import Page
+from jaxbias.store.provenance import Provenance
 
 if TYPE_CHECKING:
     import xarray
@@ -32,7 +33,7 @@ class Falsification(ByClaim[SearchResult]):
     _command = "falsify"
 
     def __init__(
-        self, results: Sequence[SearchResult], replays: Sequence[Replay], record: dict[str, Any]
+        self, results: Sequence[SearchResult], replays: Sequence[Replay], record: Provenance
     ) -> None:
         super().__init__(results, record)
         self._replays = replays

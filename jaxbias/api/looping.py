@@ -16,7 +16,7 @@ from jaxbias.recsys.loop.arms import Arm, plan_arms
 from jaxbias.recsys.loop.simulation import Run, World
 from jaxbias.recsys.model.building import read_source
 from jaxbias.report.page import Page
-from jaxbias.store.provenance import provenance
+from jaxbias.store.provenance import Provenance, provenance
 
 
 class Loop(Recorded):
@@ -28,7 +28,7 @@ class Loop(Recorded):
 
     _command = "rec-loop"
 
-    def __init__(self, found: dict[str, Any], logs: dict[str, bytes], record: dict[str, Any]) -> None:
+    def __init__(self, found: dict[str, Any], logs: dict[str, bytes], record: Provenance) -> None:
         super().__init__(found, record)
         self._logs = logs
         self.findings: list[dict[str, str]] = found["findings"]

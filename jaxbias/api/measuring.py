@@ -24,7 +24,7 @@ from jaxbias.pretrained.prompts import Prompts
 from jaxbias.pretrained.survey import Survey
 from jaxbias.pretrained.weights import load_weights
 from jaxbias.report.page import Page
-from jaxbias.store.provenance import provenance
+from jaxbias.store.provenance import Provenance, provenance
 
 if TYPE_CHECKING:
     import xarray
@@ -48,7 +48,7 @@ class Measurement(Outcome):
     _command = "measure"
 
     def __init__(
-        self, name: str, survey: Survey, too_short: int, remarks: Sequence[str], record: dict[str, Any]
+        self, name: str, survey: Survey, too_short: int, remarks: Sequence[str], record: Provenance
     ) -> None:
         self._comparison, self._provenance = compare(survey), record
         self.influence: np.ndarray = self._comparison.influence.value

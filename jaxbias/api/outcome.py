@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from jaxbias.report.page import Page
 from jaxbias.store import runs
 from jaxbias.store.documents import FORMAT, plain, to_netcdf
+from jaxbias.store.provenance import Provenance
 
 if TYPE_CHECKING:
     import xarray
@@ -23,7 +24,8 @@ def silent(_step: str, _share: float) -> None:
 
 class Outcome(ABC):
     _command: ClassVar[str]
-    _provenance: dict[str, Any]
+    _provenance: Provenance
+    _saved_in: tuple[Path, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -48,7 +50,7 @@ class Outcome(ABC):
         from jaxbias.report.style import render
 
         folder = runs.new_folder(self._command) if folder is None else Path(folder)
-        runs.check_writable(folder, overwrite=overwrite)
+        runs.check_writable(folder, overwrite=overwrite, inputs=self._provenance.sources)
         page, datasets = self._page(), self._datasets()
         stems = runs.file_stems(dict.fromkeys([*datasets, *(plot.name for plot in page.plots)]))
         arrays = {name: f"arrays/{stems[name]}.nc" for name in datasets}
@@ -60,6 +62,7 @@ class Outcome(ABC):
             svgs[plot.name], files[f"figures/{stems[plot.name]}.pdf"] = images["svg"], images["pdf"]
         files[runs.REPORT] = to_html(page, svgs).encode()
         runs.write_run(folder, self.to_dict() | {"arrays": arrays}, files, overwrite=overwrite)
+        self._saved_in += (folder.absolute(),)
         return folder
 
     def _repr_html_(self) -> str:
@@ -91,10 +94,15 @@ class Outcome(ABC):
         return {}
 
 
+def folders_of(*given: object) -> list[Path]:
+    """Where the results among these were saved."""
+    return [folder for one in given if isinstance(one, Outcome) for folder in one._saved_in]
+
+
 class Recorded(Outcome):
     """A result whose JSON is complete when its job ends."""
 
-    def __init__(self, found: dict[str, Any], record: dict[str, Any]) -> None:
+    def __init__(self, found: dict[str, Any], record: Provenance) -> None:
         self._found, self._provenance = found, record
 
     def _results(self) -> dict[str, Any]:

@@ -1,10 +1,11 @@
 """`rec.probe`."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 from jaxbias.api.looping import Loop
-from jaxbias.api.outcome import Recorded, Reporter, silent
+from jaxbias.api.outcome import Recorded, Reporter, folders_of, silent
 from jaxbias.api.training import Training, as_model
 from jaxbias.engine.checks import valid_seed, whole_number
 from jaxbias.engine.settings import Settings
@@ -15,8 +16,8 @@ from jaxbias.recsys.probes.panel import LEAST_USERS, Panel
 from jaxbias.recsys.probes.popularity import probe_popularity
 from jaxbias.recsys.probes.position import probe_position
 from jaxbias.report.page import Page
-from jaxbias.store.provenance import provenance
-from jaxbias.store.runs import load_run
+from jaxbias.store.provenance import Provenance, provenance
+from jaxbias.store.runs import RESULTS, load_run
 
 
 class Probe(Recorded):
@@ -28,7 +29,7 @@ class Probe(Recorded):
 
     _command = "rec-probe"
 
-    def __init__(self, found: dict[str, Any], record: dict[str, Any]) -> None:
+    def __init__(self, found: dict[str, Any], record: Provenance) -> None:
         super().__init__(found, record)
         self.findings: list[dict[str, str]] = found["findings"]
 
@@ -77,4 +78,7 @@ def probe(
         "latent": latent,
         "feedback": closed and {"log": closed["reading"]["log"], "by_share": closed["feedback"]},
     }
-    return Probe(found, provenance(precision="float32", seed=seed, inputs=loaded.inputs))
+    inputs = [*loaded.inputs, *([] if loop is None or isinstance(loop, Loop) else [Path(loop) / RESULTS])]
+    return Probe(
+        found, provenance(precision="float32", seed=seed, inputs=inputs, runs=folders_of(model, loop))
+    )

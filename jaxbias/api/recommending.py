@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxbias.api.outcome import Recorded
+from jaxbias.api.outcome import Recorded, folders_of
 from jaxbias.api.training import Training, as_model
 from jaxbias.engine.checks import whole_number
 from jaxbias.engine.settings import Settings
@@ -14,7 +14,7 @@ from jaxbias.errors import InputError
 from jaxbias.recsys.model.histories import LEAST_EVENTS
 from jaxbias.recsys.model.search import BEAM, NO_ITEM
 from jaxbias.report.page import Page, Table
-from jaxbias.store.provenance import provenance
+from jaxbias.store.provenance import Provenance, provenance
 
 
 class Recommendation(Recorded):
@@ -27,7 +27,7 @@ class Recommendation(Recorded):
 
     _command = "rec-recommend"
 
-    def __init__(self, found: dict[str, Any], record: dict[str, Any]) -> None:
+    def __init__(self, found: dict[str, Any], record: Provenance) -> None:
         super().__init__(found, record)
         self.items: list[str] = found["items"]
         self.probabilities: list[float] = found["probabilities"]
@@ -74,4 +74,6 @@ def recommend(model: Training | str | os.PathLike[str], user: str | int, *, top:
         "probabilities": np.exp(scores[: len(items)].astype(float)).tolist(),
         "labels": [loaded.labels[item] if loaded.labels else None for item in items],
     }
-    return Recommendation(found, provenance(precision="float32", inputs=loaded.inputs))
+    return Recommendation(
+        found, provenance(precision="float32", inputs=loaded.inputs, runs=folders_of(model))
+    )

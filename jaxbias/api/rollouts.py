@@ -17,7 +17,7 @@ from jaxbias.depth.forces import collapse, compute_profile, variations
 from jaxbias.depth.measured import checked_profile, read_profile
 from jaxbias.engine.settings import Settings, default_precision
 from jaxbias.report.page import Page
-from jaxbias.store.provenance import provenance
+from jaxbias.store.provenance import Provenance, provenance
 
 if TYPE_CHECKING:
     import xarray
@@ -38,7 +38,7 @@ class Rollout(Outcome):
         self,
         architecture: Architecture,
         measured: np.ndarray | None,
-        record: dict[str, Any],
+        record: Provenance,
         progress: Reporter,
     ) -> None:
         self._architecture, self._measured = architecture, measured

@@ -15,6 +15,7 @@ from jaxbias.engine.claim import Claim
 from jaxbias.engine.settings import Settings, default_precision
 from jaxbias.errors import InputError
 from jaxbias.report.page import Page
+from jaxbias.store.provenance import Provenance
 
 if TYPE_CHECKING:
     import xarray
@@ -40,7 +41,7 @@ class Sensitivity(Outcome):
 
 
 class ClaimSensitivity(Sensitivity):
-    def __init__(self, knobs: Knobs, record: dict[str, Any]) -> None:
+    def __init__(self, knobs: Knobs, record: Provenance) -> None:
         self._knobs, self._provenance = knobs, record
         self.value = knobs.value
         self.gradient = (
@@ -131,7 +132,7 @@ def sensitivity(
     return ClaimSensitivity(knobs, record)
 
 
-def one_claim(target: Target, over: Mapping[str, Any], settings: Settings) -> tuple[Claim, dict[str, Any]]:
+def one_claim(target: Target, over: Mapping[str, Any], settings: Settings) -> tuple[Claim, Provenance]:
     """The claim with its axes replaced, and the provenance of a run on it."""
     found = select_one(target)
     (claim,), record = prepare_claims([found], over, settings, on_grid=False)

@@ -19,6 +19,7 @@ from jaxbias.engine.tracing import ClaimFailure
 from jaxbias.engine.wording import format_point
 from jaxbias.errors import InputError
 from jaxbias.report.page import Page
+from jaxbias.store.provenance import Provenance
 
 if TYPE_CHECKING:
     import xarray
@@ -35,7 +36,7 @@ class Solution(Outcome):
 
     _command = "solve"
 
-    def __init__(self, name: str, roots: Roots, request: dict[str, Any], record: dict[str, Any]) -> None:
+    def __init__(self, name: str, roots: Roots, request: dict[str, Any], record: Provenance) -> None:
         self._name, self._roots, self._request, self._provenance = name, roots, request, record
         self.solutions = roots.solutions
         self.solution = {name: roots.solutions[0]} if roots.solutions else None

@@ -22,7 +22,7 @@ from jaxbias.recsys.model.rows import time_knots
 from jaxbias.recsys.model.semantic_ids import code_use
 from jaxbias.report.page import Page
 from jaxbias.store.checkpoints import open_checkpoint
-from jaxbias.store.provenance import provenance
+from jaxbias.store.provenance import Provenance, provenance
 from jaxbias.store.snapshots import digest
 
 HEAD_WIDTH = 32
@@ -39,7 +39,7 @@ class Training(Recorded):
 
     _command = "rec-train"
 
-    def __init__(self, model: saved.Model, found: dict[str, Any], record: dict[str, Any]) -> None:
+    def __init__(self, model: saved.Model, found: dict[str, Any], record: Provenance) -> None:
         super().__init__(found, record)
         self._model = model
         self.recall_at_10: dict[str, float] = found["recall_at_10"]

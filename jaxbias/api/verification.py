@@ -15,6 +15,7 @@ from jaxbias.engine.result import ClaimResult
 from jaxbias.engine.settings import DEFAULT_DRAWS, Settings, default_precision
 from jaxbias.report.page import Page
 from jaxbias.store.checkpoints import open_checkpoint
+from jaxbias.store.provenance import Provenance
 
 if TYPE_CHECKING:
     import xarray
@@ -30,9 +31,7 @@ class Verification(ByClaim[ClaimResult]):
 
     _command = "verify"
 
-    def __init__(
-        self, results: Sequence[ClaimResult], replays: Sequence[Replay], record: dict[str, Any]
-    ) -> None:
+    def __init__(self, results: Sequence[ClaimResult], replays: Sequence[Replay], record: Provenance) -> None:
         super().__init__(results, record)
         self._replays = replays
 

@@ -46,7 +46,7 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Measure concentration and drift in a log. Exits 1 on an alert."""
-    with terminal(json=json, out=out, overwrite=overwrite) as screen:
+    with terminal(json=json, out=out, overwrite=overwrite, reads=[log, items]) as screen:
         from jaxbias.api.auditing import audit
 
         outcome = audit(

@@ -25,7 +25,7 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Time the workloads against their baselines."""
-    with terminal(json=json, out=out, overwrite=overwrite) as screen:
+    with terminal(json=json, out=out, overwrite=overwrite, reads=compare or ()) as screen:
         import jax
 
         from jaxbias.api.benchmarking import Benchmarks, Comparison, run_benchmarks

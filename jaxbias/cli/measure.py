@@ -26,7 +26,7 @@ def command(
 ) -> None:
     """Measure where in the context a pretrained model looks."""
     cluster = hosts.Cluster(coordinator, processes, process_id)
-    with terminal(json=json, out=out, overwrite=overwrite, cluster=cluster) as screen:
+    with terminal(json=json, out=out, overwrite=overwrite, cluster=cluster, reads=[text]) as screen:
         from jaxbias.api.measuring import measure
 
         outcome = measure(

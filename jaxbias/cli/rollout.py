@@ -39,7 +39,7 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Show where in the context an architecture's influence falls."""
-    with terminal(json=json, out=out, overwrite=overwrite) as screen:
+    with terminal(json=json, out=out, overwrite=overwrite, reads=[config, against]) as screen:
         from jaxbias.api.rollouts import run_rollout
 
         lists = {"mixing": mixing, "slopes": slopes, "diagonal": diagonal, "head_weights": head_weights}

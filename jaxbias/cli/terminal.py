@@ -121,15 +121,23 @@ class Terminal:
 
 @contextlib.contextmanager
 def terminal(
-    *, json: bool, out: Path | None, overwrite: bool, cluster: Cluster | None = None
+    *,
+    json: bool,
+    out: Path | None,
+    overwrite: bool,
+    cluster: Cluster | None = None,
+    reads: Iterable[str | Path | None] = (),
 ) -> Iterator[Terminal]:
-    """Bad input becomes one message and exit 2. With `json`, what users' code prints goes to stderr."""
+    """Bad input becomes one message and exit 2. With `json`, what users' code prints goes to stderr.
+
+    `reads` lets `out` be refused before the work, if it would cost an input. Saving checks that again.
+    """
     from jaxbias.store.runs import check_writable
 
     opened = None
     try:
         if out:
-            check_writable(out, overwrite=overwrite)
+            check_writable(out, overwrite=overwrite, inputs=[Path(path) for path in reads if path])
         with joined(cluster or Cluster()) as writes:
             opened = Terminal(json=json, out=out, overwrite=overwrite, writes=writes)
             with opened.bar, contextlib.redirect_stdout(sys.stderr if json else sys.stdout):

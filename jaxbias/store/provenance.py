@@ -13,15 +13,27 @@ import jax
 PACKAGES = ("jaxbias", "jax", "jaxlib", "numpy", "scipy", "optax")
 
 
-def provenance(*, precision: str, seed: int | None = None, inputs: Iterable[Path] = ()) -> dict[str, Any]:
-    return {
-        "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "seed": seed,
-        "precision": precision,
-        "device": device_name(),
-        "versions": {"python": platform.python_version()} | {name: version(name) for name in PACKAGES},
-        "inputs": {str(path): f"sha256:{file_hash(path)}" for path in dict.fromkeys(inputs)},
-    }
+class Provenance(dict[str, Any]):
+    """As results.json holds it. `sources` are the paths that the run was made from, which saving it must spare."""
+
+    sources: list[Path]
+
+
+def provenance(
+    *, precision: str, seed: int | None = None, inputs: Iterable[Path] = (), runs: Iterable[Path] = ()
+) -> Provenance:
+    """`runs` are folders that hold an input which was passed as an object."""
+    files = list(dict.fromkeys(inputs))
+    record = Provenance(
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        seed=seed,
+        precision=precision,
+        device=device_name(),
+        versions={"python": platform.python_version()} | {name: version(name) for name in PACKAGES},
+        inputs={str(path): f"sha256:{file_hash(path)}" for path in files},
+    )
+    record.sources = [path.absolute() for path in (*files, *runs)]
+    return record
 
 
 def device_name() -> str:

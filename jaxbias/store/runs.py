@@ -70,13 +70,14 @@ def file_stems(names: Iterable[str]) -> dict[str, str]:
     return stems
 
 
-def check_writable(folder: Path, *, overwrite: bool) -> None:
-    """Refuse before any work is done, rather than after."""
+def check_writable(folder: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    """Refuse before any work is done, rather than after. An input is a file, or the folder of a run."""
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not existing.is_dir():
         raise InputError(f"cannot write to {folder}: {existing} is a file")
     if not os.access(existing, os.W_OK):
         raise InputError(f"cannot write to {folder}: permission denied")
+    _refuse_own_input(folder, inputs)
     if (folder / RESULTS).exists() and not overwrite:
         raise InputError(f"{folder} already holds a run. Choose another folder, or pass --overwrite")
     _refuse_strangers(folder, [REPORT])
@@ -120,6 +121,19 @@ def _own_files(folder: Path) -> list[str]:
         return []
     listed = load_run(folder).results["files"]
     return [name for name in listed if (folder / name).resolve().is_relative_to(folder.resolve())]
+
+
+def _refuse_own_input(folder: Path, inputs: Iterable[Path]) -> None:
+    if not (folder / RESULTS).exists():
+        return
+    # os.path.exists is also false for a name that no file could have.
+    for path in filter(os.path.exists, inputs):
+        replaced = (folder / name for name in [".", RESULTS, *_own_files(folder)])
+        if any(own.exists() and own.samefile(path) for own in replaced):
+            raise InputError(
+                f"writing to {folder} would replace or remove {path}, which is this run's own input. "
+                "Choose another folder"
+            )
 
 
 def _refuse_strangers(folder: Path, names: Iterable[str]) -> None:

@@ -1,5 +1,6 @@
 import errno
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +47,45 @@ def test_a_full_disk_leaves_what_was_there(tmp_path, monkeypatch, target):
     with pytest.raises(jb.InputError, match="No space left"):
         runs.write_run(tmp_path / target, RESULTS, {"a.txt": b"new"}, overwrite=True)
     assert contents(tmp_path) == before
+
+
+@pytest.fixture
+def model(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "format-1", tmp_path / "model")
+    results = json.loads((folder / "results.json").read_bytes())
+    results["files"].append("model.safetensors")
+    (folder / "results.json").write_text(json.dumps(results))
+    return folder
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "rec probe model",
+        "rec probe link/model.safetensors",
+        "rec probe elsewhere --loop model",
+        "rec recommend model u3",
+        "audit model/report.html",
+        "rec train synthetic --items model/report.html",
+        "rec loop model/report.html",
+        "rollout --layers 2 --against model/report.html",
+        "bench --compare model model",
+    ],
+)
+def test_no_command_replaces_its_own_input(cli, model, command):
+    Path("link").symlink_to(model)
+    before = contents(model)
+    assert cli(*command.split(), "--out", model, "--overwrite").refused("own input")
+    assert contents(model) == before
+
+
+def test_saving_spares_the_input_from_any_working_folder(model, monkeypatch):
+    monkeypatch.chdir(model.parent)
+    found, before = jb.rec.recommend("model", "u3"), contents(model)
+    monkeypatch.chdir(model)
+    with pytest.raises(jb.InputError, match="own input"):
+        found.save(".", overwrite=True)
+    assert contents(model) == before
 
 
 def test_a_later_format_is_refused(tmp_path):

@@ -39,7 +39,7 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Recommend, let users follow, retrain, and compare mitigations."""
-    with terminal(json=json, out=out, overwrite=overwrite) as screen:
+    with terminal(json=json, out=out, overwrite=overwrite, reads=[log, items]) as screen:
         from jaxbias.api.looping import loop
 
         outcome = loop(

@@ -21,7 +21,7 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Hold a trained model's biases against their closed forms."""
-    with terminal(json=json, out=out, overwrite=overwrite) as screen:
+    with terminal(json=json, out=out, overwrite=overwrite, reads=[model, loop]) as screen:
         from jaxbias.api.probing import probe
 
         outcome = probe(model, loop=loop, users=users, seed=seed, progress=screen.progress)

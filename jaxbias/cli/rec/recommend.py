@@ -17,7 +17,7 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Give a user's top items."""
-    with terminal(json=json, out=out, overwrite=overwrite) as screen:
+    with terminal(json=json, out=out, overwrite=overwrite, reads=[model]) as screen:
         from jaxbias.api.recommending import recommend
 
         outcome = recommend(model, user, top=top)

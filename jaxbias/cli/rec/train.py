@@ -36,7 +36,7 @@ def command(
 ) -> None:
     """Train on a log, and score beside popularity and Markov."""
     cluster = hosts.Cluster(coordinator, processes, process_id)
-    with terminal(json=json, out=out, overwrite=overwrite, cluster=cluster) as screen:
+    with terminal(json=json, out=out, overwrite=overwrite, cluster=cluster, reads=[log, items]) as screen:
         folder = screen.unfinished("rec-train", resume=resume)
         from jaxbias.api.training import train
 

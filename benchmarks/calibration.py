@@ -16,9 +16,9 @@ import jax
 import jax.numpy as jnp
 
 import jaxbias as jb
-from jaxbias.engine.evaluation import Evaluator
-from jaxbias.engine.settings import DEFAULT_DRAWS, Settings
-from jaxbias.engine.sweep import Sweep
+from jaxbias.engine.evaluation.evaluator import Evaluator
+from jaxbias.engine.verify.sweep import Sweep
+from jaxbias.runtime.settings import DEFAULT_DRAWS, Settings
 from jaxbias.store.documents import to_json
 from jaxbias.store.provenance import provenance
 

@@ -9,9 +9,9 @@ import argparse
 import json
 from pathlib import Path
 
-from jaxbias.engine.catalogue import select
-from jaxbias.engine.search.falsifier import Falsifier
-from jaxbias.engine.settings import Settings
+from jaxbias.engine.claims.catalogue import select
+from jaxbias.engine.falsify.falsifier import Falsifier
+from jaxbias.runtime.settings import Settings
 from jaxbias.store.documents import to_json
 from jaxbias.store.provenance import provenance
 

@@ -17,7 +17,7 @@ from SALib.sample import sobol as salib_design
 
 from jaxbias.bench.sobol import g_function, ishigami
 from jaxbias.engine.analysis.sobol import MOST_SAMPLES, DomainAnalysis
-from jaxbias.engine.settings import Settings, no_progress
+from jaxbias.runtime.settings import Settings, no_progress
 from jaxbias.store.documents import to_json
 from jaxbias.store.provenance import provenance
 

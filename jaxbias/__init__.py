@@ -7,14 +7,22 @@ if TYPE_CHECKING:
     from jaxbias import mechanisms, rec, theory
     from jaxbias.api.auditing import Audit, audit
     from jaxbias.api.falsification import Falsification, falsify
+    from jaxbias.api.knobs import Sensitivity
     from jaxbias.api.measuring import Measurement, measure
     from jaxbias.api.rollouts import Rollout, rollout
-    from jaxbias.api.sensitivities import Sensitivity, sensitivity
+    from jaxbias.api.sensitivities import sensitivity
     from jaxbias.api.solving import Solution, solve
     from jaxbias.api.verification import Verification, assert_holds, verify
-    from jaxbias.engine.axes import Box, Choice, Integers, Range, Seeds, Simplex
-    from jaxbias.engine.claim import Claim
-    from jaxbias.engine.relations import approximates, at_least, at_most, decreasing, equals, increasing
+    from jaxbias.engine.claims.axes import Box, Choice, Integers, Range, Seeds, Simplex
+    from jaxbias.engine.claims.claim import Claim
+    from jaxbias.engine.claims.relations import (
+        approximates,
+        at_least,
+        at_most,
+        decreasing,
+        equals,
+        increasing,
+    )
     from jaxbias.errors import InputError
     from jaxbias.store.runs import load_run
 
@@ -61,13 +69,14 @@ _HOMES = {
     "api.auditing": ("Audit", "audit"),
     "api.rollouts": ("Rollout", "rollout"),
     "api.falsification": ("Falsification", "falsify"),
-    "api.sensitivities": ("Sensitivity", "sensitivity"),
+    "api.knobs": ("Sensitivity",),
+    "api.sensitivities": ("sensitivity",),
     "api.solving": ("Solution", "solve"),
     "api.measuring": ("Measurement", "measure"),
     "api.verification": ("Verification", "assert_holds", "verify"),
-    "engine.axes": ("Box", "Choice", "Integers", "Range", "Seeds", "Simplex"),
-    "engine.claim": ("Claim",),
-    "engine.relations": ("approximates", "at_least", "at_most", "decreasing", "equals", "increasing"),
+    "engine.claims.axes": ("Box", "Choice", "Integers", "Range", "Seeds", "Simplex"),
+    "engine.claims.claim": ("Claim",),
+    "engine.claims.relations": ("approximates", "at_least", "at_most", "decreasing", "equals", "increasing"),
     "errors": ("InputError",),
     "store.runs": ("load_run",),
 }

@@ -9,7 +9,7 @@ from hypothesis import settings
 from typer.testing import CliRunner
 
 from jaxbias.cli import app
-from jaxbias.engine import compiling
+from jaxbias.runtime import compiling
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from jaxbias.api.outcome import Recorded, Reporter, silent
-from jaxbias.engine.checks import finite_number, valid_seed, whole_number
 from jaxbias.errors import InputError
 from jaxbias.recsys.audit.alerts import Watch
 from jaxbias.recsys.audit.counts import Counts
@@ -17,6 +16,7 @@ from jaxbias.recsys.audit.windows import choose_windows
 from jaxbias.recsys.logs.items import store_items
 from jaxbias.recsys.logs.log import LogOptions, open_log
 from jaxbias.report.page import Page
+from jaxbias.runtime.checks import finite_number, valid_seed, whole_number
 from jaxbias.store.provenance import Provenance, provenance
 
 if TYPE_CHECKING:

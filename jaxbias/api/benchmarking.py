@@ -7,11 +7,11 @@ from typing import Any
 
 from jaxbias.api.outcome import Outcome, Recorded, Reporter, silent
 from jaxbias.bench.suite import WORKLOADS, Suite
-from jaxbias.engine.checks import whole_number
-from jaxbias.engine.settings import Settings, default_precision
 from jaxbias.errors import InputError, suggest
 from jaxbias.report.bench_page import bench_page, comparison_page
 from jaxbias.report.page import Page
+from jaxbias.runtime.checks import whole_number
+from jaxbias.runtime.settings import Settings, default_precision
 from jaxbias.store.documents import refuse_newer
 from jaxbias.store.inputs import read_bounded
 from jaxbias.store.provenance import Provenance, provenance

@@ -8,15 +8,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 from jaxbias.api.outcome import Outcome
-from jaxbias.engine import hosts
-from jaxbias.engine.catalogue import Found
-from jaxbias.engine.claim import Claim, Verdict
-from jaxbias.engine.grid import Grid
-from jaxbias.engine.overrides import check_names, with_axes
-from jaxbias.engine.result import ClaimResult
-from jaxbias.engine.search.result import SearchResult
-from jaxbias.engine.settings import Settings
+from jaxbias.engine.claims.catalogue import Found, Target, select_one
+from jaxbias.engine.claims.claim import Claim, Verdict
+from jaxbias.engine.claims.overrides import check_names, with_axes
+from jaxbias.engine.evaluation.grid import Grid
+from jaxbias.engine.falsify.result import SearchResult
+from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.errors import InputError, suggest
+from jaxbias.runtime import hosts
+from jaxbias.runtime.settings import Settings
 from jaxbias.store.documents import plain
 from jaxbias.store.provenance import Provenance, provenance
 
@@ -42,6 +42,13 @@ def prepare_claims(
     record = provenance(precision=settings.precision, seed=settings.seed, inputs=files)
     hosts.require_same(describe_work(claims, settings, record), "their claims or settings")
     return claims, record
+
+
+def one_claim(target: Target, over: Mapping[str, Any], settings: Settings) -> tuple[Claim, Provenance]:
+    """The claim with its axes replaced, and the provenance of a run on it."""
+    found = select_one(target)
+    (claim,), record = prepare_claims([found], over, settings, on_grid=False)
+    return claim, record
 
 
 def describe_work(claims: Sequence[Claim], settings: Settings, record: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,16 +8,15 @@ from typing import TYPE_CHECKING, Any
 from jaxbias.api.by_claim import ByClaim, prepare_claims
 from jaxbias.api.outcome import Reporter, silent
 from jaxbias.api.replay import Replay
-from jaxbias.engine.axes import Integers, Range
-from jaxbias.engine.catalogue import Target, select
-from jaxbias.engine.checking import check
-from jaxbias.engine.checks import whole_number
-from jaxbias.engine.concurrency import in_order
-from jaxbias.engine.result import ClaimResult
-from jaxbias.engine.search.falsifier import Falsifier
-from jaxbias.engine.search.result import SearchResult
-from jaxbias.engine.settings import Settings, default_precision
+from jaxbias.engine.claims.catalogue import Target, select
+from jaxbias.engine.falsify.falsifier import Falsifier
+from jaxbias.engine.falsify.result import SearchResult
+from jaxbias.engine.verify.checking import check
+from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.report.page import Page
+from jaxbias.runtime.checks import whole_number
+from jaxbias.runtime.concurrency import in_order
+from jaxbias.runtime.settings import Settings, default_precision
 from jaxbias.store.provenance import Provenance
 
 if TYPE_CHECKING:
@@ -57,11 +56,7 @@ class Falsification(ByClaim[SearchResult]):
         for search, replay in zip(self, self._replays, strict=True):
             if search.found:
                 over, alone = search.claim.over, search.found.claim
-                lines = [
-                    name
-                    for name, axis in over.items()
-                    if isinstance(axis, Range | Integers) and axis.size > 1
-                ]
+                lines = [name for name, axis in over.items() if axis.ordered and axis.size > 1]
                 along = alone.relation.along
                 free = {name: over[name] for name in ([along] if along else lines[:1])}
                 through = check(replace(alone, over={**alone.over, **free}), replay.settings)

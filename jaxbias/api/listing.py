@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from jaxbias.api.outcome import Outcome
-from jaxbias.engine.catalogue import Target, select
-from jaxbias.engine.settings import default_precision
-from jaxbias.engine.wording import counted
+from jaxbias.engine.claims.catalogue import Target, select
 from jaxbias.report.page import Cell, Page, Section, Table
 from jaxbias.report.verdicts_page import claim_facts
+from jaxbias.runtime.settings import default_precision
+from jaxbias.runtime.wording import counted
 from jaxbias.store.provenance import provenance
 
 

@@ -7,8 +7,6 @@ from functools import partial
 from typing import Any, Unpack
 
 from jaxbias.api.outcome import Recorded, Reporter, silent
-from jaxbias.engine.checks import valid_seed, whole_number
-from jaxbias.engine.settings import Settings
 from jaxbias.recsys.logs import synthetic
 from jaxbias.recsys.logs.log import LogOptions
 from jaxbias.recsys.loop.analysis import analyse
@@ -16,6 +14,8 @@ from jaxbias.recsys.loop.arms import Arm, plan_arms
 from jaxbias.recsys.loop.simulation import Run, World
 from jaxbias.recsys.model.building import read_source
 from jaxbias.report.page import Page
+from jaxbias.runtime.checks import valid_seed, whole_number
+from jaxbias.runtime.settings import Settings
 from jaxbias.store.provenance import Provenance, provenance
 
 

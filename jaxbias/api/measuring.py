@@ -12,18 +12,18 @@ from jaxbias import mechanisms
 from jaxbias.api.outcome import Outcome, Reporter, silent
 from jaxbias.depth import reading
 from jaxbias.depth.configuration import write_configuration
-from jaxbias.engine import hosts
-from jaxbias.engine.checks import whole_number
-from jaxbias.engine.settings import Settings
 from jaxbias.errors import InputError
 from jaxbias.pretrained.checkpoint import Checkpoint
-from jaxbias.pretrained.comparison import compare
+from jaxbias.pretrained.comparison import compare, interval
 from jaxbias.pretrained.families import identify
 from jaxbias.pretrained.model import Model, check_memory
 from jaxbias.pretrained.prompts import Prompts
 from jaxbias.pretrained.survey import Survey
 from jaxbias.pretrained.weights import load_weights
 from jaxbias.report.page import Page
+from jaxbias.runtime import hosts
+from jaxbias.runtime.checks import whole_number
+from jaxbias.runtime.settings import Settings
 from jaxbias.store.provenance import Provenance, provenance
 
 if TYPE_CHECKING:
@@ -75,9 +75,9 @@ class Measurement(Outcome):
             "wasserstein": self.wasserstein,
             "spearman": found.spearman,
             "intervals": {
-                "influence": found.influence.interval,
-                **{name: schedule.interval for name, schedule in found.schedules.items()},
-                "wasserstein": {key: distance.interval for key, distance in found.wasserstein.items()},
+                "influence": interval(found.influence),
+                **{name: interval(schedule) for name, schedule in found.schedules.items()},
+                "wasserstein": {key: interval(distance) for key, distance in found.wasserstein.items()},
             },
         }
 

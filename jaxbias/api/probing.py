@@ -7,8 +7,6 @@ from typing import Any
 from jaxbias.api.looping import Loop
 from jaxbias.api.outcome import Recorded, Reporter, folders_of, silent
 from jaxbias.api.training import Training, as_model
-from jaxbias.engine.checks import valid_seed, whole_number
-from jaxbias.engine.settings import Settings
 from jaxbias.errors import InputError
 from jaxbias.recsys.probes import findings
 from jaxbias.recsys.probes.latent import probe_latent
@@ -16,6 +14,8 @@ from jaxbias.recsys.probes.panel import LEAST_USERS, Panel
 from jaxbias.recsys.probes.popularity import probe_popularity
 from jaxbias.recsys.probes.position import probe_position
 from jaxbias.report.page import Page
+from jaxbias.runtime.checks import valid_seed, whole_number
+from jaxbias.runtime.settings import Settings
 from jaxbias.store.provenance import Provenance, provenance
 from jaxbias.store.runs import RESULTS, load_run
 

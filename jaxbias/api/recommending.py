@@ -7,13 +7,13 @@ import numpy as np
 
 from jaxbias.api.outcome import Recorded, folders_of
 from jaxbias.api.training import Training, as_model
-from jaxbias.engine.checks import whole_number
-from jaxbias.engine.settings import Settings
-from jaxbias.engine.wording import counted
 from jaxbias.errors import InputError
 from jaxbias.recsys.model.histories import LEAST_EVENTS
 from jaxbias.recsys.model.search import BEAM, NO_ITEM
 from jaxbias.report.page import Page, Table
+from jaxbias.runtime.checks import whole_number
+from jaxbias.runtime.settings import Settings
+from jaxbias.runtime.wording import counted
 from jaxbias.store.provenance import Provenance, provenance
 
 

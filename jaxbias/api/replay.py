@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from jaxbias.engine.axes import Axis, Choice, Integers, Range
-from jaxbias.engine.catalogue import Found
-from jaxbias.engine.checking import isolate
-from jaxbias.engine.claim import Claim
-from jaxbias.engine.settings import DEFAULT_DRAWS, Settings
+from jaxbias.engine.claims.axes import Axis
+from jaxbias.engine.claims.catalogue import Found
+from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.verify.checking import isolate
+from jaxbias.runtime.settings import DEFAULT_DRAWS, Settings
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Replay:
             options["draws"] = self.settings.draws
         thorough = self.thorough if thorough is None else thorough
         texts = {
-            name: _axis_as_text(given) if isinstance(given, Axis) else _as_text(given)
+            name: given.as_text() if isinstance(given, Axis) else _as_text(given)
             for name, given in over.items()
         }
         if self.found.target is None or None in texts.values():
@@ -56,11 +56,3 @@ class Replay:
 def _as_text(value: Any) -> str:
     value = value.tolist() if hasattr(value, "tolist") else value
     return json.dumps(value, separators=(",", ":")) if isinstance(value, list | tuple) else str(value)
-
-
-def _axis_as_text(axis: Axis) -> str | None:
-    """None where `--set` cannot say it."""
-    if isinstance(axis, Range | Integers):
-        spacing = ":log" if axis.log else ":linear" if axis.size > 2 else ""
-        return f"{axis.low}:{axis.high}:{axis.size}{spacing}"
-    return ",".join(map(str, axis.values)) if isinstance(axis, Choice) and axis.numeric else None

@@ -15,8 +15,8 @@ from jaxbias.depth.architecture import Architecture, build_architecture
 from jaxbias.depth.configuration import read_configuration
 from jaxbias.depth.forces import collapse, compute_profile, variations
 from jaxbias.depth.measured import checked_profile, read_profile
-from jaxbias.engine.settings import Settings, default_precision
 from jaxbias.report.page import Page
+from jaxbias.runtime.settings import Settings, default_precision
 from jaxbias.store.provenance import Provenance, provenance
 
 if TYPE_CHECKING:

@@ -4,40 +4,24 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from jaxbias.api.by_claim import prepare_claims
-from jaxbias.api.outcome import Outcome, Reporter, silent
-from jaxbias.engine import hosts
+from jaxbias.api.by_claim import one_claim
+from jaxbias.api.knobs import Sensitivity
+from jaxbias.api.outcome import Reporter, silent
+from jaxbias.api.trough_sensitivity import TroughSensitivity
 from jaxbias.engine.analysis.knobs import Knobs, analyse
 from jaxbias.engine.analysis.quantity import Index
-from jaxbias.engine.catalogue import Target, select_one
-from jaxbias.engine.checks import whole_number
-from jaxbias.engine.claim import Claim
-from jaxbias.engine.settings import Settings, default_precision
+from jaxbias.engine.claims.catalogue import Target
 from jaxbias.errors import InputError
 from jaxbias.report.page import Page
+from jaxbias.runtime import hosts
+from jaxbias.runtime.checks import whole_number
+from jaxbias.runtime.settings import Settings, default_precision
 from jaxbias.store.provenance import Provenance
 
 if TYPE_CHECKING:
     import xarray
 
 MAX_SAMPLES = 2**22
-
-
-class Sensitivity(Outcome):
-    """Which parameters matter. Each mapping goes from a parameter's name to its value, or to None if refused.
-
-    Attributes:
-        value: Observed, or its mean, at the point.
-        gradient: At the point.
-        sobol_first: Over the domain. None as a whole if the indices are refused.
-        sobol_total: Likewise.
-    """
-
-    _command = "sensitivity"
-    value: float | None
-    gradient: dict[str, Any] | None
-    sobol_first: dict[str, float] | None = None
-    sobol_total: dict[str, float] | None = None
 
 
 class ClaimSensitivity(Sensitivity):
@@ -120,8 +104,6 @@ def sensitivity(
     """
     settings = Settings(seed=seed, precision=precision or default_precision())
     if isinstance(subject, str | os.PathLike) and os.fspath(subject).lower().endswith((".yaml", ".yml")):
-        from jaxbias.api.trough_sensitivity import TroughSensitivity
-
         if index is not None or over or samples is not None:
             raise InputError("a rollout configuration takes only --at length=N")
         return TroughSensitivity(subject, at or {}, settings)
@@ -130,10 +112,3 @@ def sensitivity(
     hosts.require_same([at, index, samples], "--at, --index or --samples")
     knobs = analyse(claim, at or {}, index, samples, settings, lambda share: progress(claim.id, share))
     return ClaimSensitivity(knobs, record)
-
-
-def one_claim(target: Target, over: Mapping[str, Any], settings: Settings) -> tuple[Claim, Provenance]:
-    """The claim with its axes replaced, and the provenance of a run on it."""
-    found = select_one(target)
-    (claim,), record = prepare_claims([found], over, settings, on_grid=False)
-    return claim, record

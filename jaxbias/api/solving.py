@@ -6,19 +6,18 @@ from typing import TYPE_CHECKING, Any
 import jax
 import numpy as np
 
+from jaxbias.api.by_claim import one_claim
 from jaxbias.api.outcome import Outcome
-from jaxbias.api.sensitivities import one_claim
 from jaxbias.engine.analysis.quantity import Index, Quantity, choose_point
 from jaxbias.engine.analysis.roots import Line, Roots
-from jaxbias.engine.axes import Integers, Range
-from jaxbias.engine.catalogue import Target
-from jaxbias.engine.checks import finite_number
-from jaxbias.engine.overrides import check_names
-from jaxbias.engine.settings import Settings, default_precision
-from jaxbias.engine.tracing import ClaimFailure
-from jaxbias.engine.wording import format_point
+from jaxbias.engine.claims.catalogue import Target
+from jaxbias.engine.claims.overrides import check_names
+from jaxbias.engine.evaluation.tracing import ClaimFailure
 from jaxbias.errors import InputError
 from jaxbias.report.page import Page
+from jaxbias.runtime.checks import finite_number
+from jaxbias.runtime.settings import Settings, default_precision
+from jaxbias.runtime.wording import format_point
 from jaxbias.store.provenance import Provenance
 
 if TYPE_CHECKING:
@@ -98,11 +97,11 @@ def solve(
     axis = chosen.over[name]
     if name in at:
         raise InputError(f"`{name}` is being solved for, so it cannot also be held")
-    if not isinstance(axis, Range | Integers) or axis.size < 2:
+    if not axis.ordered or axis.size < 2:
         raise InputError(f"`{name}` is {axis}. Only a Range or Integers with two ends can be solved for")
     static, point = choose_point(chosen, at)
     if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves([point, target])):
-        if isinstance(axis, Integers):
+        if not axis.continuous:
             raise InputError(f"`{name}` is whole, so its solution cannot be traced or differentiated")
         root = Line(Quantity(chosen, static, index, seed), name).first_root(point, target)
         return Solution(name, Roots(np.zeros(0), np.zeros(0), [root]), {}, record)

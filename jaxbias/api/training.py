@@ -6,11 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from jaxbias.api.outcome import Recorded, Reporter, silent
-from jaxbias.engine import hosts
-from jaxbias.engine.checks import finite_number, valid_seed, whole_number
-from jaxbias.engine.settings import Settings
 from jaxbias.errors import InputError
-from jaxbias.recsys.estimates import mean_of
 from jaxbias.recsys.logs.log import LogOptions
 from jaxbias.recsys.model import accuracy, saved, training
 from jaxbias.recsys.model.baselines import baseline_lists
@@ -21,6 +17,10 @@ from jaxbias.recsys.model.recommender import Recommender
 from jaxbias.recsys.model.rows import time_knots
 from jaxbias.recsys.model.semantic_ids import code_use
 from jaxbias.report.page import Page
+from jaxbias.runtime import hosts
+from jaxbias.runtime.checks import finite_number, valid_seed, whole_number
+from jaxbias.runtime.estimates import mean_of
+from jaxbias.runtime.settings import Settings
 from jaxbias.store.checkpoints import open_checkpoint
 from jaxbias.store.provenance import Provenance, provenance
 from jaxbias.store.snapshots import digest

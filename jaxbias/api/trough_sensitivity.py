@@ -8,15 +8,15 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxbias.api.knobs import Sensitivity
 from jaxbias.api.rollouts import File, load_architecture
-from jaxbias.api.sensitivities import Sensitivity
 from jaxbias.depth import reading
-from jaxbias.engine.axes import Integers
-from jaxbias.engine.compiling import compiler_options
-from jaxbias.engine.overrides import override
-from jaxbias.engine.settings import Settings
+from jaxbias.engine.claims.axes import Integers
+from jaxbias.engine.claims.overrides import override
 from jaxbias.errors import InputError
 from jaxbias.report.page import Page
+from jaxbias.runtime.compiling import compiler_options
+from jaxbias.runtime.settings import Settings
 from jaxbias.store.provenance import provenance
 
 
@@ -27,7 +27,7 @@ class TroughSensitivity(Sensitivity):
         lengths = override(Integers(1, 2), at["length"]) if at else None
         if lengths and lengths.size > 1:
             raise InputError("give one value for the length")
-        given = load_architecture(config, {"length": getattr(lengths, "low", None)})
+        given = load_architecture(config, {"length": lengths and lengths.limits[0]})
 
         def depth(knobs: dict[str, Any]) -> tuple[jax.Array, jax.Array]:
             profile = replace(given, **knobs).profile()

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 from jaxbias.api.by_claim import ByClaim, describe_work, prepare_claims
 from jaxbias.api.outcome import Reporter, silent
 from jaxbias.api.replay import Replay
-from jaxbias.engine.catalogue import Target, select
-from jaxbias.engine.checking import check
-from jaxbias.engine.concurrency import in_order
-from jaxbias.engine.journal import Journal
-from jaxbias.engine.result import ClaimResult
-from jaxbias.engine.settings import DEFAULT_DRAWS, Settings, default_precision
+from jaxbias.engine.claims.catalogue import Target, select
+from jaxbias.engine.verify.checking import check
+from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.report.page import Page
+from jaxbias.runtime.concurrency import in_order
+from jaxbias.runtime.journal import Journal
+from jaxbias.runtime.settings import DEFAULT_DRAWS, Settings, default_precision
 from jaxbias.store.checkpoints import open_checkpoint
 from jaxbias.store.provenance import Provenance
 

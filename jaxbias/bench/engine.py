@@ -7,13 +7,13 @@ from jax import Array
 
 from jaxbias import mechanisms, theory
 from jaxbias.bench.workload import Agreement, Workload
-from jaxbias.engine.axes import Integers, Range
-from jaxbias.engine.claim import Claim
-from jaxbias.engine.compiling import compiler_options
-from jaxbias.engine.evaluation import Evaluator
-from jaxbias.engine.relations import equals
-from jaxbias.engine.settings import Settings
-from jaxbias.engine.sweep import Sweep
+from jaxbias.engine.claims.axes import Integers, Range
+from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.claims.relations import equals
+from jaxbias.engine.evaluation.evaluator import Evaluator
+from jaxbias.engine.verify.sweep import Sweep
+from jaxbias.runtime.compiling import compiler_options
+from jaxbias.runtime.settings import Settings
 
 ALPHAS = 2**17
 RECENTS = 32

@@ -6,11 +6,11 @@ from jax import Array
 from scipy.special import logsumexp, softmax
 
 from jaxbias.bench.workload import Agreement, Workload
-from jaxbias.engine.axes import Box
-from jaxbias.engine.claim import Claim
-from jaxbias.engine.relations import at_least
-from jaxbias.engine.search.falsifier import Falsifier
-from jaxbias.engine.settings import Settings
+from jaxbias.engine.claims.axes import Box
+from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.claims.relations import at_least
+from jaxbias.engine.falsify.falsifier import Falsifier
+from jaxbias.runtime.settings import Settings
 
 STARTS = 256
 STEPS = 300

@@ -7,11 +7,11 @@ import numpy as np
 from jax import Array
 
 from jaxbias.bench.workload import Agreement, Workload
-from jaxbias.engine.devices import device_count
 from jaxbias.pretrained import decoder
 from jaxbias.pretrained.model import Model
 from jaxbias.pretrained.spec import Spec
 from jaxbias.pretrained.weights import Weights
+from jaxbias.runtime.devices import device_count
 
 LENGTH = 256
 SPEC = Spec(

@@ -12,7 +12,7 @@ from jax.extend.core import Jaxpr, jaxprs_in_params
 
 from jaxbias.bench.timing import compile_function
 from jaxbias.bench.workload import Workload
-from jaxbias.engine.compiling import compiler_options
+from jaxbias.runtime.compiling import compiler_options
 
 _ONLY_MOVES_DATA = {
     "broadcast_in_dim",

@@ -11,10 +11,10 @@ from scipy import stats
 
 from jaxbias.bench.workload import Agreement, Workload
 from jaxbias.engine.analysis.sobol import MOST_SAMPLES, DomainAnalysis
-from jaxbias.engine.axes import Range
-from jaxbias.engine.claim import Claim
-from jaxbias.engine.relations import equals
-from jaxbias.engine.settings import Settings, no_progress
+from jaxbias.engine.claims.axes import Range
+from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.claims.relations import equals
+from jaxbias.runtime.settings import Settings, no_progress
 
 G_WEIGHTS = np.array([0, 1, 4.5, 9, 99, 99, 99, 99])
 

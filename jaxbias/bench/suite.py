@@ -10,7 +10,7 @@ import numpy as np
 from jaxbias.bench.limits import footprint, measure_limits
 from jaxbias.bench.timing import time_workload
 from jaxbias.bench.workload import Workload
-from jaxbias.engine.settings import Settings
+from jaxbias.runtime.settings import Settings
 
 WORKLOADS = (
     "softmax",

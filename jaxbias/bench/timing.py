@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from jaxbias.bench.workload import Workload
-from jaxbias.engine.compiling import compiler_options
+from jaxbias.runtime.compiling import compiler_options
 
 # A BLAS's threads spin for a while after their work, and would take a core from whichever side came next.
 SETTLING_SECONDS = 0.2

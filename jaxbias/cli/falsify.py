@@ -27,8 +27,8 @@ def command(
     cluster = hosts.Cluster(coordinator, processes, process_id)
     with terminal(json=json, out=out, overwrite=overwrite, cluster=cluster) as screen:
         from jaxbias.api.falsification import run_falsification
-        from jaxbias.engine.overrides import parse_assignments
-        from jaxbias.engine.settings import Settings, default_precision
+        from jaxbias.engine.claims.overrides import parse_assignments
+        from jaxbias.runtime.settings import Settings, default_precision
 
         settings = Settings(seed=seed, precision=precision or default_precision())
         outcome = run_falsification(

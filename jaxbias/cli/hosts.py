@@ -48,7 +48,7 @@ def joined(cluster: Cluster) -> Iterator[bool]:
     threading.Thread(target=_leave_with_watcher, daemon=True).start()
     import jax
 
-    from jaxbias.engine import hosts
+    from jaxbias.runtime import hosts
 
     # Native libraries print to descriptor 1, which belongs to the JSON.
     with os.fdopen(os.dup(1), "w") as stdout, contextlib.redirect_stdout(stdout):

@@ -41,7 +41,7 @@ Index = Annotated[str | None, typer.Option(metavar="I[,J...]", help="Which entry
 
 def point_options(at: list[str] | None, index: str | None, assignments: list[str] | None) -> dict[str, Any]:
     """--at, --index and --set, as the Python functions take them."""
-    from jaxbias.engine.overrides import parse_assignments
+    from jaxbias.engine.claims.overrides import parse_assignments
 
     try:
         entry = None if index is None else [int(word) for word in index.strip("[]()").split(",")]

@@ -10,9 +10,9 @@ from jaxbias.cli import hosts, options
 from jaxbias.cli.terminal import Terminal, terminal
 
 if TYPE_CHECKING:
-    from jaxbias.engine.result import ClaimResult
-    from jaxbias.engine.search.result import SearchResult
-    from jaxbias.engine.settings import Settings
+    from jaxbias.engine.falsify.result import SearchResult
+    from jaxbias.engine.verify.result import ClaimResult
+    from jaxbias.runtime.settings import Settings
 
 # Tracing holds the interpreter's lock, so more threads than this add memory and little speed.
 THREADS = 3
@@ -49,8 +49,8 @@ def command(
     cluster = hosts.Cluster(coordinator, processes, process_id)
     with terminal(json=json, out=out, overwrite=overwrite, cluster=cluster) as screen:
         from jaxbias.api.verification import run_verification
-        from jaxbias.engine.overrides import parse_assignments
-        from jaxbias.engine.settings import DEFAULT_DRAWS, Settings, default_precision
+        from jaxbias.engine.claims.overrides import parse_assignments
+        from jaxbias.runtime.settings import DEFAULT_DRAWS, Settings, default_precision
 
         over = parse_assignments(assignments or [], "--set")
         settings = Settings(
@@ -74,7 +74,7 @@ def command(
 
 
 def announce(screen: Terminal, result: "ClaimResult | SearchResult") -> None:
-    from jaxbias.engine.wording import counted
+    from jaxbias.runtime.wording import counted
 
     claim = result.claim
     remark = (

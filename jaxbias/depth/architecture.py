@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxbias import mechanisms
-from jaxbias.engine.checks import whole_number
 from jaxbias.errors import InputError, suggest
+from jaxbias.runtime.checks import whole_number
 
 MAX_LENGTH = 2**24
 MAX_LAYERS = 2**14

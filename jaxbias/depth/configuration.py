@@ -10,8 +10,8 @@ import numpy as np
 from ruamel.yaml import YAML, YAMLError
 
 from jaxbias.depth.architecture import MAX_HEADS, MAX_LAYERS, Architecture, build_architecture, fitted
-from jaxbias.engine.checks import finite_number, whole_number
 from jaxbias.errors import InputError, suggest
+from jaxbias.runtime.checks import finite_number, whole_number
 from jaxbias.store.inputs import read_bounded
 
 MAX_BYTES = 2**23

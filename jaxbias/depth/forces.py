@@ -9,9 +9,9 @@ import jax
 import numpy as np
 
 from jaxbias.depth.architecture import Architecture
-from jaxbias.engine.compiling import compiler_options
-from jaxbias.engine.settings import Progress, Settings, no_progress
 from jaxbias.mechanisms.fast_rollout import alibi_layer
+from jaxbias.runtime.compiling import compiler_options
+from jaxbias.runtime.settings import Progress, Settings, no_progress
 
 DEPTH_FRACTIONS = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
 

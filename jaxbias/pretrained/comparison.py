@@ -13,25 +13,16 @@ from jaxbias import mechanisms
 from jaxbias.depth import reading
 from jaxbias.errors import InputError
 from jaxbias.pretrained.survey import Survey
+from jaxbias.runtime.estimates import Estimate
 
 VARIANCE = "variance/per_token"
 PAPER = "contribution/norm_shapley"
 FLAT = "flat_profile"
 
 
-@dataclass(frozen=True)
-class Estimate:
-    value: Any
-    half_width: Any
-    """At 95%, or None for one prompt."""
-
-    @property
-    def interval(self) -> Any:
-        return (
-            None
-            if self.half_width is None
-            else np.stack([np.maximum(self.value - self.half_width, 0), self.value + self.half_width], -1)
-        )
+def interval(estimate: Estimate) -> np.ndarray | None:
+    """At 95%, or None for one prompt. Nothing measured here can be negative."""
+    return None if estimate.half_width is None else np.stack([np.maximum(estimate.low, 0), estimate.high], -1)
 
 
 @dataclass(frozen=True)
@@ -97,9 +88,11 @@ def _jackknife(statistic: Callable[..., Any], sums: list[np.ndarray]) -> Estimat
     totals, groups = [by_group.sum(axis=0) for by_group in sums], len(sums[0])
     value = statistic(*totals)
     if np.count_nonzero(sums[-1].reshape(groups, -1).any(axis=1)) < 2:
-        return Estimate(value, None)
+        return Estimate.around(value, np.nan)
     without = [
         statistic(*(np.delete(by_group, group, axis=0).sum(axis=0) for by_group in sums))
         for group in range(groups)
     ]
-    return Estimate(value, stdtrit(groups - 1, 0.975) * np.sqrt((groups - 1) * np.var(without, axis=0)))
+    return Estimate.around(
+        value, stdtrit(groups - 1, 0.975) * np.sqrt((groups - 1) * np.var(without, axis=0))
+    )

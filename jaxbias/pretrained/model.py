@@ -11,12 +11,12 @@ import numpy as np
 import psutil
 from jax import Array
 
-from jaxbias.engine.devices import gathered, spread
 from jaxbias.errors import InputError
 from jaxbias.pretrained import decoder
 from jaxbias.pretrained.families import Family
 from jaxbias.pretrained.spec import Spec
 from jaxbias.pretrained.weights import Weights, parameter_count
+from jaxbias.runtime.devices import gathered, spread
 
 # Past this, the backward pass works each block out again, and keeps only its input.
 MOST_KEPT_BYTES = 2**30

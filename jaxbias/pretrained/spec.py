@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxbias.engine.checks import finite_number, whole_number
 from jaxbias.errors import InputError
+from jaxbias.runtime.checks import finite_number, whole_number
 
 ACTIVATIONS = {
     "gelu": "gelu",

@@ -8,11 +8,12 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxbias.engine.devices import device_count, gathered
-from jaxbias.engine.settings import Progress
 from jaxbias.errors import InputError
 from jaxbias.pretrained.model import Model, for_each_prompt
 from jaxbias.pretrained.statistics import block_statistics
+from jaxbias.runtime.chunks import chunks
+from jaxbias.runtime.devices import device_count, gathered
+from jaxbias.runtime.settings import Progress
 
 # Prompts are dealt into this many groups, for the intervals.
 GROUPS = 32
@@ -39,7 +40,7 @@ class Survey:
         remaining = iter(prompts)
         while batch := list(itertools.islice(remaining, device_count())):
             progress(self.prompts / total)
-            self._add(np.array(batch + batch[-1:] * (device_count() - len(batch))), len(batch))
+            self._add(np.array(batch)[next(chunks(len(batch), device_count()))], len(batch))
 
     def _add(self, tokens: np.ndarray, real: int) -> None:
         influence, streams = self.model.influence(tokens)

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
-from jaxbias.engine.devices import replicated
 from jaxbias.errors import InputError
 from jaxbias.pretrained.families import Family
 from jaxbias.pretrained.spec import Spec
+from jaxbias.runtime.devices import replicated
 
 Weights = dict[str, Any]
 """Each part has a `weight`, as (input, output) if it is a matrix, and perhaps a `bias`."""

@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from jaxbias.engine.wording import counted
 from jaxbias.recsys.audit.alerts import LEVEL
 from jaxbias.recsys.audit.changes import LEAST_EVENTS, LEAST_GROUPS
 from jaxbias.recsys.audit.counts import LEAST_USERS
@@ -17,6 +16,7 @@ from jaxbias.recsys.logs.log import describe
 from jaxbias.report.page import Cell, Page, Plot, Section, Table
 from jaxbias.report.projection_section import describe_projection, projection_section
 from jaxbias.report.style import GREY, log_scale, panels
+from jaxbias.runtime.wording import counted
 
 Found = Mapping[str, Any]
 COLUMNS = {

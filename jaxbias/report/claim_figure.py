@@ -9,8 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from jaxbias.engine.relations import Approximation, Monotone
-from jaxbias.engine.result import ClaimResult
+from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.report.margin_panel import MARK, draw_margin_line, draw_margin_map, draw_slopes, label_across
 from jaxbias.report.page import Plot
 from jaxbias.report.style import COLOURS, GREY, log_scale, panels
@@ -37,7 +36,7 @@ def _draw_sweep(result: ClaimResult) -> Figure:
     view = SweepView(result)
     figure, (left, right) = panels(2, legend=True, right=0.9)
     across, relation = view.dimensions[view.across], result.claim.relation
-    by_order = isinstance(relation, Approximation) and relation.constant is None
+    by_order = relation.held_against == "rate"
     keys, drawn = [], []
     for colour, curve in zip(COLOURS, view.curves(), strict=False):
         values = {name: array[curve] for name, array in view.arrays.items()}
@@ -69,8 +68,8 @@ def _draw_sweep(result: ClaimResult) -> Figure:
         draw_margin_map(
             right, view.dimensions[judged[0]], view.dimensions[judged[1]], worst, flagged, relation
         )
-    elif by_order and isinstance(relation, Approximation):
-        draw_slopes(right, view.dimensions[judged[0]], worst, flagged[0] if flagged else None, relation.order)
+    elif by_order:
+        draw_slopes(right, view.dimensions[judged[0]], worst, flagged[0] if flagged else None, relation.power)
     else:
         draw_margin_line(right, view.dimensions[judged[0]], worst, flagged[0] if flagged else None, relation)
     return figure
@@ -98,7 +97,7 @@ def _draw_values(
     shown = _thinned(len(across.values), MAX_LINE_POINTS)
     x, observed, predicted = across.positions[shown], values["observed"][shown], values["predicted"][shown]
     marked = _thinned(len(x), MAX_MARKERS)
-    if isinstance(result.claim.relation, Monotone):
+    if result.claim.relation.held_against == "earlier values":
         panel.plot(x, observed, "o-", color=colour, markevery=list(marked), markersize=2.5)
         missed = values["margin"][shown] < 0
         panel.plot(
@@ -134,13 +133,12 @@ def _draw_error(
     panel: Axes, across: Dimension, values: Mapping[str, np.ndarray], colour: str, result: ClaimResult
 ) -> np.ndarray:
     relation = result.claim.relation
-    assert isinstance(relation, Approximation)
     x, error = np.abs(across.values), np.abs(values["observed"] - values["predicted"])
     shown = (x > 0) & (error > 0)
     if shown.any():
         start = np.argmax(shown & np.isfinite(values["margin"])) or np.argmax(shown)
         panel.plot(
-            x[shown], error[start] * (x[shown] / x[start]) ** relation.order, color=colour, linewidth=1
+            x[shown], error[start] * (x[shown] / x[start]) ** relation.power, color=colour, linewidth=1
         )
         panel.plot(
             x[shown],
@@ -174,14 +172,12 @@ def _finish(
         # Otherwise rounding would fill the panel, and look like a miss.
         panel.set_ylim(*sorted((0.9 * drawn[0], 1.1 * drawn[0])))
 
-    if isinstance(relation, Monotone):
+    if relation.held_against == "earlier values":
         keys.append(Line2D([], [], color=GREY, marker="o", markersize=2.5, label="observed"))
         if result.verdict == "refuted":
             keys.append(Line2D([], [], color=GREY, linestyle=":", label="running extreme"))
     else:
-        formula = (
-            f"slope {relation.order:g}" if by_order and isinstance(relation, Approximation) else "predicted"
-        )
+        formula = f"slope {relation.power:g}" if by_order else "predicted"
         keys.append(
             Line2D([], [], color=GREY, marker="o", markerfacecolor="none", linestyle="", label="observed")
         )

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from jaxbias.engine.wording import counted
 from jaxbias.recsys.loop.analysis import EQUAL_WITHIN, SHARPENING_TEMPERATURE
 from jaxbias.report.curves import (
     Curves,
@@ -20,6 +19,7 @@ from jaxbias.report.curves import (
 from jaxbias.report.page import Page, Plot, Section, Table
 from jaxbias.report.style import COLOURS, GREY, legend_below, log_scale, panels, whole_ticks
 from jaxbias.report.training_page import describe_source
+from jaxbias.runtime.wording import counted
 
 COLUMNS = {
     "recall_at_10": "Recall@10",

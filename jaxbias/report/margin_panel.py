@@ -8,9 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, TwoSlopeNorm
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
-from jaxbias.engine.axes import Choice, Range
-from jaxbias.engine.judges.order import SLOPE_SLACK
-from jaxbias.engine.relations import Approximation, Comparison, Relation
+from jaxbias.engine.claims.relations import Relation
+from jaxbias.engine.verify.judges.order import SLOPE_SLACK
 from jaxbias.report.style import ALARM, COLOURS, GREY, log_scale, power_of_ten, whole_ticks
 from jaxbias.report.sweep_view import Dimension
 
@@ -35,8 +34,7 @@ class _Scale:
     """Margins on a signed log scale, on which 0 is the edge of the tolerance and above it is a miss."""
 
     def __init__(self, relation: Relation) -> None:
-        bounded = isinstance(relation, Approximation) and relation.constant is not None
-        self.as_error = bounded or (isinstance(relation, Comparison) and relation.side == 0)
+        self.as_error = relation.two_sided
         self.title = "Error as a share of what is allowed" if self.as_error else "Margin, in tolerances"
 
     def __call__(self, margin: np.ndarray) -> np.ndarray:
@@ -140,7 +138,7 @@ def label_across(panel: Axes, dimension: Dimension) -> None:
     panel.set_xlabel(dimension.label)
     if dimension.log and len(dimension.values) > 1:
         log_scale(panel, "x")
-    elif not isinstance(dimension.axis, Range):
+    elif not (dimension.axis and dimension.axis.continuous):
         whole_ticks(panel.xaxis)
 
 
@@ -150,7 +148,7 @@ def label_cells(axis: Any, dimension: Dimension) -> None:
         (step for step in range(-(-(count - 1) // 6) or 1, count // 3 + 1) if (count - 1) % step == 0),
         -(-count // 6),
     )
-    ticks = range(0, count, 1 if isinstance(dimension.axis, Choice) and count <= 12 else step)
+    ticks = range(0, count, 1 if dimension.static and count <= 12 else step)
     values = [dimension.values[tick].item() for tick in ticks]
     axis.set_major_locator(FixedLocator(ticks))
     axis.set_ticklabels(

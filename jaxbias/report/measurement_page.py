@@ -8,12 +8,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from jaxbias.depth import reading
-from jaxbias.engine.wording import counted
-from jaxbias.pretrained.comparison import FLAT, PAPER, VARIANCE, Comparison
+from jaxbias.pretrained.comparison import FLAT, PAPER, VARIANCE, Comparison, interval
 from jaxbias.report.page import Cell, Page, Plot, Section, Table
 from jaxbias.report.profile_figure import caption, profile_figure
 from jaxbias.report.rollout_page import describe_profile, rank_correlation
 from jaxbias.report.style import legend_below, panels, whole_ticks
+from jaxbias.runtime.wording import counted
 
 SHOWN = ("contribution/constant_mean_shapley", PAPER, VARIANCE)
 
@@ -53,7 +53,7 @@ def measurement_page(about: Mapping[str, Any], found: Comparison, provenance: Ma
         profile_figure,
         {key: found.predictions[key] for key in SHOWN},
         measured=influence.value,
-        band=None if influence.interval is None else tuple(influence.interval.T),
+        band=None if (band := interval(influence)) is None else tuple(band.T),
         trough=findings["trough"] and findings["trough"]["position"],
     )
     mixing = Plot(

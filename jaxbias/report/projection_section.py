@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from jaxbias.engine.wording import counted
 from jaxbias.recsys.audit.projection import ROUNDS
 from jaxbias.report.page import Plot, Section, Table
 from jaxbias.report.style import ALARM, GREY, panels
+from jaxbias.runtime.wording import counted
 
 REGIMES = {
     "kept": "organic events kept, the agent's replaced",

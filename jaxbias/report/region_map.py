@@ -5,7 +5,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from jaxbias.engine.result import ClaimResult
+from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.errors import summarise
 from jaxbias.report.margin_panel import label_cells
 from jaxbias.report.page import Plot

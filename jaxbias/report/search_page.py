@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from jaxbias.engine.result import ClaimResult
-from jaxbias.engine.search.result import SearchResult
+from jaxbias.engine.falsify.result import SearchResult
+from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.report.claim_figure import claim_plot
 from jaxbias.report.page import Cell, Page, Plot, Section
 from jaxbias.report.style import log_scale, panels

@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 
 from jaxbias.engine.analysis.derivative import AUTODIFF
 from jaxbias.engine.analysis.knobs import Knobs
-from jaxbias.engine.wording import format_point, format_value
 from jaxbias.report.page import Page, Plot, Section, Table
 from jaxbias.report.style import ALARM, COLOURS, GREY, legend_below, log_scale, panels
+from jaxbias.runtime.wording import format_point, format_value
 
 MOST_BARS = 12
 MOST_CURVES = 9
@@ -23,8 +23,9 @@ def sensitivity_page(knobs: Knobs, provenance: Mapping[str, Any]) -> Page:
     if knobs.error:
         return Page(title=title, summary=[f"error: {knobs.error}"], provenance=provenance)
     ranking, measures, domain = knobs.ranking(), knobs.measures(), knobs.domain
-    subject = "the mean of observed" if knobs.claim.random else "observed"
-    summary = [f"At {format_point(knobs.at)}, {subject} is {_with_width(knobs.value, knobs.half_width)}."]
+    summary = [
+        f"At {format_point(knobs.at)}, {knobs.claim.subject} is {_with_width(knobs.value, knobs.half_width)}."
+    ]
     if domain.refused:
         summary.append(f"No Sobol indices: {domain.refused}.")
     else:

@@ -7,9 +7,9 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from jaxbias.engine.analysis.roots import Roots
-from jaxbias.engine.wording import format_point
 from jaxbias.report.page import Page, Plot, Section
 from jaxbias.report.style import ALARM, GREY, legend_below, log_scale, panels
+from jaxbias.runtime.wording import format_point
 
 
 def solution_page(results: Mapping[str, Any], roots: Roots, provenance: Mapping[str, Any]) -> Page:

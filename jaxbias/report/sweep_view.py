@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jaxbias.engine.axes import Axis, Choice, Integers, Range
-from jaxbias.engine.relations import Approximation, Monotone
-from jaxbias.engine.result import ClaimResult
-from jaxbias.engine.wording import format_value
+from jaxbias.engine.claims.axes import Axis
+from jaxbias.engine.verify.result import ClaimResult
+from jaxbias.runtime.wording import format_value
 
 MAX_CURVES = 4
 
@@ -23,7 +22,7 @@ class Dimension:
     @property
     def ordered(self) -> bool:
         """Neighbouring values are related, so a line may join them."""
-        return self.axis is None or isinstance(self.axis, Range | Integers)
+        return self.axis is None or self.axis.ordered
 
     @property
     def positions(self) -> np.ndarray:
@@ -31,15 +30,19 @@ class Dimension:
 
     @property
     def log(self) -> bool:
-        return getattr(self.axis, "log", False)
+        return self.axis is not None and self.axis.log
+
+    @property
+    def static(self) -> bool:
+        return self.axis is not None and self.axis.static
 
     @property
     def label(self) -> str:
-        return self.name if self.ordered or isinstance(self.axis, Choice) else f"{self.name} (sample number)"
+        return self.name if self.ordered or self.static else f"{self.name} (sample number)"
 
     def describe(self, at: int) -> str:
         value = self.values[at].item()
-        if self.ordered or isinstance(self.axis, Choice):
+        if self.ordered or self.static:
             return f"{self.name} = {f'{value:.3g}' if isinstance(value, float) else format_value(value)}"
         return f"{self.name} #{value}"
 
@@ -100,16 +103,12 @@ class SweepView:
 
     def _preference(self, at: int) -> tuple[int, int]:
         relation, dimension = self.result.claim.relation, self.dimensions[at]
-        line = relation.small if isinstance(relation, Approximation) else relation.along
-        on_output_line = (
-            isinstance(relation, Monotone)
-            and relation.output_axis is not None
-            and at - len(self.result.record.grid.names)
-            == relation.output_axis % max(len(self.result.record.output_shape), 1)
-        )
-        if dimension.name == line or on_output_line:
+        record = self.result.record
+        if dimension.name == relation.named_axis or at - len(record.grid.names) == relation.output_line(
+            record.output_shape
+        ):
             return 0, at
-        return (1 if isinstance(dimension.axis, Range | Integers) else 2 if dimension.axis is None else 3), at
+        return (2 if dimension.axis is None else 1 if dimension.ordered else 3), at
 
     def _matters(self, at: int) -> bool:
         """Whether curves at different values of this dimension could be told apart."""

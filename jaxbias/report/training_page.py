@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from jaxbias.engine.wording import counted
 from jaxbias.recsys.logs.log import describe
 from jaxbias.recsys.model.histories import LEAST_EVENTS
 from jaxbias.report.page import Page, Plot, Section, Table
 from jaxbias.report.style import GREY, panels, whole_ticks
+from jaxbias.runtime.wording import counted
 
 MEASURES = {"recall_at_10": "Recall@10", "ndcg_at_10": "NDCG@10"}
 

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from jaxbias.engine.claim import Claim
-from jaxbias.engine.result import ClaimResult
-from jaxbias.engine.search.result import SearchResult
-from jaxbias.engine.wording import counted, format_point
+from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.falsify.result import SearchResult
+from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.report.claim_figure import claim_plot
 from jaxbias.report.page import Cell, Page, Section, Table
 from jaxbias.report.region_map import region_plot
+from jaxbias.runtime.wording import counted, format_point
 
 EVIDENCE = {
     "deterministic": "computed at every point",
@@ -37,9 +37,8 @@ def headline(results: Sequence[ClaimResult | SearchResult]) -> str:
 
 def claim_facts(claim: Claim) -> dict[str, str]:
     grid = "; ".join(f"{name}: {axis}" for name, axis in claim.over.items()) or "one point"
-    subject = "the mean of observed" if claim.random else "observed"
     return {
-        "Relation": f"{subject} {claim.relation}",
+        "Relation": f"{claim.subject} {claim.relation}",
         "Grid": grid + (", where the hypotheses hold" if claim.assume else ""),
     }
 

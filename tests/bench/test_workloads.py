@@ -8,7 +8,7 @@ from jaxbias.api.benchmarking import run_benchmarks
 from jaxbias.bench.limits import operations
 from jaxbias.bench.suite import WORKLOADS, builder
 from jaxbias.bench.workload import numerically, statistically
-from jaxbias.engine.settings import Settings
+from jaxbias.runtime.settings import Settings
 
 
 @pytest.mark.parametrize(

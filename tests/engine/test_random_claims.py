@@ -5,8 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import jaxbias as jb
-from jaxbias.engine.drawing import GROUPS, Groups
-from jaxbias.engine.intervals import estimate
+from jaxbias.engine.claims.statistics import GROUPS, Mean
 
 CHANCES = {"x": jb.Range(0.2, 0.8, points=3)}
 
@@ -80,7 +79,6 @@ def test_a_heavy_tail_that_passes_the_check_by_luck_still_has_its_mean_inside():
     # Leaving out the draws that come under once in a run makes the lucky case the usual one.
     normal = random.standard_normal((40, draws // GROUPS, GROUPS))
     values = np.exp(3 * np.where(normal < 4.2, normal, 0) - 4.5)
-    groups = Groups(values.sum(axis=1), None, values.max(axis=1), values.min(axis=1))
-    found = estimate(groups, draws, 1e-4, None, 1e-14)
+    found = Mean().summarise(Mean().reduce(values, None), draws, 1e-4, None, 1e-14)
     assert np.sum(~found.heavy) > 10
-    assert np.all(found.heavy | (np.abs(found.mean - 1) < found.half_width))
+    assert np.all(found.heavy | (np.abs(found.estimate.value - 1) < found.estimate.half_width))

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import jaxbias as jb
-from jaxbias.engine import sweep
+from jaxbias.engine.verify import sweep
 
 SMALL = {"x": jb.Range(1e-4, 0.5, log=True)}
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jaxbias as jb
-from jaxbias.engine.grid import Block
+from jaxbias.engine.evaluation.grid import Block
 
 
 def test_each_static_choice_is_traced_once(check):

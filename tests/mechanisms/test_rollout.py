@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from jaxbias import mechanisms
-from jaxbias.engine.compiling import compiler_options
+from jaxbias.runtime.compiling import compiler_options
 
 LAYERS, HEADS = 4, 3
 MASKS = [

@@ -9,7 +9,7 @@ import pytest
 
 import jaxbias as jb
 from jaxbias import mechanisms, theory
-from jaxbias.engine.relations import Comparison, Monotone
+from jaxbias.engine.claims.relations import Comparison, Monotone
 from proofs_numeric import CLAIMS
 
 BY_ID = {claim.id: claim for claim in CLAIMS}

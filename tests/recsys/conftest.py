@@ -51,5 +51,5 @@ def walks():
 def unoptimised():
     """These models are so small that optimising their programs would take longer than running them."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("jaxbias.engine.compiling._QUICK_TO_RUN", {})
+        patch.setattr("jaxbias.runtime.compiling._QUICK_TO_RUN", {})
         yield

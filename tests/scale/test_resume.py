@@ -7,7 +7,8 @@ import pytest
 import xarray
 
 import jaxbias as jb
-from jaxbias.engine import journal, record, sweep
+from jaxbias.engine.verify import record, sweep
+from jaxbias.runtime import journal
 
 OVER = {"size": jb.Choice(2, 3), "x": jb.Range(0.0, 4.0, points=50), "y": jb.Range(1.0, 2.0, points=3)}
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import jaxbias as jb
-from jaxbias.engine import journal
-from jaxbias.engine.grid import Grid
-from jaxbias.engine.record import Record
+from jaxbias.engine.evaluation.grid import Grid
+from jaxbias.engine.verify.place import unpack
+from jaxbias.engine.verify.record import Record
 from jaxbias.store import runs
 from jaxbias.store.snapshots import CHECKPOINT, read_snapshot, ungroup
 
@@ -109,6 +109,6 @@ def test_a_stored_model_of_format_1_recommends_as_it_did():
 def test_a_stored_checkpoint_of_format_1_opens_whole():
     document, arrays = read_snapshot(Path(__file__).parent / "format-1" / CHECKPOINT, "sweep checkpoint")
     claim = jb.Claim("stored", "", {"x": jb.Range(0.0, 3.0, points=20)}, lambda x: x, jb.increasing("x"))
-    place = journal._unpack(document["state"]["stored"], ungroup("0", arrays), Record(Grid(claim, 0)))
+    place = unpack(document["state"]["stored"], ungroup("0", arrays), Record(Grid(claim, 0)))
     assert (place.visited, place.tally.broken.points) == (14, 3)
     assert place.record.arrays()["observed"][:14] == pytest.approx(np.sin(np.linspace(0, 3, 20)[:14]))

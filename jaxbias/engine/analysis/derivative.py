@@ -10,17 +10,15 @@ import numpy as np
 from jax import Array
 
 from jaxbias.engine.analysis.quantity import Quantity, repeated
-from jaxbias.engine.axes import Box, Range, Simplex
-from jaxbias.engine.claim import Claim
-from jaxbias.engine.domain import is_continuous, with_gradient
-from jaxbias.engine.drawing import Groups
-from jaxbias.engine.evaluation import Evaluator
-from jaxbias.engine.grid import Grid
-from jaxbias.engine.intervals import Estimate, estimate
-from jaxbias.engine.relations import equals
-from jaxbias.engine.settings import FIRST_DRAWS, Settings
-from jaxbias.engine.tolerance import relative_rounding
-from jaxbias.engine.tracing import Arguments
+from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.claims.relations import equals
+from jaxbias.engine.claims.statistics import Summary
+from jaxbias.engine.evaluation.evaluator import Evaluator
+from jaxbias.engine.evaluation.gradients import with_gradient
+from jaxbias.engine.evaluation.grid import Grid
+from jaxbias.engine.evaluation.tolerance import relative_rounding
+from jaxbias.engine.evaluation.tracing import Arguments
+from jaxbias.runtime.settings import FIRST_DRAWS, Settings
 
 RISK = 0.05
 WORK_BUDGET = 2**33
@@ -49,22 +47,24 @@ class Stencil(NamedTuple):
 
 def expectation(
     function: Callable[[Array], Array], work: int, settings: Settings
-) -> tuple[Estimate, np.ndarray]:
+) -> tuple[Summary, np.ndarray]:
     """The mean of function(key), with the verifier's interval and tail check, and its largest draw."""
     draws = int(np.clip(2 ** math.floor(math.log2(WORK_BUDGET / work)), FIRST_DRAWS, MOST_DRAWS))
     claim = Claim("expectation", "", {}, lambda key: function(key), equals(0))
     grid, evaluator = Grid(claim, settings.seed), Evaluator(claim, settings)
     (part,) = evaluator.parts(grid, next(grid.by_choice()), np.ones(1, dtype=bool))
-    groups = Groups.empty(1, math.prod(part.program.trace.shape))
+    groups = claim.statistic.empty(1, math.prod(part.program.trace.shape))
     evaluator.drawer(part.program).draw(part.points, range(draws), groups, part.rows, lambda: None)
-    found = estimate(groups, draws, RISK, None, relative_rounding(settings.dtype))
-    return Estimate(*(array[0] for array in found)), groups.highest[0].max(axis=-1)
+    own = {name: kept[0] for name, kept in groups.items()}
+    return claim.statistic.summarise(own, draws, RISK, None, relative_rounding(settings.dtype)), own[
+        "highest"
+    ].max(axis=-1)
 
 
 def derivatives(
     quantity: Quantity, point: Arguments, settings: Settings, names: list[str] | None = None
 ) -> dict[str, Derivative]:
-    names = names or [name for name in point if is_continuous(quantity.claim.over[name])]
+    names = names or [name for name in point if quantity.claim.over[name].continuous]
     if quantity.claim.random:
         return {name: _of_expectation(quantity, point, name, settings) for name in names}
     gradients, found = quantity.gradients(repeated(point, 1), 1, 0, 1), {}
@@ -74,7 +74,9 @@ def derivatives(
         elif not np.isfinite(gradients[name]).all():
             found[name] = Derivative(None, None, "the derivative is NaN or infinite at this point")
         else:
-            found[name] = Derivative(_within_region(quantity, name, gradients[name][0]), None, AUTODIFF)
+            found[name] = Derivative(
+                quantity.claim.over[name].tangent(point[name], gradients[name][0]), None, AUTODIFF
+            )
     return found
 
 
@@ -83,7 +85,7 @@ def stencil(
 ) -> Stencil | None:
     """Centred where the domain and the hypotheses allow, and otherwise on one side."""
     axis, start = quantity.claim.over[name], point[name]
-    step = share * natural_scale(quantity, name, start)
+    step = share * axis.scale(start)
     for shrink in (1, 1 / 8):
         for units, coarse in (
             ([-2, -1, 1, 2], [1, 2]),
@@ -92,9 +94,7 @@ def stencil(
         ):
             offsets = np.array(units) * step * shrink
             line = start + np.multiply.outer(offsets, direction)
-            spanned = isinstance(axis, Range | Box) and np.all(axis.low < axis.high)
-            inside = np.all((line >= axis.low) & (line <= axis.high)) if spanned else True  # type: ignore[attr-defined]
-            inside = inside and not (isinstance(axis, Simplex) and line.min() < 0)
+            inside = np.all((line >= axis.leeway[0]) & (line <= axis.leeway[1]))
             if (
                 inside
                 and quantity.meets_hypotheses(repeated(point, len(line)) | {name: line}, len(line)).all()
@@ -108,19 +108,9 @@ def stencil(
     return None
 
 
-def natural_scale(quantity: Quantity, name: str, value: Any) -> Any:
-    """How far a parameter goes over its range, at the rate that it has at `value`."""
-    axis = quantity.claim.over[name]
-    if not isinstance(axis, Range | Box):
-        return 1 / value.size
-    if isinstance(axis, Range) and axis.log and axis.low < axis.high:
-        return value * min(math.log(axis.high / axis.low), 4)
-    return float(np.max(axis.high - axis.low)) or float(np.max(np.abs(axis.low))) or 1.0
-
-
 def _of_expectation(quantity: Quantity, point: Arguments, name: str, settings: Settings) -> Derivative:
     """A draw that jumps as the parameter moves makes its own derivative wrong, without making it 0."""
-    start = point[name]
+    axis, start = quantity.claim.over[name], point[name]
     if start.size > MOST_RANDOM_ENTRIES:
         return Derivative(
             None, None, f"a random claim's gradient is limited to {MOST_RANDOM_ENTRIES:,} entries"
@@ -129,7 +119,7 @@ def _of_expectation(quantity: Quantity, point: Arguments, name: str, settings: S
     def draw(value: Array, key: Array) -> Array:
         return quantity.at_key({**point, name: value}, key)
 
-    direction = _within_region(quantity, name, np.random.default_rng(0).uniform(0.5, 1, start.shape))
+    direction = axis.tangent(start, np.random.default_rng(0).uniform(0.5, 1, start.shape))
     probe = stencil(quantity, point, name, direction, PROBE_STEP)
     if probe is None:
         return Derivative(None, None, "the hypotheses leave no room to move this parameter")
@@ -147,15 +137,20 @@ def _of_expectation(quantity: Quantity, point: Arguments, name: str, settings: S
 
         found, largest = expectation(pathwise, quantity.work * 8 + 64 * start.size, settings)
         if largest[-1] <= 0:
-            mean = _within_region(quantity, name, found.mean[:-1].reshape(start.shape))
-            return _unless_heavy(found.heavy[:-1], mean, found.half_width[:-1].reshape(start.shape), AUTODIFF)
+            mean = axis.tangent(start, found.estimate.value[:-1].reshape(start.shape))
+            return _unless_heavy(
+                found.heavy[:-1],
+                mean,
+                (found.estimate.high - found.estimate.value)[:-1].reshape(start.shape),
+                AUTODIFF,
+            )
     if start.size > MOST_DIFFERENCED_ENTRIES:
         return Derivative(
             None,
             None,
             f"draws jump as it moves, and differences are limited to {MOST_DIFFERENCED_ENTRIES} entries",
         )
-    directions = [_within_region(quantity, name, unit.reshape(start.shape)) for unit in np.eye(start.size)]
+    directions = [axis.tangent(start, unit.reshape(start.shape)) for unit in np.eye(start.size)]
     stencils = [fit for each in directions if (fit := stencil(quantity, point, name, each, DIFFERENCE_STEP))]
     if len(stencils) < len(directions):
         return Derivative(
@@ -175,7 +170,10 @@ def _of_expectation(quantity: Quantity, point: Arguments, name: str, settings: S
         )
 
     found, _ = expectation(differences, quantity.work * 5 * start.size, settings)
-    (fine, coarse), (width, _) = (array.reshape(2, *start.shape) for array in (found.mean, found.half_width))
+    (fine, coarse), (width, _) = (
+        array.reshape(2, *start.shape)
+        for array in (found.estimate.value, found.estimate.high - found.estimate.value)
+    )
     # The gap between the two orders stands for the error of the step's size.
     return _unless_heavy(found.heavy[: start.size], fine, width + np.abs(fine - coarse), DIFFERENCES)
 
@@ -186,8 +184,3 @@ def _unless_heavy(heavy: np.ndarray, mean: np.ndarray, half_width: np.ndarray, m
     if heavy.any():
         return Derivative(None, None, "the draws' derivatives are too heavy-tailed to trust their mean")
     return Derivative(mean, half_width, method)
-
-
-def _within_region(quantity: Quantity, name: str, vector: np.ndarray) -> np.ndarray:
-    """On a simplex, only moves that keep the sum have a meaning."""
-    return np.asarray(vector - vector.mean() if isinstance(quantity.claim.over[name], Simplex) else vector)

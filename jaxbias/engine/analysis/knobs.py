@@ -10,10 +10,9 @@ from jaxbias.engine.analysis.derivative import AUTODIFF, Derivative, derivatives
 from jaxbias.engine.analysis.quantity import Index, Quantity, choose_point, repeated
 from jaxbias.engine.analysis.responses import Response, response
 from jaxbias.engine.analysis.sobol import DomainAnalysis, NotFinite, Variance, total_bound
-from jaxbias.engine.claim import Claim
-from jaxbias.engine.domain import is_continuous
-from jaxbias.engine.settings import Progress, Settings
-from jaxbias.engine.tracing import ClaimFailure
+from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.evaluation.tracing import ClaimFailure
+from jaxbias.runtime.settings import Progress, Settings
 
 NOT_CONTINUOUS = Derivative(None, None, "it is not continuous")
 IN_STEPS = Derivative(None, None, "observed moves only by jumps along it, so a derivative of 0 would mislead")
@@ -87,7 +86,10 @@ def analyse(
 def _at_point(knobs: Knobs, quantity: Quantity, point: dict[str, Any], settings: Settings) -> None:
     if knobs.claim.random:
         mean, _ = expectation(lambda key: quantity.at_key(point, key), quantity.work, settings)
-        knobs.value, knobs.half_width = mean.mean.item(), mean.half_width.item()
+        knobs.value, knobs.half_width = (
+            mean.estimate.value.item(),
+            (mean.estimate.high - mean.estimate.value).item(),
+        )
         if mean.heavy.any():
             knobs.domain = Variance(
                 knobs.domain.samples, refused="the draws are too heavy-tailed to trust their mean"
@@ -102,7 +104,7 @@ def _at_point(knobs: Knobs, quantity: Quantity, point: dict[str, Any], settings:
     for name in point:
         found = knobs.derivatives[name]
         if knobs.domain.constant is not None:
-            if is_continuous(knobs.claim.over[name]):
+            if knobs.claim.over[name].continuous:
                 knobs.derivatives[name] = Derivative(
                     np.zeros(point[name].shape), None, "observed is constant"
                 )

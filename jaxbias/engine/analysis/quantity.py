@@ -10,16 +10,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbias.engine.axes import Axis, Box, Choice, Integers, Range, Seeds, VectorAxis
-from jaxbias.engine.checks import whole_number
-from jaxbias.engine.claim import Claim
-from jaxbias.engine.devices import device_count, over_points
-from jaxbias.engine.domain import from_unit, is_continuous, traced_shapes, with_gradient
-from jaxbias.engine.overrides import check_names, override
-from jaxbias.engine.program import CHUNK_BYTES
-from jaxbias.engine.tracing import Arguments, PointFunctions, footprint, work
-from jaxbias.engine.wording import format_point, format_value
+from jaxbias.engine.claims.axes import Axis
+from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.claims.overrides import check_names, override
+from jaxbias.engine.evaluation.gradients import with_gradient
+from jaxbias.engine.evaluation.program import CHUNK_BYTES
+from jaxbias.engine.evaluation.tracing import Arguments, PointFunctions, footprint, work
 from jaxbias.errors import InputError
+from jaxbias.runtime.checks import whole_number
+from jaxbias.runtime.chunks import OverPoints
+from jaxbias.runtime.devices import device_count
+from jaxbias.runtime.wording import format_point, format_value
 
 Index = int | Sequence[int] | None
 DRAWS_AT_ONCE = 128
@@ -33,12 +34,12 @@ def choose_point(claim: Claim, at: Mapping[str, Any]) -> tuple[dict[str, Any], d
     def value(name: str, shape: tuple[int, ...]) -> Any:
         axis = claim.over[name]
         try:
-            return _given(axis, at[name], shape) if name in at else _centre(axis, shape)
+            return _given(axis, at[name], shape) if name in at else axis.centre(shape)
         except InputError as error:
             raise InputError(f"{claim.id}: cannot hold {name} at {at[name]}: {error}") from None
 
-    static = {name: value(name, ()) for name, axis in claim.over.items() if isinstance(axis, Choice)}
-    return static, {name: value(name, shape) for name, shape in traced_shapes(claim, static).items()}
+    static = {name: value(name, ()) for name in claim.choices}
+    return static, {name: value(name, shape) for name, shape in claim.shapes(static).items()}
 
 
 class Quantity:
@@ -51,19 +52,13 @@ class Quantity:
         self._index = (
             None if index is None else tuple(whole_number(at, "the index") for at in np.atleast_1d(index))
         )
-        self._example = {
-            name: _centre(claim.over[name], shape) for name, shape in traced_shapes(claim, static).items()
-        }
-        self._sweeps: dict[Any, Callable[..., Any]] = {}
+        self._example = {name: claim.over[name].centre(shape) for name, shape in claim.shapes(static).items()}
+        self._sweeps: dict[Any, OverPoints] = {}
         self.value = jax.jit(self._value)
 
     def describe(self, point: Arguments) -> dict[str, Any]:
         """All the parameters, as JSON can hold them."""
-        labels = {name: Choice(value).labels[0] for name, value in self.static.items()}
-        return {
-            name: labels[name] if name in labels else np.asarray(point[name]).tolist()
-            for name in self.claim.over
-        }
+        return self.claim.label({**point, **self.static})
 
     def require_hypotheses(self, point: Arguments) -> None:
         if not self.hypotheses(point) >= 0:
@@ -112,7 +107,7 @@ class Quantity:
                 return self.mean({**point, **continuous}, first, draws), None
 
             arguments = (
-                {name: x for name, x in point.items() if is_continuous(self.claim.over[name])},
+                {name: x for name, x in point.items() if self.claim.over[name].continuous},
                 point,
                 first,
             )
@@ -140,20 +135,8 @@ class Quantity:
             (known for other, known in self._sweeps if other == kind and size <= known <= 8 * size), size
         )
         if (kind, size) not in self._sweeps:
-            self._sweeps[kind, size] = over_points(at_point, (True, False), size)
-        chunks = []
-        for start in range(0, count, size):
-            rows = (
-                slice(start, start + size)
-                if start + size <= count
-                else np.minimum(np.arange(start, start + size), count - 1)
-            )
-            chunks.append(
-                self._sweeps[kind, size]({name: x[rows] for name, x in batch.items()}, np.uint32(first))
-            )
-        return jax.tree.map(
-            lambda *parts: np.concatenate(parts, dtype=float)[:count], *(wait() for wait in chunks)
-        )
+            self._sweeps[kind, size] = OverPoints(at_point, size, shared=1)
+        return self._sweeps[kind, size](dict(batch), count, np.uint32(first))
 
     def _value(self, point: Arguments, draw: Array) -> Array:
         return self._entry(self._functions.observed(point, self.root, draw))
@@ -177,31 +160,16 @@ def repeated(point: Arguments, count: int) -> dict[str, np.ndarray]:
     return {name: np.broadcast_to(value, (count, *np.shape(value))) for name, value in point.items()}
 
 
-def _centre(axis: Axis, shape: tuple[int, ...]) -> Any:
-    if isinstance(axis, Choice):
-        return sorted(axis.values)[axis.size // 2] if axis.numeric else axis.values[0]
-    return np.asarray(axis.first if isinstance(axis, Seeds) else from_unit(axis, np.full(shape, 0.5)))
-
-
 def _given(axis: Axis, given: Any, shape: tuple[int, ...]) -> Any:
     if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(given)):
-        if isinstance(axis, Choice):
+        if axis.static:
             raise InputError("a Choice is static, and cannot be traced")
         return jnp.broadcast_to(jnp.asarray(given), shape)
     one = override(axis, given)
     if one.size != 1:
         raise InputError("give one value")
-    if isinstance(one, VectorAxis):
-        try:
-            value = np.broadcast_to(getattr(one, "low", np.nan), shape)
-        except ValueError:
-            raise InputError(f"it needs the shape {shape}") from None
-    else:
-        value = one.values[0] if isinstance(one, Choice) else np.asarray(one.coordinates(np.zeros(1, int))[0])
-    outside = isinstance(axis, Range | Integers | Box) and np.any((value < axis.low) | (value > axis.high))
-    if outside or (
-        isinstance(axis, Choice) and not any(value is v or np.array_equal(value, v) for v in axis.values)
-    ):
+    value = one.only_value(shape)
+    if not axis.contains(value):
         raise InputError(
             f"{format_value(np.asarray(value).tolist())} is outside the domain, {axis}. Change that with --set"
         )

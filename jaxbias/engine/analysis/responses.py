@@ -6,10 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxbias.engine.analysis.quantity import Quantity, repeated
-from jaxbias.engine.axes import Integers, Range, VectorAxis
-from jaxbias.engine.domain import from_unit, is_fixed
-from jaxbias.engine.tolerance import relative_rounding
-from jaxbias.engine.tracing import Arguments
+from jaxbias.engine.evaluation.tolerance import relative_rounding
+from jaxbias.engine.evaluation.tracing import Arguments
 
 POINTS = 129
 DRAWS = 2**12
@@ -31,29 +29,23 @@ class Response(NamedTuple):
 
 def response(quantity: Quantity, point: Arguments, name: str, gradient: np.ndarray | None) -> Response | None:
     axis, start = quantity.claim.over[name], point[name]
-    if is_fixed(axis) or not isinstance(axis, Range | Integers | VectorAxis):
+    if axis.fixed or not (axis.ordered or axis.continuous):
         return None
-    if isinstance(axis, VectorAxis):
+    if not axis.ordered:
         moving = gradient is not None and np.any(gradient)
         direction: Any = (
-            gradient if moving else from_unit(axis, np.random.default_rng(0).random(start.shape)) - start
+            gradient if moving else axis.from_unit(np.random.default_rng(0).random(start.shape)) - start
         )
         direction = np.asarray(direction) / (np.linalg.norm(np.ravel(direction)) or 1.0)
         with np.errstate(divide="ignore", invalid="ignore"):
-            ends = np.sort(
-                [
-                    (getattr(axis, end, default) - start) / direction
-                    for end, default in (("low", 1e-9), ("high", 1))
-                ],
-                axis=0,
-            )
+            ends = np.sort([(end - start) / direction for end in axis.limits], axis=0)
         limited = direction != 0
         if not limited.any():
             return None
         positions = np.linspace(ends[0][limited].max(), ends[1][limited].min(), POINTS)
         origin, held, label = start, 0.0, f"{name}, along {'its gradient' if moving else 'a random line'}"
     else:
-        positions = np.unique(from_unit(axis, np.linspace(0, 1, POINTS)))
+        positions = np.unique(axis.from_unit(np.linspace(0, 1, POINTS)))
         origin, direction, held, label = np.array(0), np.array(1), float(start), name
 
     def trace(positions: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
@@ -80,4 +72,4 @@ def response(quantity: Quantity, point: Arguments, name: str, gradient: np.ndarr
         worst = int(np.argmax(missed))
         finer, movement = np.linspace(finer[worst], finer[worst + 1], POINTS), missed[worst]
         batch, heights = trace(finer)
-    return Response(positions, values, held, label, getattr(axis, "log", False), jumps)
+    return Response(positions, values, held, label, axis.log, jumps)

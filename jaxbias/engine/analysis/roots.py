@@ -11,13 +11,11 @@ import numpy as np
 import optimistix
 from jax import Array
 
-from jaxbias.engine.analysis.derivative import DIFFERENCE_STEP, derivatives, expectation, natural_scale
+from jaxbias.engine.analysis.derivative import DIFFERENCE_STEP, derivatives, expectation
 from jaxbias.engine.analysis.quantity import Quantity, repeated
-from jaxbias.engine.axes import Box, Integers, Range
-from jaxbias.engine.domain import from_unit, is_continuous
-from jaxbias.engine.settings import Settings
-from jaxbias.engine.tolerance import default_rtol, relative_rounding
-from jaxbias.engine.tracing import Arguments
+from jaxbias.engine.evaluation.tolerance import default_rtol, relative_rounding
+from jaxbias.engine.evaluation.tracing import Arguments
+from jaxbias.runtime.settings import Settings
 
 MOST_SCANNED, LEAST_SCANNED = 2**12, 2**6
 MOST_DRAWS, LEAST_DRAWS = 2**20, 2**12
@@ -46,7 +44,6 @@ class Line:
 
     def __init__(self, quantity: Quantity, name: str) -> None:
         axis = quantity.claim.over[name]
-        assert isinstance(axis, Range | Integers)
         self.quantity, self.name, self.axis = quantity, name, axis
         affordable = 2 ** math.floor(math.log2(max(WORK_BUDGET / quantity.work, 1)))
         random = quantity.claim.random
@@ -54,7 +51,7 @@ class Line:
         self.scanned = 1 + (
             LEAST_SCANNED if random else int(np.clip(affordable // 8, LEAST_SCANNED, MOST_SCANNED))
         )
-        self.grid = np.unique(from_unit(axis, np.linspace(0, 1, self.scanned)))
+        self.grid = np.unique(axis.from_unit(np.linspace(0, 1, self.scanned)))
 
     def first_root(self, point: Arguments, target: Any) -> Array:
         """Pure JAX, and differentiable in the point and the target. NaN if the target is out of reach."""
@@ -94,7 +91,7 @@ class Line:
         found.more = len(crossings) + len(stretches) > MOST_SOLUTIONS
         bisect = jax.jit(self._bisect)
         for at in crossings[:MOST_SOLUTIONS]:
-            if isinstance(self.axis, Integers):
+            if not self.axis.continuous:
                 found.solutions.append(self._first_past(point, target, x[at], x[at + 1], signs[at]))
                 continue
             root = float(bisect(point, target, x[at], x[at + 1], signs[at + 1]))
@@ -188,16 +185,10 @@ class Line:
 
         def slope(point: Arguments, name: str) -> Array:
             axis, start = quantity.claim.over[name], point[name]
-            spanned = isinstance(axis, Range | Box) and np.all(axis.low < axis.high)
-            limits = (
-                (getattr(axis, "low", 0), getattr(axis, "high", 1))
-                if spanned or not hasattr(axis, "low")
-                else (None, None)
-            )
 
             def along(unit: Array) -> Array:
-                step = DIFFERENCE_STEP * natural_scale(quantity, name, start) * unit.reshape(start.shape)
-                below, above = (jnp.clip(start + side * step, *limits) for side in (-1, 1))
+                step = DIFFERENCE_STEP * axis.scale(start) * unit.reshape(start.shape)
+                below, above = (jnp.clip(start + side * step, *axis.leeway) for side in (-1, 1))
                 return (mean({**point, name: above}) - mean({**point, name: below})) / jnp.sum(above - below)
 
             return jax.lax.map(along, jnp.eye(start.size)).reshape(start.shape)
@@ -205,7 +196,7 @@ class Line:
         @mean.defjvp
         def _(primals: Any, tangents: Any) -> tuple[Array, Array]:
             (point,), (tangent,) = primals, tangents
-            moving = [name for name in point if is_continuous(quantity.claim.over[name])]
+            moving = [name for name in point if quantity.claim.over[name].continuous]
             return mean(point), sum(
                 (jnp.vdot(slope(point, name), tangent[name]) for name in moving), jnp.zeros(())
             )
@@ -214,11 +205,15 @@ class Line:
 
     def _uncertainty(self, solved: Arguments, target: float, settings: Settings) -> float | None:
         """How far sampling noise could move a random claim's solution. Infinite if that cannot be said."""
-        if not self.quantity.claim.random or isinstance(self.axis, Integers):
+        if not self.quantity.claim.random or not self.axis.continuous:
             return None
         mean, _ = expectation(lambda key: self.quantity.at_key(solved, key), self.quantity.work, settings)
         slope = derivatives(self.quantity, solved, settings, names=[self.name])[self.name]
         if mean.heavy.any() or slope.value is None or slope.half_width is None:
             return math.inf
         least = float(abs(slope.value) - slope.half_width)
-        return (abs(mean.mean.item() - target) + mean.half_width.item()) / least if least > 0 else math.inf
+        return (
+            (abs(mean.estimate.value.item() - target) + mean.estimate.half_width.item()) / least
+            if least > 0
+            else math.inf
+        )

@@ -15,12 +15,11 @@ import numpy as np
 from scipy.special import stdtrit
 
 from jaxbias.engine.analysis.quantity import Index, Quantity
-from jaxbias.engine.axes import MAX_VECTOR_SIZE, Choice, Simplex
-from jaxbias.engine.claim import Claim
-from jaxbias.engine.domain import from_unit, is_fixed, per_unit, static_choices, traced_shapes
-from jaxbias.engine.settings import Progress, Settings
-from jaxbias.engine.tolerance import relative_rounding
-from jaxbias.engine.wording import format_point
+from jaxbias.engine.claims.axes.vectors import MAX_VECTOR_SIZE
+from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.evaluation.tolerance import relative_rounding
+from jaxbias.runtime.settings import Progress, Settings
+from jaxbias.runtime.wording import format_point
 
 REPLICATES = 8
 MOST_SAMPLES, LEAST_SAMPLES = 2**16, 2**9
@@ -61,14 +60,14 @@ class DomainAnalysis:
 
     def __init__(self, claim: Claim, index: Index, settings: Settings) -> None:
         self.claim, self.settings = claim, settings
-        self.quantities = [Quantity(claim, static, index, settings.seed) for static in static_choices(claim)]
-        self._shapes = [traced_shapes(claim, quantity.static) for quantity in self.quantities]
-        self._choices = [name for name, axis in claim.over.items() if isinstance(axis, Choice)]
+        self.quantities = [Quantity(claim, static, index, settings.seed) for static in claim.static_choices()]
+        self._shapes = [claim.shapes(quantity.static) for quantity in self.quantities]
+        self._choices = list(claim.choices)
         self._sizes = {
             name: max(math.prod(shapes.get(name, ())) for shapes in self._shapes) for name in claim.over
         }
         self._ragged = {name for name in claim.over if len({shapes.get(name) for shapes in self._shapes}) > 1}
-        self.factors = [name for name, axis in claim.over.items() if not is_fixed(axis)]
+        self.factors = [name for name, axis in claim.over.items() if not axis.fixed]
         self._draws = DRAWS if claim.random else 1
 
     def default_samples(self, work: int) -> int:
@@ -149,9 +148,7 @@ class DomainAnalysis:
     def _held(self, name: str, unit: np.ndarray) -> np.ndarray:
         shape = self._shapes[0].get(name, ())
         return (
-            unit
-            if name in self._ragged
-            else from_unit(self.claim.over[name], unit.reshape(len(unit), *shape))
+            unit if name in self._ragged else self.claim.over[name].from_unit(unit.reshape(len(unit), *shape))
         )
 
     def _each_static(
@@ -182,8 +179,8 @@ class DomainAnalysis:
 
     def _batch(self, sample: Sample, rows: np.ndarray, number: int) -> Sample:
         return {
-            name: from_unit(
-                self.claim.over[name], sample[name][rows, : math.prod(shape)].reshape(len(rows), *shape)
+            name: self.claim.over[name].from_unit(
+                sample[name][rows, : math.prod(shape)].reshape(len(rows), *shape)
             )
             if name in self._ragged
             else sample[name][rows]
@@ -213,7 +210,7 @@ class DomainAnalysis:
             sets = [quantity.gradients(batch, count, first, self._draws) for first in self._firsts(replicate)]
             for name in sets[0]:
                 one, other = (
-                    per_unit(self.claim.over[name], batch[name], found[name]) for found in (sets[0], sets[-1])
+                    self.claim.over[name].per_unit(batch[name], found[name]) for found in (sets[0], sets[-1])
                 )
                 squares[name] = np.append(squares.get(name, []), (one * other).reshape(count, -1).sum(axis=1))
 
@@ -231,7 +228,7 @@ class DomainAnalysis:
 
 def total_bound(claim: Claim, name: str, found: Variance) -> float | None:
     """A total index is at most E(∂f/∂u)²/(π²·variance) on the unit cube (Sobol' and Kucherenko, 2009)."""
-    if not found.variance or isinstance(claim.over[name], Simplex):
+    if not found.variance or not claim.over[name].separable:
         return None
     return found.mean_square_change[name] / (math.pi**2 * found.variance)
 

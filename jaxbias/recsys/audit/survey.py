@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from jaxbias.engine.settings import Progress
 from jaxbias.recsys.audit.alerts import Watch
 from jaxbias.recsys.audit.counts import Counts
 from jaxbias.recsys.concentration import concentration, head_items
+from jaxbias.runtime.settings import Progress
 
 
 def survey(

@@ -9,13 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict
 
-from jaxbias.engine.checks import whole_number
-from jaxbias.engine.wording import counted
 from jaxbias.errors import InputError
 from jaxbias.recsys.logs import columns, synthetic
 from jaxbias.recsys.logs.database import Database, scratch_database
 from jaxbias.recsys.logs.tables import open_table
 from jaxbias.recsys.logs.times import EARLIEST, ROW_ORDER, Clock, find_clock
+from jaxbias.runtime.checks import whole_number
+from jaxbias.runtime.wording import counted
 
 _SQL_NAMES = {"user": "who", "item": "what", "time": "time", "agent": "agent"}
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from jaxbias import theory
 from jaxbias.recsys.audit.projection import sharpened_path
-from jaxbias.recsys.estimates import mean_of
 from jaxbias.recsys.loop.arms import Arm
 from jaxbias.recsys.loop.simulation import Run, World
 from jaxbias.recsys.probes import findings
+from jaxbias.runtime.estimates import mean_of
 
 EQUAL_WITHIN = 0.1
 """Two recalls are equal if the whole interval of their difference is within this share of them."""

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from jaxbias.engine.checks import finite_number
 from jaxbias.errors import InputError, suggest
+from jaxbias.runtime.checks import finite_number
 
 SHARES = (0.2, 0.5, 0.8)
 STRENGTHS = {

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from jaxbias.engine.checks import whole_number
-from jaxbias.engine.wording import counted
 from jaxbias.recsys.logs.items import store_items
 from jaxbias.recsys.logs.log import LogOptions, open_log
 from jaxbias.recsys.model import features
 from jaxbias.recsys.model.histories import Histories, read_histories
 from jaxbias.recsys.model.semantic_ids import assign_codes
+from jaxbias.runtime.checks import whole_number
+from jaxbias.runtime.wording import counted
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ import numpy as np
 import optax
 from jax import Array
 
-from jaxbias.engine import devices
-from jaxbias.engine.compiling import compiler_options
 from jaxbias.recsys.model.recommender import Recommender, Weights, row_seeds
 from jaxbias.recsys.model.rows import Rows
 from jaxbias.recsys.model.semantic_ids import Trie
+from jaxbias.runtime import devices
+from jaxbias.runtime.compiling import compiler_options
 
 DROPOUT = 0.3
 WEIGHT_DECAY = 0.1

@@ -10,12 +10,12 @@ import numpy as np
 from flax import nnx, traverse_util
 from jax import Array
 
-from jaxbias.engine.compiling import compiler_options
 from jaxbias.recsys.model.histories import Histories
 from jaxbias.recsys.model.network import Network, Shape
 from jaxbias.recsys.model.rows import Rows, request_rows
 from jaxbias.recsys.model.search import Policy, beam_search
 from jaxbias.recsys.model.semantic_ids import Trie, build_trie
+from jaxbias.runtime.compiling import compiler_options
 
 Weights = Mapping[str, Any]
 REQUESTS_AT_ONCE = 64

@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxbias.recsys.model.histories import Histories
 from jaxbias.recsys.model.network import PADDING
+from jaxbias.runtime.chunks import chunks
 
 
 class Rows(NamedTuple):
@@ -24,11 +25,11 @@ class Rows(NamedTuple):
 
     def batches(self, size: int) -> Iterator[tuple["Rows", np.ndarray]]:
         """With the rows' numbers. The last is filled up with rows that do not count."""
-        for start in range(0, len(self.items), size):
-            wanted = np.arange(start, start + size)
-            chosen = np.minimum(wanted, len(self.items) - 1)
-            batch = self.take(chosen)
-            yield batch._replace(weights=batch.weights * (wanted == chosen)[:, None]), chosen
+        numbers = np.arange(len(self.items))
+        for rows in chunks(len(numbers), size):
+            chosen = numbers[rows]
+            batch, is_new = self.take(chosen), np.diff(chosen, prepend=-1) > 0
+            yield batch._replace(weights=batch.weights * is_new[:, None]), chosen
 
 
 def time_knots(seconds: np.ndarray, count: int) -> np.ndarray:

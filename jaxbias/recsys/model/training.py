@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import optax
 
-from jaxbias.engine import hosts
 from jaxbias.errors import InputError
 from jaxbias.recsys.model.fitting import Fitter
 from jaxbias.recsys.model.histories import VALIDATION, Histories
 from jaxbias.recsys.model.recommender import Recommender, Weights
 from jaxbias.recsys.model.rows import packed_rows
+from jaxbias.runtime import hosts
 from jaxbias.store.checkpoints import Checkpoint
 from jaxbias.store.snapshots import group, ungroup
 

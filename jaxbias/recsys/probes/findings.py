@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxbias.recsys.estimates import Estimate
 from jaxbias.recsys.probes.panel import RECENT
+from jaxbias.runtime.estimates import Estimate
 
 AGREES, DISAGREES, UNCLEAR = "agrees", "disagrees", "unclear"
 CLOSE = 0.05

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from jaxbias import theory
-from jaxbias.engine.settings import Progress
-from jaxbias.recsys.estimates import mean_of
 from jaxbias.recsys.probes.panel import Panel
+from jaxbias.runtime.estimates import mean_of
+from jaxbias.runtime.settings import Progress
 
 SIGMAS = (0.0, 0.5, 1.0, 1.5, 2.0)
 """Of the difference of two logits. Past 2, a mean of odds is too heavy-tailed to sample."""

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from jaxbias import mechanisms, theory
-from jaxbias.engine.settings import Progress
 from jaxbias.recsys.concentration import head_items
-from jaxbias.recsys.estimates import Estimate, bootstrapped, mean_of
 from jaxbias.recsys.model.accuracy import exposure
 from jaxbias.recsys.probes.panel import Panel
+from jaxbias.runtime.estimates import Estimate, bootstrapped, mean_of
+from jaxbias.runtime.settings import Progress
 
 USER_BINS = 5
 ITEM_BINS = 10

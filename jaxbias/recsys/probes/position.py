@@ -6,10 +6,10 @@ import numpy as np
 from scipy.stats import entropy
 
 from jaxbias import theory
-from jaxbias.engine.settings import Progress
-from jaxbias.recsys.estimates import bootstrapped, mean_of
 from jaxbias.recsys.model.accuracy import exposure, hits
 from jaxbias.recsys.probes.panel import RECENT, Panel, turnover
+from jaxbias.runtime.estimates import bootstrapped, mean_of
+from jaxbias.runtime.settings import Progress
 
 ALPHAS = (0.0, 0.1, 0.25, 0.5, 1.0, 2.0)
 STRAY_SHARE = 0.15

@@ -1,0 +1,1 @@
+"""What can be said: a claim, its axes, its relation and its statistic."""

@@ -1,0 +1,151 @@
+"""What every axis can do. The engine asks these, and never which kind of axis it has."""
+
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from jaxbias.engine.claims.axes.text import Span, literal
+from jaxbias.errors import InputError
+
+Shape = tuple[int, ...]
+
+
+class Axis(ABC):
+    """One parameter's domain, with a finite grid in it."""
+
+    static: ClassVar[bool] = False
+    """Each value is compiled apart."""
+    continuous: ClassVar[bool] = False
+    ordered: ClassVar[bool] = False
+    """Its values are numbers on a line."""
+    separable: ClassVar[bool] = True
+    """Each entry moves on its own, over a range of its own."""
+    log: bool = False
+
+    # The grid.
+
+    @property
+    @abstractmethod
+    def size(self) -> int: ...
+
+    @property
+    def size_names(self) -> list[str]:
+        """The Choices that set the shape of a value."""
+        return []
+
+    def shape_at(self, static: Mapping[str, Any]) -> Shape:
+        return ()
+
+    def coordinates(self, index: np.ndarray) -> np.ndarray:
+        """What labels the values at these indices. For a number, that is the value itself."""
+        return index
+
+    def table(self, shape: Shape, seed: int, name: str) -> Callable[[np.ndarray], np.ndarray]:
+        """Gives the values at any indices."""
+        return self.coordinates
+
+    def denser(self, factor: int) -> "Axis":
+        return self
+
+    def argument(self, value: Any, root: Any, name: str) -> Any:
+        """What a claim's functions receive for a value. `root` is the run's key."""
+        return value
+
+    def check_line(self, name: str) -> None:
+        """Refuses if a relation cannot run along it."""
+        if not self.ordered:
+            raise InputError(
+                f"the relation runs along `{name}`, which must be a Range, Integers or a Choice of numbers"
+            )
+
+    # The whole domain.
+
+    @property
+    def fixed(self) -> bool:
+        """Whether the domain has one value."""
+        return self.size == 1
+
+    @property
+    def limits(self) -> tuple[Any, Any]:
+        """The least and the greatest that each entry can be."""
+        return -np.inf, np.inf
+
+    @abstractmethod
+    def from_unit(self, unit: np.ndarray) -> np.ndarray:
+        """Maps the unit cube evenly onto the domain. Leading axes of `unit` are points."""
+
+    def centre(self, shape: Shape) -> Any:
+        return np.asarray(self.from_unit(np.full(shape, 0.5)))
+
+    def contains(self, value: Any) -> bool:
+        low, high = self.limits
+        return bool(np.all((value >= low) & (value <= high)))
+
+    def widened(self) -> "Axis":
+        """What a search for a counterexample may range over."""
+        return self
+
+    def simpler(self, value: np.ndarray) -> Iterator[np.ndarray]:
+        """Values that are easier to read, the simplest first. They need not be in the domain."""
+        return iter(())
+
+    # Gradients, for a continuous axis.
+
+    def tangent(self, value: np.ndarray, vector: np.ndarray) -> np.ndarray:
+        """The part of a move that stays in the domain."""
+        return vector
+
+    def per_unit(self, value: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+        """A gradient as the change over the axis's whole range."""
+        return self.tangent(value, gradient)
+
+    def pull_back(self, unit: np.ndarray, value: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+        """A gradient in the values, as one in the unit cube."""
+        return self.per_unit(value, gradient)
+
+    def scale(self, value: Any) -> Any:
+        """How far the parameter goes over its range, at the rate that it has at `value`."""
+        return 1 / value.size
+
+    @property
+    def leeway(self) -> tuple[Any, Any]:
+        """The limits of a small step. A value that is pinned still has a derivative."""
+        low, high = self.limits
+        return (low, high) if np.all(low < high) else (-np.inf, np.inf)
+
+    # Other axes of the same kind, and text.
+
+    @abstractmethod
+    def pinned(self, value: Any) -> "Axis":
+        """An axis that has only this value."""
+
+    def only_value(self, shape: Shape) -> Any:
+        """Of an axis of size 1."""
+        return np.asarray(self.coordinates(np.zeros(1, int))[0])
+
+    def between(self, first: Any, second: Any) -> "Axis":
+        """Two values of a line, in order."""
+        raise NotImplementedError
+
+    def spanned(self, span: Span) -> "Axis":
+        raise InputError(f"it takes one value, and no range. It is {self}")
+
+    def parse(self, text: str) -> "Axis":
+        """The axis that `--set NAME=text` puts in its place."""
+        return self.spanned(Span.parse(text)) if ":" in text else self.pinned(literal(text))
+
+    def as_text(self) -> str | None:
+        """What `parse` reads back, or None if `--set` cannot say it."""
+        return None
+
+    def label_of(self, value: Any) -> Any:
+        """A value as JSON can hold it."""
+        return np.asarray(value).tolist()
+
+
+def name_number(name: str) -> int:
+    """A stable number for an axis's name, never 0: stream 0 belongs to the draws."""
+    return zlib.crc32(name.encode()) >> 1 | 1

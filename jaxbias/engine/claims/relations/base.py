@@ -1,0 +1,112 @@
+"""What every relation can do. The engine asks these, and never which kind of relation it has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from jaxbias.errors import InputError
+from jaxbias.runtime.checks import finite_number
+from jaxbias.runtime.wording import format_apart
+
+Formula = Callable[..., Any] | Any
+Values = Mapping[str, Any]
+"""`observed`, and what `Relation.formulas` gives."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Relation(ABC):
+    """A value may pass what it is held against by `rtol · |predicted| + atol`."""
+
+    held_against: ClassVar[Literal["formula", "earlier values", "rate"]] = "formula"
+
+    rtol: float | None = None
+    atol: float | None = None
+    predicted: Formula = None
+    along: str | None = None
+    """The axis whose points are judged together, as lines."""
+
+    def __post_init__(self) -> None:
+        for name in ("rtol", "atol"):
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, finite_number(getattr(self, name), name, least=0))
+
+    @abstractmethod
+    def excess(self, observed: Any, predicted: Any) -> Any:
+        """By how much the relation is missed: above 0 for a miss, and below by the room that is left.
+
+        This is the one rule for every verb. It gets NumPy arrays, JAX arrays or balls, so it may use only
+        Python's operators and `abs`. It must be convex in `observed`.
+        """
+
+    def allowed(self, values: Values, default_rtol: float) -> Any:
+        """The excess that is no miss."""
+        rtol = default_rtol if self.rtol is None else self.rtol
+        return rtol * abs(values["predicted"]) + (self.atol or 0) + values.get("remainder", 0)
+
+    @property
+    def functions(self) -> dict[str, Formula]:
+        """The user's, by role."""
+        return {} if self.predicted is None else {"predicted": self.predicted}
+
+    def formulas(self, results: Values, point: Mapping[str, Any]) -> dict[str, Any]:
+        """From the results of `functions`: `predicted`, and any `remainder` that is allowed besides."""
+        return dict(results)
+
+    @property
+    def named_axis(self) -> str | None:
+        return self.along
+
+    @property
+    def two_sided(self) -> bool:
+        """Whether the excess is an error, which cannot be negative."""
+        return False
+
+    @property
+    def power(self) -> float:
+        """The slope that the error is claimed to have against the named axis, on logarithmic axes."""
+        return 0.0
+
+    @property
+    def is_strict(self) -> bool:
+        """Whether a tie breaks it."""
+        return False
+
+    def output_line(self, shape: tuple[int, ...]) -> int | None:
+        """The axis of observed along which values are judged together."""
+        return None
+
+    def pairs(self, values: Values) -> Values:
+        """Each value beside the `predicted` that it is held against. The first axis is the line `along`."""
+        return values
+
+    def searched(self, over: Mapping[str, Any]) -> tuple["Relation", Mapping[str, Any]]:
+        """The relation and the axes whose excess a search should climb."""
+        return self, over
+
+    def describe_miss(self, witness: Mapping[str, Any]) -> str:
+        observed, predicted = self._both_values(witness)
+        rounding = witness["predicted"] == 0 and abs(witness["observed"]) < 1e-12
+        hint = (
+            ". If that is rounding in a difference, compare its two terms, or give atol=" if rounding else ""
+        )
+        return f"observed is {observed} and the formula gives {predicted}{hint}"
+
+    @staticmethod
+    def _both_values(witness: Mapping[str, Any]) -> tuple[str, str]:
+        observed, predicted = format_apart(witness["observed"], witness["predicted"])
+        if "interval" in witness:
+            observed += f" ± {np.ptp(witness['interval']) / 2:.2g}"
+        return observed, predicted
+
+
+class Misfit(Exception):
+    """The relation cannot be applied to what observed returns."""
+
+
+def formula(predicted: Formula) -> Formula:
+    if predicted is None or isinstance(predicted, str):
+        raise InputError(f"the prediction must be a function or a number, not {predicted!r}")
+    return predicted

@@ -1,0 +1,1 @@
+"""A claim's values at given points, with their error."""

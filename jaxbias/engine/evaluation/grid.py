@@ -1,0 +1,140 @@
+"""A claim's grid: the product of its axes, visited in rectangular blocks and never held whole."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from jaxbias.engine.claims.axes import Axis, Choice, Shape
+from jaxbias.engine.claims.axes.choice import MAX_STATIC_CHOICES
+from jaxbias.engine.claims.claim import Claim
+from jaxbias.errors import InputError
+
+MAX_POINTS = 4 * 10**9
+MAX_RANDOM_POINTS = 10**6
+
+Static = tuple[int, ...]
+"""An index into each Choice: one compiled program."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """A rectangle of grid points: a run of indices along each axis."""
+
+    runs: tuple[range, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(run) for run in self.runs)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def slices(self) -> tuple[slice, ...]:
+        return tuple(slice(run.start, run.stop) for run in self.runs)
+
+    def index(self, offsets: tuple[int, ...]) -> tuple[int, ...]:
+        """The grid index of a point, from its offsets in the block. Further offsets are ignored."""
+        return tuple(run[offset] for run, offset in zip(self.runs, offsets, strict=False))
+
+    def with_run(self, axis: int, run: range) -> "Block":
+        return Block((*self.runs[:axis], run, *self.runs[axis + 1 :]))
+
+    def split(self, capacity: int, *, line: int | None = None, whole_line: bool = False) -> Iterator["Block"]:
+        """Blocks of about `capacity` points. Pieces of a line follow each other, in order."""
+        order = sorted(range(len(self.runs)), key=lambda axis: axis == line)
+        extents, room = {}, capacity
+        for axis in reversed(order):
+            length = len(self.runs[axis])
+            pieces = 1 if axis == line and whole_line else math.ceil(length / max(room, 1))
+            extents[axis] = math.ceil(length / pieces)
+            room //= extents[axis]
+        starts = (range(0, len(self.runs[axis]), extents[axis]) for axis in order)
+        for corner in itertools.product(*starts):
+            start = dict(zip(order, corner, strict=True))
+            yield Block(tuple(run[start[axis] :][: extents[axis]] for axis, run in enumerate(self.runs)))
+
+
+class Grid:
+    def __init__(self, claim: Claim, seed: int, *, swept: bool = True) -> None:
+        # A claim without parameters still has one point.
+        self.axes: Mapping[str, Axis] = claim.over or {"point": Choice(0)}
+        self.names = list(self.axes)
+        self.parameters = list(claim.over)
+        self.shape = tuple(axis.size for axis in self.axes.values())
+        self.size = math.prod(self.shape)
+        self.choices = claim.choices if claim.over else {"point": Choice(0)}
+        self.seed = seed
+        self._tables: dict[str, tuple[Shape, Callable[[np.ndarray], np.ndarray]]] = {}
+        if swept:
+            self._check_size(claim)
+        self._check_choices(claim)
+
+    def static_values(self, static: Static) -> dict[str, Any]:
+        return {name: axis.values[at] for (name, axis), at in zip(self.choices.items(), static, strict=True)}
+
+    def static_of(self, index: tuple[int, ...]) -> Static:
+        return tuple(index[self.names.index(name)] for name in self.choices)
+
+    def by_choice(self, block: Block | None = None, *, keep: str | None = None) -> Iterator[Block]:
+        """The block, or the whole grid, cut so that each Choice but `keep` has one value."""
+        runs = block.runs if block else tuple(range(size) for size in self.shape)
+        options = [
+            [range(at, at + 1) for at in run] if name in self.choices and name != keep else [run]
+            for name, run in zip(self.names, runs, strict=True)
+        ]
+        return (Block(chosen) for chosen in itertools.product(*options))
+
+    def tables(self, block: Block) -> dict[str, np.ndarray]:
+        """Each traced axis's values along a block that has one static choice."""
+        static = self.static_values(self.static_of(block.index((0,) * len(self.names))))
+        return {
+            name: self.values(name, np.arange(run.start, run.stop), static)
+            for name, run in zip(self.names, block.runs, strict=True)
+            if name not in self.choices
+        }
+
+    def values(self, name: str, index: np.ndarray, static: Mapping[str, Any]) -> np.ndarray:
+        axis = self.axes[name]
+        shape = axis.shape_at(static)
+        if name not in self._tables or self._tables[name][0] != shape:
+            self._tables[name] = shape, axis.table(shape, self.seed, name)
+        return self._tables[name][1](index)
+
+    def point(self, index: tuple[int, ...]) -> dict[str, Any]:
+        """The parameters at a grid index, as JSON can hold them."""
+        static = self.static_values(self.static_of(index))
+        return {
+            name: self.choices[name].labels[at]
+            if name in self.choices
+            else self.values(name, np.array([at]), static)[0].tolist()
+            for name, at in zip(self.parameters, index, strict=False)
+        }
+
+    def _check_size(self, claim: Claim) -> None:
+        limit = MAX_RANDOM_POINTS if claim.random else MAX_POINTS
+        if self.size > limit:
+            sizes = " × ".join(f"{name} {size:,}" for name, size in zip(self.names, self.shape, strict=True))
+            raise InputError(
+                f"{claim.id}: the grid has {self.size:,} points ({sizes}), past the limit of {limit:,}"
+                f"{' for a random claim' if claim.random else ''}. Ask for fewer points, or use a Box"
+            )
+
+    def _check_choices(self, claim: Claim) -> None:
+        sizes_of_choices = [axis.size for axis in self.choices.values()]
+        if math.prod(sizes_of_choices) > MAX_STATIC_CHOICES:
+            raise InputError(
+                f"{claim.id}: its Choices make {math.prod(sizes_of_choices):,} programs to compile, past the "
+                f"limit of {MAX_STATIC_CHOICES:,}. Use Range or Integers for what need not be static"
+            )
+        for static in itertools.product(*map(range, sizes_of_choices)):
+            for name, axis in self.axes.items():
+                try:
+                    axis.shape_at(self.static_values(static))
+                except InputError as error:
+                    raise InputError(f"{claim.id}: `{name}`: {error}") from None

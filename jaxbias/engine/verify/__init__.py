@@ -1,0 +1,1 @@
+"""A verdict from a grid of points."""

@@ -1,0 +1,62 @@
+"""A sweep's record as an xarray Dataset."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+import xarray
+
+from jaxbias.engine.claims.axes import Axis
+from jaxbias.engine.evaluation.grid import Grid
+from jaxbias.engine.verify.record import MAX_KEPT_VALUES, Record
+
+
+def as_dataset(record: Record) -> xarray.Dataset:
+    grid = record.grid
+    if not record.complete:
+        return _worst_cases(record)
+    entries = [f"index_{axis}" for axis in range(len(record.output_shape))]
+    dimensions = [*grid.names, *(_unused(name, grid) for name in entries)]
+    variables: dict[str, Any] = {
+        _unused(name, grid): (dimensions, array) for name, array in record.arrays().items()
+    }
+    for name, axis in grid.axes.items():
+        variables |= _vectors(grid, name, axis)
+    coordinates = {name: axis.coordinates(np.arange(axis.size)) for name, axis in grid.axes.items()}
+    dataset = xarray.Dataset(variables, coordinates, {"kept": "every point"})
+    return dataset if grid.parameters else dataset.squeeze(grid.names, drop=True)
+
+
+def _worst_cases(record: Record) -> xarray.Dataset:
+    grid, variables, coordinates = record.grid, {}, {}
+    for name, profile in record.profiles.items():
+        coordinates[name] = grid.axes[name].coordinates(profile["index"])
+        for field in profile.keys() - {"index"}:
+            variables[_unused(f"{field}_along_{name}", grid)] = (name, profile[field])
+    return xarray.Dataset(
+        dict(sorted(variables.items())), coordinates, {"kept": "the worst case along each axis"}
+    )
+
+
+def _vectors(grid: Grid, name: str, axis: Axis) -> dict[str, Any]:
+    """The vectors behind an axis's sample numbers, for each size that it takes."""
+    sizes = list(dict.fromkeys(axis.size_names))
+    statics = [
+        dict(zip(sizes, values, strict=True))
+        for values in itertools.product(*(grid.choices[size].values for size in sizes))
+    ]
+    largest = tuple(np.max([axis.shape_at(static) for static in statics], axis=0).astype(int))
+    if not largest or len(statics) * axis.size * np.prod(largest) > MAX_KEPT_VALUES:
+        return {}
+    padded = np.full((len(statics), axis.size, *largest), np.nan)
+    for target, static in zip(padded, statics, strict=True):
+        vectors = grid.values(name, np.arange(axis.size), static)
+        target[tuple(map(slice, vectors.shape))] = vectors
+    components = [_unused(f"{name}_{position}", grid) for position in range(len(largest))]
+    shape = (*(grid.axes[size].size for size in sizes), axis.size, *largest)
+    return {_unused(f"{name}_values", grid): ([*sizes, name, *components], padded.reshape(shape))}
+
+
+def _unused(name: str, grid: Grid) -> str:
+    """A parameter may be called `margin` too. It keeps its name, and ours gains an underscore."""
+    return _unused(f"{name}_", grid) if name in grid.names else name

@@ -1,0 +1,82 @@
+"""What checking one claim found."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from jaxbias.engine.claims.claim import Claim, Verdict
+from jaxbias.engine.verify.record import Record
+
+if TYPE_CHECKING:
+    import xarray
+
+
+@dataclass(frozen=True)
+class Spot:
+    """One value in a sweep: its grid index, its entry of the output, and the numbers behind its margin."""
+
+    index: tuple[int, ...]
+    entry: tuple[int, ...]
+    margin: float
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class ClaimResult:
+    """The verdict on one claim.
+
+    Attributes:
+        reason: The verdict in a sentence, with what to change if it is not clear.
+        points: How many grid points met the hypotheses.
+        counterexample: If refuted, each parameter's value at the worst point.
+        witness: If refuted, `observed`, `predicted`, the output `index`, and what it is held `against`.
+        error_point: If an error, the parameters at one point where it arose.
+        margin: The least margin, in tolerances. Below 0 the relation is missed.
+        evidence: "deterministic", "guaranteed" (random, with bounds) or "calibrated".
+        draws: The most draws taken at any point.
+    """
+
+    claim: Claim
+    verdict: Verdict
+    reason: str
+    points: int
+    counterexample: dict[str, Any] | None = None
+    witness: dict[str, Any] | None = None
+    error_point: dict[str, Any] | None = None
+    margin: float | None = None
+    rtol: float | None = None
+    evidence: str = "deterministic"
+    draws: int = 0
+    seconds: float = 0.0
+    record: Record
+    worst: Spot | None = None
+
+    @property
+    def as_expected(self) -> bool:
+        return self.verdict == self.claim.expect
+
+    @cached_property
+    def data(self) -> "xarray.Dataset":
+        """The sweep's values, with the parameters as coordinates."""
+        from jaxbias.engine.verify.dataset import as_dataset
+
+        return as_dataset(self.record).assign_attrs(verdict=self.verdict)
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.claim.describe() | {
+            "verdict": self.verdict,
+            "reason": self.reason,
+            "points": self.points,
+            "counterexample": self.counterexample,
+            "witness": self.witness,
+            "error_point": self.error_point,
+            "margin": self.margin,
+            "rtol": self.rtol,
+            "atol": self.claim.relation.atol,
+            "evidence": self.evidence,
+            "draws": self.draws,
+            "seconds": round(self.seconds, 3),
+        }
+
+    def __repr__(self) -> str:
+        return f"{self.claim.id}: {self.verdict}. {self.reason}"

@@ -1,0 +1,1 @@
+"""Devices, hosts, precision, compilation, chunks and journals. It knows nothing about claims."""

@@ -1,0 +1,62 @@
+"""Any number of points through a program that is compiled for one size."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxbias.runtime.devices import device_count, share_of, spread
+
+Rows = slice | np.ndarray
+Take = Callable[[Rows], Any]
+"""Gives the arguments of the points in these rows."""
+
+
+def chunks(count: int, size: int) -> Iterator[Rows]:
+    """`size` rows at a time. The last row repeats as padding, so that one shape compiles."""
+    for start in range(0, count, size):
+        stop = start + size
+        yield slice(start, stop) if stop <= count else np.minimum(np.arange(start, stop), count - 1)
+
+
+def rows_of(tree: Any) -> Take:
+    return lambda rows: jax.tree.map(lambda array: array[rows], tree)
+
+
+class OverPoints:
+    """A function of one point and of some `shared` arguments, compiled for about `size` points on all devices.
+
+    With `at_once`, which should divide each device's share, the points are taken that many at a time.
+    """
+
+    def __init__(
+        self,
+        at_point: Callable[..., Any],
+        size: int,
+        *,
+        shared: int,
+        work: float = float("inf"),
+        at_once: int = 0,
+    ) -> None:
+        share = share_of(size)
+        self.size = share * device_count()
+        mapped = (
+            partial(_in_batches, at_point, at_once)
+            if at_once
+            else jax.vmap(at_point, [0] + [None] * shared, axis_size=share)
+        )
+        self._compiled = spread(mapped, [True] + [False] * shared, work=work)
+
+    def start(self, take: Take, count: int, *shared: Any) -> Callable[[], Any]:
+        """Only starts the work. Calling the result waits for it, and gives NumPy arrays."""
+        started = [self._compiled(take(rows), *shared) for rows in chunks(count, self.size)]
+        return lambda: jax.tree.map(lambda *parts: np.concatenate(parts, dtype=float)[:count], *started)
+
+    def __call__(self, points: Any, count: int, *shared: Any) -> Any:
+        return self.start(rows_of(points), count, *shared)()
+
+
+def _in_batches(at_point: Callable[..., Any], size: int, points: Any, *shared: Any) -> Any:
+    return jax.lax.map(lambda point: at_point(point, *shared), points, batch_size=size)

@@ -1,0 +1,59 @@
+"""A number with its interval, and two ways to get one at 95%."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+RESAMPLES = 200
+
+
+class Estimate(dict[str, Any]):
+    """Of a number or an array. The ends are NaN where there is too little to tell. Results store it as a dict."""
+
+    def __init__(self, value: Any, low: Any, high: Any) -> None:
+        super().__init__(value=value, low=low, high=high)
+
+    @classmethod
+    def around(cls, value: Any, half_width: Any) -> "Estimate":
+        return cls(value, value - half_width, value + half_width)
+
+    @property
+    def value(self) -> Any:
+        return self["value"]
+
+    @property
+    def low(self) -> Any:
+        return self["low"]
+
+    @property
+    def high(self) -> Any:
+        return self["high"]
+
+    @property
+    def half_width(self) -> Any:
+        """None if there is no interval."""
+        return None if np.isnan(self.high).all() else (self.high - self.low) / 2
+
+    def map(self, change: Callable[[Any], Any]) -> "Estimate":
+        return Estimate(*map(change, self.values()))
+
+
+def mean_of(values: np.ndarray) -> Estimate:
+    values = np.asarray(values, float)
+    count = len(values)
+    mean = float(values.mean()) if count else np.nan
+    reach = float(stdtrit(count - 1, 0.975) * values.std(ddof=1) / np.sqrt(count)) if count > 1 else np.nan
+    return Estimate.around(mean, reach)
+
+
+def bootstrapped(statistic: Callable[[np.ndarray], float], count: int) -> Estimate:
+    """`statistic` takes the numbers of the cases to use. The resamples give only a spread: their mean is biased."""
+    random = np.random.default_rng(0)
+    with np.errstate(all="ignore"):
+        value = float(statistic(np.arange(count)))
+        reach = 1.96 * float(
+            np.std([statistic(random.integers(count, size=count)) for _ in range(RESAMPLES)])
+        )
+    return Estimate.around(value, reach)

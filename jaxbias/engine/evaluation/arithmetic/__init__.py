@@ -1,0 +1,1 @@
+"""Running a traced function again in another arithmetic. One interpreter serves them all."""

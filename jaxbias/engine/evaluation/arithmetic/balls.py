@@ -1,0 +1,317 @@
+"""Ball arithmetic: each float is a midpoint and a radius at high precision, and whole numbers have no limit.
+
+Floats are NumPy arrays of Arb's balls, and signed numbers are arrays of Python's. Truth values, unsigned bits
+and random keys stay as they are, and JAX computes them.
+"""
+
+import hashlib
+import math
+import operator
+from collections.abc import Callable, Sequence
+from functools import cmp_to_key, partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flint import arb, fmpq
+
+from jaxbias.engine.evaluation.arithmetic import moves
+from jaxbias.engine.evaluation.arithmetic.ball_matrices import FACTORISATIONS, dot_general
+from jaxbias.engine.evaluation.arithmetic.ball_numbers import FUNCTIONS, ONE, Numbers
+from jaxbias.engine.evaluation.arithmetic.equations import COMPARISONS, MOVES, bind, is_float, is_signed
+from jaxbias.engine.evaluation.arithmetic.interpreter import Body, Interpreter
+from jaxbias.engine.evaluation.arithmetic.literals import relative_error
+
+# Effort is counted in additions of two balls, so that no verdict depends on a clock.
+EFFORT_OF_A_STEP = 50
+EFFORT_OF_A_FUNCTION = 6
+EFFORT_OF_A_FACTORISATION = 300
+MOST_BITS_OF_A_WHOLE_NUMBER = 2**20
+NUDGE = 4
+
+
+class NoBallForm(Exception):
+    """A primitive has no rule here. The message is its name."""
+
+
+class TooCostly(Exception):
+    """The effort that was allowed is spent."""
+
+
+def _whole_power(base: Any, exponent: int) -> Any:
+    if abs(base) > 1 and abs(exponent) * math.log2(abs(int(base)) + 1) > MOST_BITS_OF_A_WHOLE_NUMBER:
+        raise TooCostly
+    return base**exponent if exponent >= 0 else fmpq(base) ** exponent
+
+
+def _quotient(a: int, b: int) -> int:
+    """Towards 0, and −1 for a division by 0, as in XLA."""
+    return -1 if not b else a // b if (a < 0) == (b < 0) else -(-a // b)
+
+
+_OPERATORS = {
+    "add": np.add,
+    "add_any": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "neg": np.negative,
+    "abs": np.abs,
+}
+_BITS = {"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor, "not": np.invert}
+_ON_WHOLE_NUMBERS: dict[str, Callable[..., Any]] = {
+    "pow": _whole_power,
+    "div": _quotient,
+    "rem": lambda a, b: a - b * _quotient(a, b),
+    "sign": lambda a: (a > 0) - (a < 0),
+    "shift_left": lambda a, b: a * _whole_power(2, b),
+    "shift_right_arithmetic": operator.rshift,
+}
+
+
+class Balls(Interpreter):
+    """With a `nudge` other than 0, each constant that was rounded is moved by a few of its own roundings.
+
+    The move depends on the constant's digits alone, so that one constant stays one. A negative nudge is
+    the mirror of the positive one.
+    """
+
+    def __init__(self, effort: float, nudge: int = 0) -> None:
+        self.effort_left, self._nudge = effort, nudge
+        self.numbers = Numbers()
+        self._constants: dict[int, tuple[Any, Any]] = {}
+        self._combiners = {
+            **dict.fromkeys(["sum", "add"], np.add),
+            **dict.fromkeys(["prod", "mul"], np.multiply),
+            **_BITS,
+            "sub": np.subtract,
+            "max": np.frompyfunc(self.numbers.maximum, 2, 1),
+            "min": np.frompyfunc(self.numbers.minimum, 2, 1),
+        }
+
+    def constant(self, value: Any, aval: Any) -> Any:
+        if id(value) not in self._constants:
+            # The value is kept, so that no other can take its id.
+            self._constants[id(value)] = value, {}
+        made = self._constants[id(value)][1]
+        if aval.dtype not in made:
+            made[aval.dtype] = (
+                self._from_floats(value, aval.dtype) if is_float(aval) else self._held(value, aval)
+            )
+        return made[aval.dtype]
+
+    def apply(self, equation: Any, inputs: list[Any]) -> list[Any]:
+        avals = [result.aval for result in equation.outvars]
+        self._spend(EFFORT_OF_A_STEP + (0 if equation.primitive.name in MOVES else avals[0].size))
+        if any(getattr(aval.dtype, "kind", "") == "c" for aval in avals):
+            raise NoBallForm("complex numbers")
+        results = self._compute(equation, inputs, avals[0])
+        results = results if isinstance(results, list) else [results]
+        return [self._held(result, aval) for result, aval in zip(results, avals, strict=True)]
+
+    def scan(self, equation: Any, body: Body, carry: list[Any], rows: list[Any]) -> list[Any]:
+        step, carried, stacked = -1 if equation.params["reverse"] else 1, len(carry), []
+        for at in range(equation.params["length"])[::step]:
+            results = body(*carry, *(array[at, ...] for array in rows))
+            carry = results[:carried]
+            stacked.append(results[carried:])
+        if not stacked:
+            avals = [result.aval for result in equation.outvars[carried:]]
+            return [*carry, *(self._held(np.empty(aval.shape, object), aval) for aval in avals)]
+        columns = zip(*stacked[::step], strict=True)
+        return [
+            *carry,
+            *((np if isinstance(column[0], np.ndarray) else jnp).stack(column) for column in columns),
+        ]
+
+    def loop(self, test: Body, body: Body, carry: list[Any]) -> list[Any]:
+        while (going := test(*carry)[0]).any():
+            results = body(*carry)
+            if going.ndim:
+                lanes = (going.reshape(going.shape + (1,) * (old.ndim - going.ndim)) for old in carry)
+                results = list(map(np.where, lanes, results, carry))
+            carry = results
+        return carry
+
+    def branch(self, index: Any, branches: Sequence[Body], inputs: list[Any]) -> list[Any]:
+        return branches[min(max(int(index), 0), len(branches) - 1)](*inputs)
+
+    def _compute(self, equation: Any, inputs: list[Any], aval: Any) -> Any:
+        name, params = equation.primitive.name, equation.params
+        if not all(isinstance(array, np.ndarray) for array in inputs):
+            return self._natively(equation, inputs)
+        if name in MOVES or name.startswith("scatter"):
+            return self._moved(equation, inputs, aval)
+        if name == "convert_element_type":
+            return self._converted(inputs[0], equation.invars[0].aval, aval)
+        if name == "iota":
+            counts = np.indices(params["shape"])[params["dimension"]].astype(object)
+            return self._each(arb, counts) if is_float(aval) else counts
+        kinds = {array.dtype.kind for array in inputs}
+        if name in _BITS and kinds <= {"b", "O"}:
+            return _BITS[name](*inputs)
+        if name in ("reduce_and", "reduce_or") and kinds == {"b"}:
+            return _BITS[name.removeprefix("reduce_")].reduce(inputs[0], tuple(params["axes"]))
+        found = self._arithmetic(equation, inputs, aval) if kinds == {"O"} else None
+        return self._natively(equation, inputs) if found is None else found
+
+    def _arithmetic(self, equation: Any, inputs: list[np.ndarray], aval: Any) -> Any:
+        name, params, numbers = equation.primitive.name, equation.params, self.numbers
+        if name in _OPERATORS:
+            return _OPERATORS[name](*inputs)
+        if name in COMPARISONS:
+            return getattr(operator, name[:2])(self._each(numbers.order, *inputs).astype(float), 0)
+        if name in ("max", "min"):
+            return self._combiners[name](*inputs)
+        if name == "clamp":
+            return self._combiners["min"](self._combiners["max"](inputs[1], inputs[0]), inputs[2])
+        if name in ("square", "integer_pow"):
+            return self._each(partial(self._power, params.get("y", 2)), inputs[0])
+        if (
+            name.startswith(("reduce_", "cum"))
+            and (how := name.removeprefix("reduce_").removeprefix("cum")) in self._combiners
+        ):
+            return self._reduced(self._combiners[how], inputs[0], params, aval)
+        if name == "dot_general":
+            self._spend(
+                2 * aval.size * math.prod(inputs[0].shape[at] for at in params["dimension_numbers"][0][0])
+            )
+            product = dot_general(*inputs, **params)
+            return self._each(arb, product) if is_float(aval) else product
+        if name in ("sort", "top_k", "argmax", "argmin"):
+            return self._ranked(name, inputs, params)
+        if name in FACTORISATIONS:
+            return self._by_matrix(partial(FACTORISATIONS[name], numbers, **params), inputs, equation)
+        if not is_float(equation.invars[0].aval):
+            return self._each(_ON_WHOLE_NUMBERS[name], *inputs) if name in _ON_WHOLE_NUMBERS else None
+        if name == "is_finite":
+            return self._each(arb.is_finite, inputs[0])
+        if name == "round":
+            to_even = params["rounding_method"] == jax.lax.RoundingMethod.TO_NEAREST_EVEN
+            return self._each(partial(numbers.round, to_even=to_even), inputs[0])
+        if name in FUNCTIONS:
+            return self._each(lambda *balls: FUNCTIONS[name](numbers, *map(arb, balls)), *inputs)
+        return None
+
+    def _power(self, exponent: int, base: Any) -> Any:
+        # Arb's own power of a ball around 0 is NaN.
+        power = math.prod([base] * abs(exponent), start=ONE if isinstance(base, arb) else 1)
+        return power if exponent >= 0 else self.numbers.div(ONE, arb(power))
+
+    def _moved(self, equation: Any, inputs: list[np.ndarray], aval: Any) -> Any:
+        name = equation.primitive.name
+        if name in moves.RULES:
+            return moves.RULES[name](*inputs, **equation.params)
+        if name == "pad":
+            return moves.pad(equation, *inputs)
+        indices = inputs[1].astype(equation.invars[1].aval.dtype)
+        if name == "gather":
+            given = equation.params["fill_value"]
+            fill = np.asarray((np.nan if is_float(aval) else 0) if given is None else given, aval.dtype)
+            return moves.gather(equation, inputs[0], indices, self.constant(fill, aval))
+        how = name.removeprefix("scatter").lstrip("-_")
+        return moves.scatter(equation, inputs[0], indices, inputs[2], self._combiners[how] if how else None)
+
+    def _converted(self, array: np.ndarray, old: Any, new: Any) -> Any:
+        if is_float(new):
+            if is_float(old) and jnp.finfo(new.dtype).bits < min(jnp.finfo(old.dtype).bits, 32):
+                raise NoBallForm(f"rounding to {new.dtype}")
+            return array if is_float(old) else self._each(arb, array.astype(object))
+        if new.dtype == bool:
+            return self._each(self.numbers.sign, array) != 0 if is_float(old) else array != 0
+        if is_float(old):
+            if not all(ball.is_finite() for ball in array.flat):
+                raise NoBallForm("infinity as a whole number")
+            array = self._each(lambda ball: int(self.numbers.trunc(ball).fmpz()), array)
+        if is_signed(new):
+            return array if array.dtype == object else array.astype(new.dtype)
+        return self._each(lambda whole: int(whole) % 2 ** np.iinfo(new.dtype).bits, array)
+
+    def _reduced(self, combine: Any, array: np.ndarray, params: Any, aval: Any) -> Any:
+        self._spend(array.size)
+        if "axes" not in params:
+            flipped = (params["axis"],) * params["reverse"]
+            return np.flip(combine.accumulate(np.flip(array, flipped), params["axis"]), flipped)
+        if not array.size:
+            return self.constant(np.full(aval.shape, combine.identity, aval.dtype), aval)
+        for axis in sorted(params["axes"], reverse=True):
+            array = np.asarray(combine.reduce(array, axis), dtype=object)
+        return array
+
+    def _ranked(self, name: str, inputs: list[np.ndarray], params: Any) -> Any:
+        axis = params["axes"][0] if "axes" in params else params.get("dimension", params.get("axis", -1))
+        lanes = [np.moveaxis(array, axis, -1) for array in inputs]
+        sign, keys = -1 if name in ("top_k", "argmax") else 1, lanes[: params.get("num_keys", 1)]
+        self._spend(EFFORT_OF_A_FUNCTION * lanes[0].size * lanes[0].shape[-1].bit_length())
+
+        def compare(lane: tuple[int, ...], first: int, second: int) -> Any:
+            return sign * next(
+                filter(None, (self.numbers.order(key[lane][first], key[lane][second]) for key in keys)), 0
+            )
+
+        order = np.empty(lanes[0].shape, dtype=int)
+        for lane in np.ndindex(order.shape[:-1]):
+            order[lane] = sorted(range(lanes[0].shape[-1]), key=cmp_to_key(partial(compare, lane)))
+        if name.startswith("arg"):
+            return order[..., 0]
+        order = order[..., : params.get("k")]
+        results = [np.take_along_axis(array, order, -1) for array in lanes] + [order] * (name == "top_k")
+        return [np.moveaxis(array, -1, axis) for array in results]
+
+    def _by_matrix(
+        self, factorise: Callable[..., list[np.ndarray]], inputs: list[np.ndarray], equation: Any
+    ) -> Any:
+        slow = equation.primitive.name in ("eigh", "svd")
+        self._spend(inputs[0].size * inputs[-1].shape[-1] * (EFFORT_OF_A_FACTORISATION if slow else 2))
+        results = [np.empty(result.aval.shape, dtype=object) for result in equation.outvars]
+        for at in np.ndindex(inputs[0].shape[:-2]):
+            for result, part in zip(results, factorise(*(array[at] for array in inputs)), strict=True):
+                result[at] = part
+        return results
+
+    def _natively(self, equation: Any, inputs: list[Any]) -> list[Any]:
+        """For what involves no rounding: keys, bits, and the floats that are made of bits."""
+        name, avals = equation.primitive.name, [atom.aval for atom in (*equation.invars, *equation.outvars)]
+        if name not in ("bitcast_convert_type", "nextafter") and any(map(is_float, avals)):
+            raise NoBallForm(name)
+        try:
+            plain = [
+                x.astype(aval.dtype) if x.dtype == object else x
+                for x, aval in zip(inputs, avals, strict=False)
+            ]
+        except (OverflowError, TypeError):
+            raise NoBallForm(f"{name} of a number that does not fit its type") from None
+        return [
+            self._each(arb, np.asarray(result, float)) if is_float(result) else result
+            for result in bind(equation, plain)
+        ]
+
+    def _from_floats(self, value: Any, dtype: Any) -> np.ndarray:
+        floats = np.asarray(value, dtype=float)
+        if not self._nudge:
+            return self._each(arb, floats)
+
+        def nudged(number: float, error: float) -> arb:
+            digits = f"{abs(math.frexp(number)[0])} {abs(self._nudge)}"
+            draw = int.from_bytes(hashlib.blake2s(digits.encode(), digest_size=4).digest()) / 2**31 - 1
+            return arb(number) * (
+                1 + arb(NUDGE * error * math.copysign(0.5 + abs(draw) / 2, draw * self._nudge))
+            )
+
+        return self._each(nudged, floats, relative_error(floats, dtype))
+
+    def _each(self, function: Callable[..., Any], *arrays: Any) -> np.ndarray:
+        self._spend(EFFORT_OF_A_FUNCTION * max(map(np.size, arrays)))
+        return np.asarray(np.frompyfunc(function, len(arrays), 1)(*arrays), dtype=object)
+
+    @staticmethod
+    def _held(value: Any, aval: Any) -> Any:
+        if not isinstance(aval.dtype, np.dtype):  # a random key
+            return value
+        array = np.asarray(int(value), dtype=object) if isinstance(value, int) else np.asarray(value)
+        return array.astype(object if is_float(aval) or is_signed(aval) else aval.dtype, copy=False)
+
+    def _spend(self, effort: float) -> None:
+        self.effort_left -= effort
+        if self.effort_left < 0:
+            raise TooCostly

@@ -1,0 +1,114 @@
+"""Reading a jaxpr: the equations that matter, and what their primitives have in common."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.extend.core import Literal, Var
+
+# For each primitive that only moves numbers about, the operands that it moves. The others are positions.
+MOVES: dict[str, slice] = {
+    **dict.fromkeys(
+        "broadcast_in_dim concatenate copy copy_p device_put optimization_barrier pad reshape rev slice split "
+        "squeeze stack stop_gradient tile transpose unstack".split(),
+        slice(None),
+    ),
+    "select_n": slice(1, None),
+    "gather": slice(1),
+    "dynamic_slice": slice(1),
+    "dynamic_update_slice": slice(2),
+}
+SELECTS = frozenset("max min clamp reduce_max reduce_min cummax cummin".split())
+SUMS = frozenset("reduce_sum cumsum dot_general".split())
+COMPARISONS = frozenset("eq ne lt le gt ge eq_to lt_to le_to".split())
+
+_live: WeakKeyDictionary[Any, list[Any]] = WeakKeyDictionary()
+
+
+def is_float(value: Any) -> bool:
+    return _is_float(value.dtype)
+
+
+@cache
+def _is_float(dtype: Any) -> bool:
+    return bool(jnp.issubdtype(dtype, jnp.floating))
+
+
+def is_signed(value: Any) -> bool:
+    """Unsigned numbers are bits, such as a generator's, and are meant to wrap."""
+    return getattr(value.dtype, "kind", "") == "i"
+
+
+def opened(jaxpr: Any) -> tuple[Any, Sequence[Any]]:
+    """A jaxpr, closed or not, and its constants."""
+    return getattr(jaxpr, "jaxpr", jaxpr), getattr(jaxpr, "consts", ())
+
+
+def equations(jaxpr: Any) -> list[Any]:
+    """Those that the outputs depend on, with a whole number's power as one `pow`."""
+    if jaxpr not in _live:
+        needed, kept = {atom for atom in jaxpr.outvars if isinstance(atom, Var)}, []
+        for equation in reversed(list(_with_whole_powers(jaxpr.eqns))):
+            if not needed.isdisjoint(equation.outvars):
+                kept.append(equation)
+                needed.update(atom for atom in equation.invars if isinstance(atom, Var))
+        _live[jaxpr] = kept[::-1]
+    return _live[jaxpr]
+
+
+def inner_jaxprs(equation: Any) -> Iterator[Any]:
+    for value in equation.params.values():
+        yield from (one for one in (value if isinstance(value, tuple) else [value]) if hasattr(one, "eqns"))
+
+
+def all_jaxprs(jaxpr: Any) -> Iterator[Any]:
+    yield jaxpr
+    for equation in jaxpr.eqns:
+        for inner in inner_jaxprs(equation):
+            yield from all_jaxprs(inner)
+
+
+def constants(jaxpr: Any) -> Iterator[Any]:
+    for each in all_jaxprs(jaxpr):
+        body, closed_over = opened(each)
+        yield from closed_over
+        atoms = [*(atom for equation in body.eqns for atom in equation.invars), *body.outvars]
+        yield from (atom.val for atom in atoms if isinstance(atom, Literal))
+
+
+def bind(equation: Any, inputs: Sequence[Any], **changes: Any) -> list[Any]:
+    """JAX's own result."""
+    primitive = equation.primitive
+    if primitive.name == "pow" and is_signed(equation.outvars[0].aval):
+        # No whole number is a negative power of anything but ±1, where the sign makes no difference.
+        return [jnp.power(inputs[0], jnp.abs(inputs[1]))]
+    result = primitive.bind(*inputs, **primitive.get_bind_params(equation.params | changes))
+    return list(result) if primitive.multiple_results else [result]
+
+
+def _with_whole_powers(listed: Sequence[Any]) -> Iterator[Any]:
+    """JAX unrolls such a power into squarings that read six bits of the exponent, so 2**64 is 1 and 2**-1 is noise."""
+    names, at = [equation.primitive.name for equation in listed], 0
+    while at < len(listed):
+        if names[at : at + 3] == ["eq", "ne", "and"] and is_signed(listed[at].invars[0].aval):
+            pattern, result, power = _unrolled_power()
+            if names[at : at + len(pattern)] == pattern:
+                operands = [listed[at].invars[0], listed[at + 1].invars[0]]
+                yield power.replace(invars=operands, outvars=listed[at + result].outvars)
+                at += len(pattern)
+                continue
+        yield listed[at]
+        at += 1
+
+
+@cache
+def _unrolled_power() -> tuple[list[str], int, Any]:
+    """Its primitives in this release of JAX, which of them gives the result, and an equation to stand for it."""
+    jaxpr = jax.make_jaxpr(jnp.power)(np.int32(2), np.int32(2)).jaxpr
+    result = [equation.outvars[0] for equation in jaxpr.eqns].index(jaxpr.outvars[0])
+    (power,) = jax.make_jaxpr(jax.lax.pow)(np.float32(2), np.float32(2)).eqns
+    return [equation.primitive.name for equation in jaxpr.eqns], result, power

@@ -1,0 +1,122 @@
+"""Each value's own rounding error: how far it moves when every float operation on the way is shaken a little."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxbias.engine.evaluation.arithmetic.equations import MOVES, SELECTS, SUMS, all_jaxprs, bind
+from jaxbias.engine.evaluation.arithmetic.interpreter import Staged
+from jaxbias.engine.evaluation.arithmetic.literals import relative_error
+from jaxbias.runtime.chunks import OverPoints, Take
+
+# In units of ε. A shake of 1 would round away to nothing.
+STRENGTH = 16
+OFFSETS = 4_093
+
+_EXACT = (
+    MOVES.keys()
+    | SELECTS
+    | set("abs neg sign floor ceil round sort top_k iota scatter bitcast_convert_type".split())
+)
+# Every entry of their result has an error in proportion to the largest.
+_NORMWISE = frozenset("eig eigh svd qr geqrf householder_product fft".split())
+
+
+class Shaken(Staged):
+    def __init__(self, noise: Array) -> None:
+        self._noise, self._used = noise, 0
+
+    def constant(self, value: Any, aval: Any) -> Any:
+        if (
+            not jnp.issubdtype(aval.dtype, jnp.floating)
+            or not (error := relative_error(value, aval.dtype)).any()
+        ):
+            return value
+        return (value * (1 + STRENGTH * error * self._draw(aval.shape))).astype(aval.dtype)
+
+    def apply(self, equation: Any, inputs: list[Any]) -> list[Any]:
+        name, results = equation.primitive.name, bind(equation, inputs)
+        if name in _EXACT or not any(map(_rounds, results)):
+            return results
+        if name == "convert_element_type" and not _narrows_to_float32(equation):
+            return results
+        if name in SUMS and jnp.isdtype(results[0].dtype, "real floating"):
+            return [self.shaken(results[0], *bind(equation, [jnp.abs(term) for term in inputs]))]
+        return [
+            self.shaken(result, jnp.abs(result).max() if name in _NORMWISE and _rounds(result) else None)
+            for result in results
+        ]
+
+    def shaken(self, value: Array, scale: Array | None = None) -> Array:
+        """By a few roundings of `scale`, which is by default the value itself."""
+        if not _rounds(value):
+            return value
+        step = (STRENGTH * float(jnp.finfo(value.dtype).eps) * self._draw(value.shape)).astype(value.dtype)
+        return (
+            value * (1 + step)
+            if scale is None
+            else value + step * jnp.minimum(scale, jnp.finfo(scale.dtype).max)
+        )
+
+    def _draw(self, shape: tuple[int, ...]) -> Array:
+        size = math.prod(shape)
+        start, self._used = self._used % OFFSETS, self._used + size
+        return jax.lax.reshape(jax.lax.slice(self._noise, [start], [start + size]), shape)
+
+
+class Rounding:
+    """Estimates the rounding error of each output of a function of one point and of some shared arguments."""
+
+    def __init__(
+        self, function: Callable[..., Any], example: tuple[Any, ...], size: int, work: float
+    ) -> None:
+        jaxpr, shapes = jax.make_jaxpr(function, return_shape=True)(*example)
+        arrays = (
+            atom
+            for each in all_jaxprs(jaxpr)
+            for equation in each.eqns
+            for atom in (*equation.invars, *equation.outvars)
+        )
+        ends = [*jaxpr.in_avals, *jaxpr.out_avals, *(atom.aval for atom in arrays)]
+        self._numbers = OFFSETS + max(math.prod(getattr(aval, "shape", ())) for aval in ends)
+
+        def at_point(point: Any, noise: Array, *shared: Any) -> Any:
+            arithmetic = Shaken(noise)
+            results = arithmetic.run(jaxpr, *map(arithmetic.shaken, jax.tree.leaves((point, *shared))))
+            return jax.tree.unflatten(jax.tree.structure(shapes), results)
+
+        self._sweep = OverPoints(at_point, size, shared=len(example), work=work)
+
+    def __call__(self, take: Take, count: int, *shared: Any) -> Any:
+        """The widest of four tries, scaled back to one rounding. NaN if every try leaves a function's domain."""
+        noise = _noise(self._numbers)
+        still, *tries = (
+            self._sweep.start(take, count, each, *shared) for each in (0 * noise[0], *noise, *-noise)
+        )
+        return jax.tree.map(
+            lambda at_rest, *moved: np.fmax.reduce(np.abs(np.array(moved) - at_rest)) / STRENGTH,
+            still(),
+            *(wait() for wait in tries),
+        )
+
+
+@cache
+def _noise(size: int) -> np.ndarray:
+    """Each is also tried with its sign turned, so that a value on the edge of a jump is shaken over it."""
+    random = np.random.default_rng(0)
+    return random.uniform(0.25, 1, (size, 2)).T * np.random.default_rng(1).choice([-1, 1], (size, 2)).T
+
+
+def _rounds(value: Any) -> bool:
+    return bool(jnp.issubdtype(value.dtype, jnp.inexact) and np.size(value))
+
+
+def _narrows_to_float32(equation: Any) -> bool:
+    """A cast to anything narrower is the subject of a claim, and no accident."""
+    return bool(equation.params["new_dtype"] == np.float32 and equation.invars[0].aval.dtype != bool)

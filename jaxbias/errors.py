@@ -5,6 +5,7 @@ import sysconfig
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
+from types import FrameType
 
 _LIBRARY_FOLDERS = (Path(__file__).parent, *(Path(sysconfig.get_path(p)) for p in ("stdlib", "purelib")))
 
@@ -23,11 +24,26 @@ def users_line(error: BaseException) -> str | None:
     """`file:line` of the innermost frame that is neither ours nor a library's."""
     if isinstance(error, SyntaxError) and error.filename:
         return f"{error.filename}:{error.lineno}"
-    for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        path = Path(frame.filename)
-        if not frame.filename.startswith("<frozen") and not any(map(path.is_relative_to, _LIBRARY_FOLDERS)):
-            return f"{frame.filename}:{frame.lineno}"
-    return None
+    return _innermost(reversed(list(traceback.walk_tb(error.__traceback__))))
+
+
+def callers_line() -> str | None:
+    """The same for the call that is under way."""
+    return _innermost(traceback.walk_stack(None))
+
+
+def is_users_file(name: str) -> bool:
+    return not name.startswith("<frozen") and not any(map(Path(name).is_relative_to, _LIBRARY_FOLDERS))
+
+
+def _innermost(frames: Iterable[tuple[FrameType, int]]) -> str | None:
+    # A dataclass's __init__ is compiled from a string.
+    places = (
+        (frame.f_code.co_filename, line)
+        for frame, line in frames
+        if frame.f_code.co_name != "__init__" or frame.f_code.co_filename != "<string>"
+    )
+    return next((f"{name}:{line}" for name, line in places if is_users_file(name)), None)
 
 
 def summarise(error: BaseException) -> str:

@@ -112,6 +112,10 @@ class ByClaim(Outcome, Generic[Result]):
     def witness(self) -> dict[str, Any] | None:
         return self._only.witness
 
+    @property
+    def confirmed(self) -> bool | None:
+        return self._only.confirmed
+
     def __repr__(self) -> str:
         return "\n".join(map(repr, self))
 

@@ -9,7 +9,7 @@ from typing import Any
 from jaxbias.engine.claims.axes import Axis
 from jaxbias.engine.claims.catalogue import Found
 from jaxbias.engine.claims.claim import Claim
-from jaxbias.engine.verify.checking import isolate
+from jaxbias.engine.verify.pinning import isolate
 from jaxbias.runtime.settings import DEFAULT_DRAWS, Settings
 
 
@@ -42,7 +42,11 @@ class Replay:
             for name, given in over.items()
         }
         if self.found.target is None or None in texts.values():
-            options |= ({"over": dict(over)} if over else {}) | ({"thorough": True} if thorough else {})
+            said = {
+                name: texts[name] or given if isinstance(given, Axis) else given
+                for name, given in over.items()
+            }
+            options |= ({"over": said} if over else {}) | ({"thorough": True} if thorough else {})
             subject = repr(self.found.target) if self.found.target else "claim"
             return (
                 f"jb.verify({subject}, {', '.join(f'{name}={value!r}' for name, value in options.items())})"

@@ -39,6 +39,10 @@ class Verification(ByClaim[ClaimResult]):
     def data(self) -> "xarray.Dataset":
         return self._only.data
 
+    @property
+    def resolution(self) -> float | None:
+        return self._only.resolution
+
     def _commands(self) -> list[dict[str, str]]:
         commands = [{"replay": replay.whole()} for replay in self._replays]
         for found, result, replay in zip(commands, self, self._replays, strict=True):

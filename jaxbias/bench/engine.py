@@ -11,7 +11,7 @@ from jaxbias.engine.claims.axes import Integers, Range
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.claims.relations import equals
 from jaxbias.engine.evaluation.evaluator import Evaluator
-from jaxbias.engine.verify.sweep import Sweep
+from jaxbias.engine.verify.verifier import Verifier
 from jaxbias.runtime.compiling import compiler_options
 from jaxbias.runtime.settings import Settings
 
@@ -47,7 +47,7 @@ def build(seed: int, dtype: np.dtype, scale: float) -> Workload:
         size=len(alphas),
         function=least_margin,
         arguments=chunks[0],
-        job=lambda: Sweep(evaluator, seed).run().margin,
+        job=lambda: Verifier(evaluator, seed).run().margin,
         calls=len(chunks),
         baselines={"jit(vmap) by hand": lambda: min(jax.device_get([by_hand(*chunk) for chunk in chunks]))},
         compare=lambda mine, other: Agreement(float(abs(mine - other)), 1e-3, "tolerances"),

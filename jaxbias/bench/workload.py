@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxbias.engine.evaluation.tolerance import default_rtol
+from jaxbias.runtime.precision import default_rtol
 
 MAX_STANDARD_ERRORS = 5.0
 

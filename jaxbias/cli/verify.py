@@ -67,13 +67,14 @@ def command(
             checkpoint=screen.unfinished("verify", resume=resume),
             resume=resume,
             threads=THREADS,
-            on_result=lambda result: announce(screen, result),
+            on_result=lambda result: announce(screen, result, alone=bool(targets)),
         )
         conclude(screen, list(verification), settings)
         screen.finish(verification)
 
 
-def announce(screen: Terminal, result: "ClaimResult | SearchResult") -> None:
+def announce(screen: Terminal, result: "ClaimResult | SearchResult", *, alone: bool = False) -> None:
+    """`alone` is for claims that the user has named, of which even one that holds gets a second line."""
     from jaxbias.runtime.wording import counted
 
     claim = result.claim
@@ -83,7 +84,11 @@ def announce(screen: Terminal, result: "ClaimResult | SearchResult") -> None:
     size = f"{counted(result.points, 'point'):>16} {result.seconds:5.1f} s"
     screen.say((f"{result.verdict:<12}", result.verdict), f" {claim.id:<42} {size}{remark}")
     if result.verdict != "holds":
-        screen.say(f"{'':<13}{result.reason}")
+        screen.say(f"{'':<13}{result.reason} {result.strength or ''}".rstrip())
+    elif alone:
+        screen.say(f"{'':<13}{result.strength}")
+    for warning in claim.warnings:
+        screen.say((f"{'warning':<12}", "inconclusive"), f" {warning}")
 
 
 def conclude(screen: Terminal, results: "Sequence[ClaimResult | SearchResult]", settings: "Settings") -> None:

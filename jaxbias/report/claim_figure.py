@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,10 @@ MAX_LINE_POINTS = 2_000
 
 def claim_plot(result: ClaimResult) -> Plot | None:
     """None if no point gave a value to draw."""
+    if result.through and (plot := claim_plot(result.through)):
+        return replace(
+            plot, caption="The grid met the claim. These are points off it, where the verdict was decided."
+        )
     if result.worst is None:
         return None
     if not result.record.complete:
@@ -61,7 +66,8 @@ def _draw_sweep(result: ClaimResult) -> Figure:
     judged = [at for at in (view.across, view.second) if at is not None]
     if by_order and view.second is not None:
         judged = judged[1:]
-    worst = np.fmin.reduce(margin, axis=tuple(set(range(margin.ndim)) - set(judged)))
+    others = tuple(set(range(margin.ndim)) - set(judged))
+    worst = np.fmin.reduce(margin, axis=others)
     flagged = view.flagged and tuple(view.flagged[at] for at in judged)
     if len(judged) == 2:
         worst = worst.T if judged[0] < judged[1] else worst
@@ -69,7 +75,10 @@ def _draw_sweep(result: ClaimResult) -> Figure:
             right, view.dimensions[judged[0]], view.dimensions[judged[1]], worst, flagged, relation
         )
     elif by_order:
-        draw_slopes(right, view.dimensions[judged[0]], worst, flagged[0] if flagged else None, relation.power)
+        slopes = np.fmin.reduce(view.arrays.get("slope", margin), axis=others)
+        draw_slopes(
+            right, view.dimensions[judged[0]], slopes, flagged[0] if flagged else None, relation.power
+        )
     else:
         draw_margin_line(right, view.dimensions[judged[0]], worst, flagged[0] if flagged else None, relation)
     return figure

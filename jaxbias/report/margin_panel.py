@@ -9,7 +9,6 @@ from matplotlib.colors import LinearSegmentedColormap, TwoSlopeNorm
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
 from jaxbias.engine.claims.relations import Relation
-from jaxbias.engine.verify.judges.order import SLOPE_SLACK
 from jaxbias.report.style import ALARM, COLOURS, GREY, log_scale, power_of_ten, whole_ticks
 from jaxbias.report.sweep_view import Dimension
 
@@ -81,19 +80,17 @@ def draw_margin_line(
 
 
 def draw_slopes(
-    panel: Axes, across: Dimension, margin: np.ndarray, flagged: int | None, order: float
+    panel: Axes, across: Dimension, slopes: np.ndarray, flagged: int | None, order: float
 ) -> None:
-    """The margin of an order of approximation is a fitted slope, which is clearer as it is."""
-    required = order - SLOPE_SLACK
-    slopes, x = np.maximum(required + margin * SLOPE_SLACK, -order), across.positions
+    """The margin of an order of approximation is the error's slope nearest the limit, which is clearer as it is."""
+    slopes, x = np.maximum(slopes, -order), across.positions
     panel.plot(x, slopes, "o", color=COLOURS[0])
-    low = np.fmin.reduce(slopes, initial=required) - 0.2
-    panel.axhspan(low, required, color=ALARM, alpha=0.08, linewidth=0)
+    low = np.fmin.reduce(slopes, initial=order) - 0.2
     panel.axhline(order, color=GREY, linewidth=0.6)
     if flagged is not None:
         panel.plot(x[flagged], slopes[flagged], **MARK)
     panel.set_ylim(low, np.fmax.reduce(slopes, initial=order) + 0.2)
-    panel.set_title("Least fitted slope (red is a miss)")
+    panel.set_title("Least slope of the error (the line is the order)")
     label_across(panel, across)
 
 

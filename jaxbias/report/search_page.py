@@ -12,7 +12,7 @@ from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.report.claim_figure import claim_plot
 from jaxbias.report.page import Cell, Page, Plot, Section
 from jaxbias.report.style import log_scale, panels
-from jaxbias.report.verdicts_page import claim_facts, headline, verdict_table
+from jaxbias.report.verdicts_page import claim_facts, explanation, headline, verdict_table
 
 
 def search_page(
@@ -26,7 +26,7 @@ def search_page(
             title=search.claim.id,
             anchor=f"claim-{number}",
             badge=Cell(search.verdict, tone=search.verdict),
-            paragraphs=[search.claim.statement, search.reason],
+            paragraphs=explanation(search),
             plots=_plots(search, slices.get(search.claim.id)),
             facts={
                 "Relation": claim_facts(search.claim)["Relation"],

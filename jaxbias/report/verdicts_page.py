@@ -15,7 +15,7 @@ from jaxbias.runtime.wording import counted, format_point
 
 EVIDENCE = {
     "deterministic": "computed at every point",
-    "guaranteed": "sampled; the chance of a wrong verdict is at most 1 in 1,000 (empirical Bernstein)",
+    "guaranteed": "sampled; the chance of a wrong verdict is at most 1 in 1,000",
     "calibrated": "sampled; the chance of a wrong verdict is calibrated to 1 in 1,000, not guaranteed",
 }
 
@@ -41,6 +41,11 @@ def claim_facts(claim: Claim) -> dict[str, str]:
         "Relation": f"{claim.subject} {claim.relation}",
         "Grid": grid + (", where the hypotheses hold" if claim.assume else ""),
     }
+
+
+def explanation(result: ClaimResult | SearchResult) -> list[str]:
+    warnings = [f"Warning: {warning}" for warning in result.claim.warnings]
+    return [result.claim.statement, f"{result.reason} {result.strength or ''}".rstrip(), *warnings]
 
 
 def verdict_table(results: Sequence[ClaimResult | SearchResult]) -> Table | None:
@@ -87,7 +92,7 @@ def _section(number: int, result: ClaimResult, commands: Mapping[str, str]) -> S
     claim = result.claim
     facts = claim_facts(claim)
     if result.rtol is not None:
-        atol = "rounding" if claim.relation.atol is None else f"{claim.relation.atol:g}"
+        atol = "each value's own rounding" if claim.relation.atol is None else f"{claim.relation.atol:g}"
         facts |= {
             "Tolerance": f"relative {result.rtol:g}, absolute {atol}",
             "Evidence": EVIDENCE[result.evidence],
@@ -105,7 +110,7 @@ def _section(number: int, result: ClaimResult, commands: Mapping[str, str]) -> S
         title=claim.id,
         anchor=f"claim-{number}",
         badge=Cell(result.verdict + expectation, tone=result.verdict),
-        paragraphs=[claim.statement, result.reason],
+        paragraphs=explanation(result),
         plots=[plot for plot in (region_plot(result), claim_plot(result)) if plot],
         facts=facts,
         commands=commands,

@@ -16,8 +16,8 @@ from jaxbias.engine.claims.statistics import Summary
 from jaxbias.engine.evaluation.evaluator import Evaluator
 from jaxbias.engine.evaluation.gradients import with_gradient
 from jaxbias.engine.evaluation.grid import Grid
-from jaxbias.engine.evaluation.tolerance import relative_rounding
 from jaxbias.engine.evaluation.tracing import Arguments
+from jaxbias.runtime.precision import relative_rounding
 from jaxbias.runtime.settings import FIRST_DRAWS, Settings
 
 RISK = 0.05

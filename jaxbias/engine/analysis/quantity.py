@@ -13,9 +13,10 @@ from jax import Array
 from jaxbias.engine.claims.axes import Axis
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.claims.overrides import check_names, override
+from jaxbias.engine.evaluation.costs import footprint, work
 from jaxbias.engine.evaluation.gradients import with_gradient
 from jaxbias.engine.evaluation.program import CHUNK_BYTES
-from jaxbias.engine.evaluation.tracing import Arguments, PointFunctions, footprint, work
+from jaxbias.engine.evaluation.tracing import Arguments, PointFunctions
 from jaxbias.errors import InputError
 from jaxbias.runtime.checks import whole_number
 from jaxbias.runtime.chunks import OverPoints

@@ -6,8 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxbias.engine.analysis.quantity import Quantity, repeated
-from jaxbias.engine.evaluation.tolerance import relative_rounding
 from jaxbias.engine.evaluation.tracing import Arguments
+from jaxbias.runtime.precision import relative_rounding
 
 POINTS = 129
 DRAWS = 2**12

@@ -13,8 +13,8 @@ from jax import Array
 
 from jaxbias.engine.analysis.derivative import DIFFERENCE_STEP, derivatives, expectation
 from jaxbias.engine.analysis.quantity import Quantity, repeated
-from jaxbias.engine.evaluation.tolerance import default_rtol, relative_rounding
 from jaxbias.engine.evaluation.tracing import Arguments
+from jaxbias.runtime.precision import default_rtol, relative_rounding
 from jaxbias.runtime.settings import Settings
 
 MOST_SCANNED, LEAST_SCANNED = 2**12, 2**6

@@ -17,7 +17,7 @@ from scipy.special import stdtrit
 from jaxbias.engine.analysis.quantity import Index, Quantity
 from jaxbias.engine.claims.axes.vectors import MAX_VECTOR_SIZE
 from jaxbias.engine.claims.claim import Claim
-from jaxbias.engine.evaluation.tolerance import relative_rounding
+from jaxbias.runtime.precision import relative_rounding
 from jaxbias.runtime.settings import Progress, Settings
 from jaxbias.runtime.wording import format_point
 

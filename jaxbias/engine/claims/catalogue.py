@@ -13,6 +13,7 @@ from typing import Any
 import jax
 
 from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.claims.siblings import Siblings
 from jaxbias.errors import InputError, suggest, summarise, users_line
 
 ENTRY_POINT_GROUP = "jaxbias.claims"
@@ -74,9 +75,7 @@ def load_file(path: Path) -> list[Claim]:
     module = ModuleType(f"_jaxbias_claims_{path.stem}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    # As for a script, the file may import its siblings, now or when its functions run.
-    if str(path.parent.resolve()) not in sys.path:
-        sys.path.append(str(path.parent.resolve()))
+    Siblings(path.parent).adopt(module)
     try:
         with jax.enable_x64(True):
             exec(compile(path.read_bytes(), str(path), "exec"), vars(module))

@@ -11,8 +11,9 @@ from jaxbias.engine.claims.axes import Axis, Choice, Shape
 from jaxbias.engine.claims.functions import KEY, ByName
 from jaxbias.engine.claims.relations import Relation
 from jaxbias.engine.claims.statistics import Mean, Statistic
-from jaxbias.errors import InputError, suggest
+from jaxbias.errors import InputError, callers_line, suggest
 from jaxbias.runtime.checks import finite_number
+from jaxbias.runtime.wording import format_value
 
 Verdict = Literal["holds", "refuted", "inconclusive", "error"]
 
@@ -48,6 +49,7 @@ class Claim:
     statistic: Statistic = field(default_factory=Mean, init=False, repr=False)
 
     def __post_init__(self) -> None:
+        vars(self)["given_at"] = callers_line()
         if not isinstance(self.id, str) or not self.id.strip() or not self.id.isprintable():
             raise InputError(f"a claim's id must be one line of text, not {self.id!r}")
         try:
@@ -62,9 +64,32 @@ class Claim:
     def functions(self) -> dict[str, ByName]:
         """The functions that this claim has, by role: observed, predicted, constant, assume."""
         roles = {"observed": self.observed, **self.relation.functions, "assume": self.assume}
+        lines = dict.fromkeys(self.relation.functions, self.relation.given_at)
         return {
-            role: ByName(given, role, list(self.over)) for role, given in roles.items() if given is not None
+            role: ByName(given, role, list(self.over), lines.get(role) or vars(self)["given_at"])
+            for role, given in roles.items()
+            if given is not None
         }
+
+    @property
+    def warnings(self) -> list[str]:
+        """An axis that nothing reads is most often a misspelt parameter, which then keeps its default."""
+        used = {name for function in self.functions.values() for name in function.names}
+        used |= {name for axis in self.over.values() for name in axis.size_names}
+        kept = ", ".join(
+            f"`{name}={format_value(default)}` in {function.role}"
+            for function in self.functions.values()
+            for name, default in function.defaults.items()
+        )
+        remedy = (
+            f" If it was meant for a parameter that keeps its default ({kept}), give both one name."
+            * bool(kept)
+        )
+        return [
+            f"No function names the axis `{name}`, so it changes nothing.{remedy}"
+            for name, axis in self.over.items()
+            if name not in used and (kept or not axis.fixed)
+        ]
 
     @property
     def random(self) -> bool:

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from jaxbias.errors import InputError, suggest
+from jaxbias.errors import InputError, is_users_file, suggest
 
 KEY = "key"
 
@@ -12,8 +12,11 @@ KEY = "key"
 class ByName:
     """A function of some of a claim's parameters. A constant stands for a function of none."""
 
-    def __init__(self, function: Callable[..., Any] | Any, role: str, axes: Collection[str]) -> None:
-        self.role = role
+    def __init__(
+        self, function: Callable[..., Any] | Any, role: str, axes: Collection[str], given_at: str | None
+    ) -> None:
+        """`given_at` is the line to blame for a constant, or for a function that is not the user's own."""
+        self.role, self._given_at = role, given_at
         self.function = function if callable(function) else lambda: function
         try:
             parameters = list(inspect.signature(self.function).parameters.values())
@@ -25,6 +28,7 @@ class ByName:
         passed = [p for p in named if p.name in axes or (p.name == KEY and role == "observed")]
         self._positional = [p.name for p in passed if p.kind is p.POSITIONAL_ONLY]
         self.names = [p.name for p in passed]
+        self.defaults = {p.name: p.default for p in named if p not in passed}
         if any(p.kind is p.VAR_KEYWORD for p in parameters):
             self.names += [name for name in axes if name not in self.names]
 
@@ -36,7 +40,8 @@ class ByName:
     def line(self) -> str | None:
         """`file:line` of the definition, where there is one."""
         code = getattr(inspect.unwrap(self.function), "__code__", None)
-        return code and f"{code.co_filename}:{code.co_firstlineno}"
+        own = code is not None and is_users_file(code.co_filename)
+        return f"{code.co_filename}:{code.co_firstlineno}" if code and own else self._given_at
 
 
 def _check_known(parameter: inspect.Parameter, role: str, axes: Collection[str]) -> None:

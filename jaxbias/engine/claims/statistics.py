@@ -12,7 +12,7 @@ from typing import Any, ClassVar, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from scipy.special import stdtrit
+from scipy.special import betaincinv, stdtrit
 
 from jaxbias.engine.claims.tails import WIDENING_AT_THE_LIMIT, widening
 from jaxbias.runtime.estimates import Estimate
@@ -32,10 +32,18 @@ class Reduction(NamedTuple):
 
 class Summary(NamedTuple):
     estimate: Estimate
+    spread: np.ndarray
+    """Of one draw."""
     constant: np.ndarray
     """All draws were equal, to rounding."""
-    heavy: np.ndarray
-    """The tail check failed, so the interval is not to be trusted."""
+    widening: np.ndarray
+    """What the tails have multiplied the interval by. It is infinite where they are too heavy to trust it."""
+    event: np.ndarray
+    """The draws are 0 or 1, and the interval is exact."""
+
+    @property
+    def heavy(self) -> np.ndarray:
+        return np.isinf(self.widening)
 
 
 class Statistic(ABC):
@@ -49,6 +57,12 @@ class Statistic(ABC):
     @abstractmethod
     def summarise(self, groups: Groups, draws: int, risk: float, bounds: Bounds, rounding: float) -> Summary:
         """With an interval that misses the true value with chance `risk`. `rounding` is relative."""
+
+    @abstractmethod
+    def difference(
+        self, groups: Groups, others: Groups, draws: int, risk: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The half width for the difference between two points that share their draws, and its spread."""
 
     @abstractmethod
     def of(self, draws: Any) -> Any:
@@ -90,22 +104,51 @@ class Mean(Statistic):
         highest, lowest = groups["highest"].max(axis=-1), groups["lowest"].min(axis=-1)
         constant = highest - lowest <= rounding * np.maximum(np.abs(highest), np.abs(lowest))
         mean = np.clip(groups["total"].sum(axis=-1) / draws, lowest, highest)
-        if bounds:
-            half_width = _empirical_bernstein(groups, mean, draws, risk, bounds, rounding)
-            return Summary(Estimate.around(mean, half_width), constant, np.zeros_like(constant))
         standard_error, half_width = _skewed_normal(
             groups["total"] * (GROUPS / draws) - mean[..., None], risk
         )
-        above, below = (groups[end] - mean[..., None] for end in ("highest", "lowest"))
-        factor = widening(above, below, standard_error * draws)
-        half_width *= np.minimum(factor, WIDENING_AT_THE_LIMIT)
-        return Summary(Estimate.around(mean, half_width), constant, np.isinf(factor) & ~constant)
+        factor, spread = np.ones_like(mean), standard_error * math.sqrt(draws)
+        event = _are_events(groups) & (~constant if bounds is None else bounds[0] >= 0 and bounds[1] <= 1)
+        if bounds:
+            half_width = _empirical_bernstein(groups, mean, draws, risk, bounds, rounding)
+        else:
+            above, below = (groups[end] - mean[..., None] for end in ("highest", "lowest"))
+            factor = np.where(constant | event, 1.0, widening(above, below, standard_error * draws))
+        estimate = Estimate.around(mean, half_width * np.minimum(factor, WIDENING_AT_THE_LIMIT))
+        if event.any():
+            low, high = _clopper_pearson(np.where(event, groups["total"].sum(axis=-1), 0), draws, risk)
+            estimate = Estimate(
+                mean, np.where(event, low, estimate.low), np.where(event, high, estimate.high)
+            )
+            # An event that has not been seen has a spread all the same.
+            spread = np.where(event, np.sqrt(np.maximum(low * (1 - low), high * (1 - high))), spread)
+        return Summary(estimate, spread, constant, factor, event)
+
+    def difference(
+        self, groups: Groups, others: Groups, draws: int, risk: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        means = (groups["total"] - others["total"]) * (GROUPS / draws)
+        standard_error, half_width = _skewed_normal(means - means.mean(axis=-1, keepdims=True), risk)
+        return half_width, standard_error * math.sqrt(draws)
 
     def of(self, draws: Any) -> Any:
         return draws.mean(axis=0)
 
     def __str__(self) -> str:
         return "mean"
+
+
+def _are_events(groups: Groups) -> np.ndarray:
+    """Draws between 0 and 1 would have to sum to a whole number in every group to pass for events."""
+    ends = [(groups[end] == 0) | (groups[end] == 1) for end in ("highest", "lowest")]
+    return np.all(ends[0] & ends[1] & (groups["total"] % 1 == 0), axis=-1)
+
+
+def _clopper_pearson(hits: np.ndarray, draws: int, risk: float) -> tuple[np.ndarray, np.ndarray]:
+    def least(count: np.ndarray) -> np.ndarray:
+        return np.where(count > 0, betaincinv(np.maximum(count, 1), draws - count + 1, risk / 2), 0.0)
+
+    return least(hits), 1 - least(draws - hits)
 
 
 def _skewed_normal(deviations: np.ndarray, risk: float) -> tuple[np.ndarray, np.ndarray]:

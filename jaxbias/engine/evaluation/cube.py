@@ -8,7 +8,9 @@ import numpy as np
 
 from jaxbias.engine.claims.claim import Claim
 
-LEAST_GAP = 1 / 128
+# Between the two points of a pair, as a share of the line. A long search would close a small gap to no purpose.
+LEAST_GAP, WIDE_GAP = 1 / 2048, 1 / 128
+NUDGE = 1e-4
 
 Batch = dict[str, np.ndarray]
 """The traced parameters of many points."""
@@ -17,9 +19,11 @@ Batch = dict[str, np.ndarray]
 class Cube:
     """A monotone claim is about two points of a line, so its `paired` parameter holds both, in order."""
 
-    def __init__(self, claim: Claim, static: Mapping[str, Any]) -> None:
+    def __init__(self, claim: Claim, static: Mapping[str, Any], *, widened: bool) -> None:
         self.shapes = claim.shapes(static)
-        self.axes = {name: claim.over[name].widened() for name in self.shapes}
+        self.axes = {
+            name: claim.over[name].widened() if widened else claim.over[name] for name in self.shapes
+        }
         self.paired = claim.relation.along if claim.relation.along in self.shapes else None
         if self.paired:
             self.shapes[self.paired] = (2,)
@@ -32,12 +36,17 @@ class Cube:
         self.discrete = np.repeat(
             [not a.continuous and a.size > 1 for a in self.axes.values()], sizes
         ).astype(bool)
+        self.free = np.repeat([not axis.fixed for axis in self.axes.values()], sizes).astype(bool)
+        self._on_a_line = np.repeat([axis.ordered for axis in self.axes.values()], sizes).astype(bool)
+        self._least_gap = WIDE_GAP if widened else LEAST_GAP
 
     def values(self, unit: np.ndarray) -> Batch:
         batch = {name: axis.from_unit(self._part(unit, name)) for name, axis in self.axes.items()}
         if self.paired:
             axis = self.axes[self.paired]
-            ends = axis.from_unit(np.sort(self._part(unit, self.paired)) * (1 - LEAST_GAP) + [0, LEAST_GAP])
+            ends = axis.from_unit(
+                np.sort(self._part(unit, self.paired)) * (1 - self._least_gap) + [0, self._least_gap]
+            )
             if not axis.continuous:
                 ends[:, 0] = np.minimum(ends[:, 0], axis.limits[1] - 1)
                 ends[:, 1] = np.maximum(ends[:, 1], ends[:, 0] + 1)
@@ -57,19 +66,18 @@ class Cube:
         largest = np.abs(total).max(axis=1, keepdims=True, initial=0.0)
         return total / np.where(largest > 0, largest, 1.0)
 
-    def neighbours(self, batch: Batch, count: int, random: np.random.Generator) -> Batch:
-        """What a grid would put beside each point: a step away on a line, and another sample of a vector."""
-        others = self.values(random.random((count, self.size)))
+    def units(self, batch: Batch, count: int) -> np.ndarray:
+        """Points of the cube near these. A paired parameter, given once, gets a neighbour before it."""
+        unit = np.empty((count, self.size))
         for name, axis in self.axes.items():
-            if axis.ordered:
-                step, (low, high) = (
-                    random.choice([-1, 0, 1], batch[name].shape) / max(axis.size - 1, 1),
-                    axis.limits,
-                )
-                moved = batch[name] * (high / low) ** step if axis.log else batch[name] + step * (high - low)
-                moved = np.clip(moved, low, high)
-                others[name] = moved if axis.continuous else np.rint(moved).astype(int)
-        return others
+            part = axis.to_unit(batch[name]).reshape(count, -1)
+            unit[:, self._columns[name]] = part - [1 / axis.size, 0] if name == self.paired else part
+        return np.clip(unit, 0, 1)
+
+    def nudged(self, unit: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """A little way inside, and off any single point or face. The ends of a line are on every grid, and stay."""
+        moved = unit + NUDGE * (random.random(unit.shape) - unit)
+        return np.where(self._on_a_line & (unit % 1 == 0), unit, moved)
 
     def _part(self, unit: np.ndarray, name: str) -> np.ndarray:
         return unit[:, self._columns[name]].reshape(len(unit), *self.shapes[name])

@@ -15,6 +15,8 @@ from jaxbias.runtime.devices import device_count, share_of, spread
 from jaxbias.runtime.settings import FIRST_DRAWS
 
 POINTS_SHARING_A_DRAW = 32
+# A grid uses the draws below this number, so what a search finds is confirmed on draws that it never saw.
+FIRST_SEARCH_DRAW = 2**31
 # Sums move to float64 on the host this often, which bounds their rounding in float32.
 BATCHES_A_CALL = 32
 
@@ -24,7 +26,11 @@ class Drawer:
 
     def __init__(self, program: Program) -> None:
         self._program, self._claim = program, program.functions.claim
-        self._share = share_of(program.chunk_size(program.trace.bytes * GROUPS, POINTS_SHARING_A_DRAW))
+        self._share = share_of(
+            program.chunk_size(
+                program.trace.bytes * GROUPS, min(program.points, POINTS_SHARING_A_DRAW * device_count())
+            )
+        )
         self._chunk = self._share * device_count()
         fits = max(CHUNK_BYTES // (program.trace.bytes * self._share), 1)
         self._at_once = min(1 << (fits.bit_length() - 1), FIRST_DRAWS)

@@ -1,15 +1,17 @@
 """Running a claim on blocks of its grid."""
 
 import hashlib
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.evaluation.drawing import Drawer
-from jaxbias.engine.evaluation.grid import Block, Grid, Static
-from jaxbias.engine.evaluation.program import Points, Program, Trace
+from jaxbias.engine.evaluation.grid import Block, Grid
+from jaxbias.engine.evaluation.program import Points, Program, Trace, root_key
 from jaxbias.engine.evaluation.tracing import ClaimFailure, PointFunctions
 from jaxbias.runtime.settings import Settings
 
@@ -34,13 +36,23 @@ class Part(NamedTuple):
 
 
 class Evaluator:
-    """Holds a claim's compiled programs, which serve every seed."""
+    """Holds a claim's compiled programs. They serve every seed, and any grid within the claim's domain."""
 
-    def __init__(self, claim: Claim, settings: Settings) -> None:
+    def __init__(self, claim: Claim, settings: Settings, points: int | None = None) -> None:
+        """Chunks are sized for `points` at each static choice: by default, those of the claim's grid."""
         self.claim = claim
         self.settings = settings
-        self._programs: dict[Static, Program] = {}
+        self._points = points or math.prod(axis.size for axis in claim.over.values() if not axis.static)
+        self._programs: dict[tuple[int | None, ...], Program] = {}
         self._drawers: dict[Program, Drawer] = {}
+
+    def program(self, static: Mapping[str, Any]) -> Program:
+        choices = self.claim.choices
+        key = tuple(axis.position(static[name]) for name, axis in choices.items())
+        if key not in self._programs:
+            functions = PointFunctions(self.claim, {name: static[name] for name in choices})
+            self._programs[key] = Program(functions, self._points, self.settings)
+        return self._programs[key]
 
     def parts(self, grid: Grid, block: Block, selected: np.ndarray) -> Iterator[Part]:
         for piece in grid.by_choice(block):
@@ -57,7 +69,16 @@ class Evaluator:
                     if piece == block
                     else np.arange(block.size).reshape(block.shape)[inside].ravel()[positions]
                 )
-                yield Part(self._program(grid, first, points), points, rows, first)
+                yield Part(self.program(grid.static_at(first)), points, rows, first)
+
+    def rounding(self, grid: Grid, indices: np.ndarray) -> Iterator[tuple[np.ndarray, dict[str, np.ndarray]]]:
+        """`Program.rounding` at any grid indices, one a row. It comes by static choice, with the rows' numbers."""
+        columns = [grid.names.index(name) for name in grid.choices]
+        _, firsts, kinds = np.unique(indices[:, columns], axis=0, return_index=True, return_inverse=True)
+        for kind, first in enumerate(firsts):
+            rows, static = np.flatnonzero(kinds == kind), grid.static_at(tuple(indices[first]))
+            take = partial(grid.arguments, static, indices[rows])
+            yield rows, self.program(static).rounding(Points(take, len(rows), root_key(grid.seed)))
 
     def hypotheses(self, grid: Grid, block: Block) -> np.ndarray:
         """Whether each point meets the hypotheses."""
@@ -69,7 +90,7 @@ class Evaluator:
                 slack = part.program.hypotheses(part.points)
             except ClaimFailure as failure:
                 raise PointFailure(str(failure), part.first_index) from failure
-            if np.isnan(slack).any():
+            if np.isnan(slack).any() and not grid.at_edges:
                 offsets = np.unravel_index(part.rows[np.argmax(np.isnan(slack))], block.shape)
                 raise PointFailure(
                     "assume is NaN, so it does not say whether the hypotheses hold", block.index(offsets)
@@ -137,10 +158,3 @@ class Evaluator:
         if program not in self._drawers:
             self._drawers[program] = Drawer(program)
         return self._drawers[program]
-
-    def _program(self, grid: Grid, index: tuple[int, ...], example: Points) -> Program:
-        static = grid.static_of(index)
-        if static not in self._programs:
-            functions = PointFunctions(self.claim, grid.static_values(static))
-            self._programs[static] = Program(functions, example, next(grid.by_choice()).size, self.settings)
-        return self._programs[static]

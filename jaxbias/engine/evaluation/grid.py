@@ -61,7 +61,9 @@ class Block:
 
 
 class Grid:
-    def __init__(self, claim: Claim, seed: int, *, swept: bool = True) -> None:
+    def __init__(self, claim: Claim, seed: int, *, swept: bool = True, at_edges: bool = False) -> None:
+        """A grid `at_edges` is our own choice of extreme points, where a formula may be 0/0 without any fault."""
+        self.at_edges = at_edges
         # A claim without parameters still has one point.
         self.axes: Mapping[str, Axis] = claim.over or {"point": Choice(0)}
         self.names = list(self.axes)
@@ -81,6 +83,17 @@ class Grid:
     def static_of(self, index: tuple[int, ...]) -> Static:
         return tuple(index[self.names.index(name)] for name in self.choices)
 
+    def static_at(self, index: tuple[int, ...]) -> dict[str, Any]:
+        return self.static_values(self.static_of(index))
+
+    def arguments(self, static: Mapping[str, Any], indices: np.ndarray, rows: Any) -> dict[str, np.ndarray]:
+        """The traced parameters at some `rows` of a list of grid indices."""
+        return {
+            name: self.values(name, indices[rows, axis], static)
+            for axis, name in enumerate(self.names)
+            if name not in self.choices
+        }
+
     def by_choice(self, block: Block | None = None, *, keep: str | None = None) -> Iterator[Block]:
         """The block, or the whole grid, cut so that each Choice but `keep` has one value."""
         runs = block.runs if block else tuple(range(size) for size in self.shape)
@@ -92,7 +105,7 @@ class Grid:
 
     def tables(self, block: Block) -> dict[str, np.ndarray]:
         """Each traced axis's values along a block that has one static choice."""
-        static = self.static_values(self.static_of(block.index((0,) * len(self.names))))
+        static = self.static_at(block.index((0,) * len(self.names)))
         return {
             name: self.values(name, np.arange(run.start, run.stop), static)
             for name, run in zip(self.names, block.runs, strict=True)
@@ -108,7 +121,7 @@ class Grid:
 
     def point(self, index: tuple[int, ...]) -> dict[str, Any]:
         """The parameters at a grid index, as JSON can hold them."""
-        static = self.static_values(self.static_of(index))
+        static = self.static_at(index)
         return {
             name: self.choices[name].labels[at]
             if name in self.choices

@@ -1,12 +1,12 @@
-"""A claim at one point, as pure JAX functions, and what their traces say of cost and precision."""
+"""A claim at one point, as pure JAX functions."""
 
-import math
-from collections.abc import Iterator, Mapping
+import copy
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 from jax.errors import (
     ConcretizationTypeError,
@@ -14,18 +14,15 @@ from jax.errors import (
     TracerBoolConversionError,
     TracerIntegerConversionError,
 )
-from jax.extend.core import Jaxpr, jaxprs_in_params
 
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.claims.functions import KEY
+from jaxbias.engine.evaluation import vetting
+from jaxbias.engine.evaluation.arithmetic.wholes import Wholes
 from jaxbias.errors import summarise, users_line
 
 Arguments = Mapping[str, Any]
 """The traced parameters. Seeds come as their numbers."""
-
-UNKNOWN_REPEATS = 1_000
-# A matrix product also reads its inputs, though from the cache for most points of a batch.
-REUSE = 16
 
 _REMEDIES = {
     TracerBoolConversionError: "Use jnp.where, & and | in place of if, and and or; or make the axis a Choice",
@@ -33,6 +30,14 @@ _REMEDIES = {
     TracerIntegerConversionError: "Make the axis a Choice, or loop with jax.lax.fori_loop",
     ConcretizationTypeError: "Use jax.numpy in place of math; an axis that sets a size must be a Choice",
 }
+_IMPURE = (
+    "gives different values when it is traced twice. JAX runs it once and keeps what it saw, so NumPy's generator or "
+    "the clock would become a constant. For randomness, let observed take `key`, and draw with jax.random"
+)
+_ZERO_FOR_FALSE = (
+    "gives 0 where it seems to mean false. A number counts as met at 0 and above, so this excludes nothing. "
+    "Return the comparison itself, or a number that is negative outside the hypotheses"
+)
 
 
 class ClaimFailure(Exception):
@@ -45,6 +50,22 @@ class PointFunctions:
     def __init__(self, claim: Claim, static: Mapping[str, Any]) -> None:
         self.claim = claim
         self.static = static
+        self._widen = True
+        # Jitted, so that users' code is traced once however it is then transformed.
+        self._roles = {role: jax.jit(partial(self._run, role)) for role in claim.functions}
+        self._may_wrap: dict[str, bool] = {}
+        self.returns_truth = False
+        """Whether observed is true or false. It is known once that has been traced."""
+
+    def as_written(self) -> "PointFunctions":
+        """With whole numbers left to wrap, for an arithmetic in which they have no limit."""
+        other = copy.copy(self)
+        other._widen = False
+        return other
+
+    @property
+    def may_wrap(self) -> bool:
+        return any(self._may_wrap.values())
 
     def hypotheses(self, arguments: Arguments, root: Array) -> Array:
         """The least value of `assume`: at least 0 where the hypotheses hold."""
@@ -82,6 +103,29 @@ class PointFunctions:
             ) from None
 
     def _call(self, role: str, arguments: Arguments, root: Array) -> Array:
+        given, function = (dict(arguments), root), self._roles[role]
+        if role not in self._may_wrap:
+            self._may_wrap[role] = self._vet(role, *given)
+        if not (self._widen and self._may_wrap[role]):
+            return function(*given)
+        jaxpr, wholes = function.trace(*given).jaxpr, Wholes()
+        inputs = (
+            wholes.constant(x, aval) for x, aval in zip(jax.tree.leaves(given), jaxpr.in_avals, strict=True)
+        )
+        return wholes.number(*wholes.run(jaxpr, *inputs))
+
+    def _vet(self, role: str, arguments: Arguments, root: Array) -> bool:
+        """Refuses what would give a wrong verdict without a sign, and says whether whole numbers may wrap."""
+        jaxpr = self._roles[role].trace(arguments, root).jaxpr
+        if vetting.differs_when_traced_again(jaxpr, partial(self._run, role), arguments, root):
+            raise self._failure(role, _IMPURE)
+        if role == "assume" and vetting.is_zero_for_false(jaxpr):
+            raise self._failure(role, _ZERO_FOR_FALSE)
+        self.returns_truth |= role == "observed" and jaxpr.out_avals[0].dtype == bool
+        limits = [self.claim.over[name].limits if name != KEY else () for name in sorted(arguments)]
+        return vetting.may_wrap(jaxpr, [*limits, ()])
+
+    def _run(self, role: str, arguments: Arguments, root: Array) -> Array:
         point = {**self.static, **arguments}
         for name, axis in self.claim.over.items():
             point[name] = axis.argument(point[name], root, name)
@@ -105,48 +149,6 @@ class PointFunctions:
     def _failure(self, role: str, what: str, line: str | None = None) -> ClaimFailure:
         line = line or self.claim.functions[role].line
         return ClaimFailure(f"{role}{f' ({line})' if line else ''} {what}")
-
-
-def footprint(jaxpr: Jaxpr) -> int:
-    """The bytes of every array that a trace makes: a bound on its memory, since XLA fuses and reuses."""
-    return sum(8 * math.prod(getattr(aval, "shape", ())) for aval in _values(jaxpr))
-
-
-def work(jaxpr: Jaxpr) -> int:
-    """Roughly the bytes that a trace touches, with each loop counted as often as it runs."""
-    total = 0
-    for equation in jaxpr.eqns:
-        repeats = equation.params.get("length", UNKNOWN_REPEATS if equation.primitive.name == "while" else 1)
-        total += sum(8 * math.prod(getattr(variable.aval, "shape", ())) for variable in equation.outvars)
-        if equation.primitive.name == "dot_general":
-            total += (
-                sum(8 * math.prod(getattr(variable.aval, "shape", ())) for variable in equation.invars)
-                // REUSE
-            )
-        total += repeats * sum(map(work, jaxprs_in_params(equation.params)))
-    return total
-
-
-def narrowest_float(jaxpr: Jaxpr, widest: np.dtype) -> np.dtype:
-    """The least precise type that a trace computes in."""
-    dtypes = {
-        getattr(aval, "dtype", widest) for aval in _values(jaxpr) if not getattr(aval, "weak_type", False)
-    }
-    return narrowest(widest, *(dtype for dtype in dtypes if jnp.issubdtype(dtype, jnp.floating)))
-
-
-def narrowest(*dtypes: np.dtype) -> np.dtype:
-    return max(dtypes, key=lambda dtype: float(jnp.finfo(dtype).eps))
-
-
-def _values(jaxpr: Jaxpr) -> Iterator[Any]:
-    yield from (variable.aval for variable in jaxpr.invars)
-    for equation in jaxpr.eqns:
-        # A constant is shared by all points, so only its type counts.
-        yield from (v.aval.update(shape=()) for v in equation.invars if hasattr(v.aval, "shape"))
-        yield from (variable.aval for variable in equation.outvars)
-        for inner in jaxprs_in_params(equation.params):
-            yield from _values(inner)
 
 
 def _as_float(value: Array) -> Array:

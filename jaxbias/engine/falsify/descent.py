@@ -41,7 +41,8 @@ class Descent:
         self.landscape, self.cube, self.seed, self.random = landscape, landscape.cube, seed, random
         self.evaluations = 0
         self.not_finite: np.ndarray | None = None
-        """A point of the cube that meets the hypotheses and gives NaN or infinity."""
+        """A point of the cube where `assume` is NaN, or that meets it and gives NaN or infinity."""
+        self.out_of_bounds: np.ndarray | None = None
         self._round = 0
 
     def scatter(self, count: int) -> np.ndarray | None:
@@ -51,6 +52,7 @@ class Descent:
             batch = self.cube.values(unit)
             slack, gradients = self.landscape.hypotheses(batch, count, self.seed)
             met = slack >= 0
+            self._note_undefined(unit, np.isnan(slack))
             if met.all() or attempt == TRIES_TO_MEET_HYPOTHESES - 1 or (attempt > 10 and met.mean() > 0.5):
                 break
             uphill = self.cube.pull_back(unit, batch, gradients)
@@ -115,10 +117,18 @@ class Descent:
                 met[:, None], direction, self.cube.pull_back(unit, batch, towards_hypotheses)
             )
         finite = np.isfinite(reading.gaps.excess).all(axis=1)
-        if self.not_finite is None and np.any(met & ~finite):
-            self.not_finite = unit[np.argmax(met & ~finite)]
+        self._note_undefined(unit, np.isnan(slack) | (met & ~finite))
+        if (
+            self.out_of_bounds is None
+            and (outside := met & self.landscape.out_of_bounds(reading.values)).any()
+        ):
+            self.out_of_bounds = unit[np.argmax(outside)]
         objective, closeness = (
             np.where(met & finite, a, -np.inf)
             for a in (reading.objective, self.landscape.closeness(reading.gaps))
         )
         return Starts(unit, slack, objective, direction, closeness)
+
+    def _note_undefined(self, unit: np.ndarray, undefined: np.ndarray) -> None:
+        if self.not_finite is None and undefined.any():
+            self.not_finite = unit[np.argmax(undefined)]

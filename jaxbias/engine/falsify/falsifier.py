@@ -9,13 +9,16 @@ import numpy as np
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.claims.relations.base import Misfit
 from jaxbias.engine.evaluation.cube import Batch
+from jaxbias.engine.evaluation.evaluator import Evaluator
+from jaxbias.engine.evaluation.terrain import row_of
 from jaxbias.engine.evaluation.tracing import ClaimFailure
 from jaxbias.engine.falsify.descent import Descent
 from jaxbias.engine.falsify.landscape import Landscape
 from jaxbias.engine.falsify.result import SearchResult
-from jaxbias.engine.falsify.shrinking import shrink
-from jaxbias.engine.verify.checking import check, isolate
+from jaxbias.engine.verify.checking import second_opinion
+from jaxbias.engine.verify.pinning import undefined_near, verdict_at
 from jaxbias.engine.verify.result import ClaimResult
+from jaxbias.engine.verify.shrinking import shrink
 from jaxbias.errors import summarise
 from jaxbias.runtime import hosts
 from jaxbias.runtime.chunks import chunks, rows_of
@@ -40,9 +43,11 @@ class Falsifier:
         relation, over = claim.relation.searched(claim.over)
         self._by_order = relation is not claim.relation
         searched = replace(claim, over=over, relation=relation)
+        self._evaluator = Evaluator(claim, settings, points=2)
+        climbed = Evaluator(searched, settings, points=2) if self._by_order else self._evaluator
         with settings.active():
             statics = searched.static_choices(keep=searched.relation.along)
-            self._landscapes = [Landscape(searched, static, settings) for static in statics]
+            self._landscapes = [Landscape(climbed, static) for static in statics]
 
     def run(self, seed: int, progress: Progress = no_progress) -> SearchResult:
         search, start, along = SearchResult(self.claim), time.perf_counter(), self.claim.relation.along
@@ -66,6 +71,7 @@ class Falsifier:
         landscape, cube = descent.landscape, descent.cube
         pool = descent.scatter(self._starts or MOST_STARTS)
         if pool is None:
+            self._report_faults(search, descent)
             return
         affordable = WORK_BUDGET / (landscape.work * len(self._landscapes))
         count = self._starts or int(np.clip(affordable / MOST_STEPS, LEAST_STARTS, MOST_STARTS))
@@ -83,8 +89,16 @@ class Falsifier:
             unit = np.where(kept[:, None], best.unit, (pool if fresh is None else fresh)[:count])
             reach = np.where(kept, reach / 16, 1.0)
         search.points += descent.evaluations
+        self._report_faults(search, descent)
+
+    def _report_faults(self, search: SearchResult, descent: Descent) -> None:
+        if not search.found and descent.out_of_bounds is not None:
+            search.found = self._confirm(descent, row_of(descent.cube.values(descent.out_of_bounds[None]), 0))
         if not search.found and descent.not_finite is not None:
-            search.found = self._confirm(descent, _row(cube.values(descent.not_finite[None]), 0))
+            point = undefined_near(
+                descent.landscape.terrain(descent.seed), descent.not_finite, descent.random
+            )
+            search.found = None if point is None else self._confirm(descent, point)
 
     def _assess(
         self, search: SearchResult, descent: Descent, batch: Batch, count: int, *, last: bool
@@ -94,7 +108,7 @@ class Falsifier:
             for a in descent.landscape.margins(batch, count, descent.seed)
         )
         worst = int(np.argmin(gaps) if self._by_order or margins.min() > 0 else np.argmin(margins))
-        point, margin = _row(batch, worst), float(margins[worst])
+        point, margin = row_of(batch, worst), float(margins[worst])
         if not self._by_order:
             search.margin = min(search.margin, float(margins.min()))
         if gaps[worst] < search.gap:
@@ -102,11 +116,16 @@ class Falsifier:
                 float(gaps[worst]),
                 self.claim.label({**descent.landscape.static, **point}),
             )
-        tie = self.claim.relation.is_strict and gaps[worst] <= 0
+        # A tie, or a miss that rounding may explain, is for the verifier's balls to judge.
+        tie = gaps[worst] <= 0 if self.claim.relation.is_strict else gaps[worst] < 0 and not self.claim.random
         # Where only the verifier can tell, or noise may mislead, it is asked once, at the end.
         unsure = self._by_order or (self.claim.random and margin > -1) or (tie and margin >= 0)
         spent = self.claim.random and search.confirmations >= MOST_CONFIRMATIONS
-        if not (margin < 0 or tie) or (unsure and not last) or spent:
+        if (
+            not (margin < 0 or tie or (self.claim.random and gaps[worst] < 0))
+            or (unsure and not last)
+            or spent
+        ):
             return
         search.confirmations += 1
         found = self._confirm(descent, point)
@@ -128,20 +147,7 @@ class Falsifier:
         return shrink(point, descent.cube, still_broken, thorough=not self.claim.random)
 
     def _confirm(self, descent: Descent, point: Batch) -> ClaimResult | None:
-        claim, along, values = self.claim, self.claim.relation.along, {**descent.landscape.static, **point}
-        paired = descent.cube.paired
-        witness = {"against": {paired: values[paired][0].item()}} if paired else {"line": along}
-        values |= {paired: values[paired][1].item()} if paired else {}
-        over = {**claim.over, **isolate(claim, values, witness)}
-        settings = replace(
-            self.settings, seed=descent.seed, risk=self.settings.risk / (MOST_CONFIRMATIONS + 1)
-        )
-        result = check(replace(claim, over=over), settings)
-        if along and result.witness and result.witness["observed"] == result.witness["predicted"]:
-            # Two points cannot tell a plateau from a rise that has faded into rounding. The whole line can.
-            result = check(replace(claim, over={**over, along: claim.over[along]}), settings)
+        risk = self.settings.risk / (MOST_CONFIRMATIONS + 1)
+        result = verdict_at(self._evaluator, descent.landscape.terrain(descent.seed), point, risk=risk)
+        result = second_opinion(result, replace(self.settings, seed=descent.seed, risk=risk))
         return result if result.verdict in ("refuted", "error") else None
-
-
-def _row(batch: Batch, at: int) -> Batch:
-    return {name: np.asarray(values[at]) for name, values in batch.items()}

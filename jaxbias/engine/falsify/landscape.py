@@ -1,7 +1,7 @@
 """How near a claim is to breaking, as a compiled function of a batch of points, with its gradient."""
 
 from collections.abc import Callable, Mapping
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import jax
@@ -9,29 +9,22 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.evaluation.costs import work
 from jaxbias.engine.evaluation.cube import Batch, Cube
+from jaxbias.engine.evaluation.drawing import FIRST_SEARCH_DRAW
+from jaxbias.engine.evaluation.evaluator import Evaluator
 from jaxbias.engine.evaluation.gradients import with_gradient
-from jaxbias.engine.evaluation.tolerance import RANDOM_RTOL, default_rtol, relative_rounding
-from jaxbias.engine.evaluation.tracing import Arguments, ClaimFailure, PointFunctions, work
+from jaxbias.engine.evaluation.program import root_key
+from jaxbias.engine.evaluation.terrain import Gaps, Terrain, statics_on_line
+from jaxbias.engine.evaluation.tracing import Arguments, ClaimFailure, PointFunctions
+from jaxbias.engine.verify.looks import RESOLUTION
+from jaxbias.engine.verify.referee import WITHIN_ROUNDING
 from jaxbias.runtime.chunks import OverPoints
 from jaxbias.runtime.compiling import compiler_options
-from jaxbias.runtime.settings import Settings
+from jaxbias.runtime.precision import default_rtol, relative_rounding, underflow
 
 DRAWS = 256
-# The verifier's draws have lower numbers, so it confirms a find on draws that the search never saw.
-FIRST_DRAW = 2**31
 ASSESSING_BATCHES = 32
-NEIGHBOURS = 4
-NOISE_ALLOWED = 16
-
-
-class Gaps(NamedTuple):
-    """For each entry that the relation judges. It is broken where the excess passes what is allowed."""
-
-    excess: Any
-    allowed: Any
-    size: Any
 
 
 class Reading(NamedTuple):
@@ -43,17 +36,12 @@ class Reading(NamedTuple):
 
 
 class Landscape:
-    def __init__(self, claim: Claim, static: Mapping[str, Any], settings: Settings) -> None:
-        self.claim, self.static, self.cube = claim, static, Cube(claim, static)
-        along = claim.relation.along or ""
-        line = claim.choices.get(along)
-        statics = [{**static, along: value} for value in line.values] if line else [static]
-        self._functions = [PointFunctions(claim, each) for each in statics]
-        self._rounding, self._tiny = (
-            relative_rounding(settings.dtype),
-            64 * float(jnp.finfo(settings.dtype).tiny),
-        )
-        self._rtol = RANDOM_RTOL if claim.random else default_rtol(settings.dtype)
+    def __init__(self, evaluator: Evaluator, static: Mapping[str, Any]) -> None:
+        claim, self._dtype = evaluator.claim, evaluator.settings.dtype
+        self.claim, self.static, self.cube = claim, static, Cube(claim, static, widened=True)
+        self._evaluator = evaluator
+        self._functions = [evaluator.program(each).functions for each in statics_on_line(claim, static)]
+        self._rounding, self._tiny = relative_rounding(self._dtype), underflow(self._dtype)
         example = {
             name: values[0] for name, values in self.cube.values(np.full((1, self.cube.size), 0.5)).items()
         }
@@ -66,16 +54,19 @@ class Landscape:
         """Of one evaluation."""
         return work(self._values.trace(*self._example, np.uint32(0)).jaxpr.jaxpr) + 8 * self.cube.size
 
+    def terrain(self, seed: int) -> Terrain:
+        return Terrain(self._evaluator, self.claim, self.static, self.cube, seed)
+
     def hypotheses(self, batch: Batch, count: int, seed: int) -> tuple[np.ndarray, Batch]:
         """The value of `assume`, and its gradient."""
         if self.claim.assume is None:
             return np.zeros(count), {}
-        gradients, (slack, _) = self._hypotheses(batch, count, _root(seed))
+        gradients, (slack, _) = self._hypotheses(batch, count, root_key(seed))
         return slack, gradients
 
     def read(self, batch: Batch, count: int, seed: int, draw_batch: int = 0) -> Reading:
-        first = np.uint32(FIRST_DRAW + draw_batch * DRAWS)
-        result = self._climb(batch, count, _root(seed), first)
+        first = np.uint32(FIRST_SEARCH_DRAW + draw_batch * DRAWS)
+        result = self._climb(batch, count, root_key(seed), first)
         gradients, (objective, (gaps, values)) = result
         return Reading(objective, gradients, gaps, values)
 
@@ -91,32 +82,21 @@ class Landscape:
         else:
             more = [self.read(batch, count, seed, 2**12 + at).values for at in range(ASSESSING_BATCHES)]
             gaps = jax.device_get(self._gaps(jax.tree.map(lambda *parts: np.mean(parts, axis=0), *more)))
-        allowed = (
-            gaps.allowed + self._tiny + (0 if self.claim.random else self._rounding_at(batch, gaps, seed))
-        )
-        margin = np.clip(1 - gaps.excess / allowed, -1e300, 1e300)
-        met = self.hypotheses(batch, count, seed)[0] >= 0
+        met, allowed = self.hypotheses(batch, count, seed)[0] >= 0, gaps.allowed
+        if self.claim.random:
+            allowed = allowed + RESOLUTION * gaps.size / 2
+        elif np.any(met[:, None] & (gaps.excess > allowed)):
+            # A search is drawn to where rounding is worst.
+            allowed = allowed + WITHIN_ROUNDING * np.nan_to_num(self.terrain(seed).rounding(batch, count))
+        bare = np.where(gaps.excess > allowed, 0, 1) - gaps.excess / default_rtol(self._dtype)
+        margin = np.clip(np.where(allowed > self._tiny, 1 - gaps.excess / allowed, bare), -1e300, 1e300)
         return np.where(met, margin.min(axis=1), np.inf), np.where(met, -gaps.excess.max(axis=1), np.inf)
 
-    def _rounding_at(self, batch: Batch, gaps: Gaps, seed: int) -> np.ndarray:
-        """A search is drawn to where rounding is worst, so it is judged in two ways.
-
-        As on a grid, from the size of neighbours; and from how far the excess moves when the point barely does.
-        """
-        count, random = len(gaps.size), np.random.default_rng(seed)
-        scale, noise = gaps.size, np.zeros_like(gaps.size)
-        for jitter in np.geomspace(self._rounding, self._rounding**0.5, NEIGHBOURS):
-            nearby = self.cube.neighbours(batch, count, random)
-            size, met = self.read(nearby, count, seed).gaps.size, self.hypotheses(nearby, count, seed)[0] >= 0
-            scale = np.maximum(scale, np.where(met[:, None] & np.isfinite(size), size, 0.0))
-            shaken = {
-                name: x * (1 + jitter * random.normal(size=x.shape))
-                for name, x in self._split(batch)[0].items()
-            }
-            noise = np.fmax(
-                noise, np.abs(self.read({**batch, **shaken}, count, seed).gaps.excess - gaps.excess)
-            )
-        return self._rounding * scale + NOISE_ALLOWED * noise * (gaps.excess > gaps.allowed)
+    def out_of_bounds(self, values: Batch) -> np.ndarray:
+        """Which points have had a draw outside the declared bounds."""
+        low, high = self.claim.bounds or (-np.inf, np.inf)
+        slack = self._rounding * max(abs(low), abs(high))
+        return np.any(values["overshoot"].reshape(len(values["overshoot"]), -1) > slack, axis=1)
 
     @cached_property
     def _hypotheses(self) -> Callable[..., Any]:
@@ -137,7 +117,7 @@ class Landscape:
             gaps = self._gaps_of(values)
             # Starts differ in what they climb: the gap as it is or relative to the formula, in the worst
             # entry or in one of their own. An entry that is always tight would otherwise hold them all.
-            scale = jnp.where((start % 2 == 1) & (gaps.allowed > self._tiny), gaps.allowed, 1.0)
+            scale = jnp.where((start % 2 == 1) & (gaps.allowed > 2 * self._tiny), gaps.allowed, 1.0)
             beyond = (gaps.excess - gaps.allowed) / scale
             own = beyond[(start // 4 * 7_919) % len(beyond)]
             return jnp.where(start % 4 < 2, beyond.max(), own), (gaps, values)
@@ -178,25 +158,14 @@ class Landscape:
     ) -> dict[str, Array]:
         def values(at: PointFunctions, point: Arguments) -> dict[str, Array]:
             numbers = first + jnp.arange(DRAWS if self.claim.random else 1, dtype=np.uint32)
-            observed = self.claim.statistic.of(
-                jax.vmap(lambda number: at.observed(point, root, number))(numbers).astype(float)
+            draws = jax.vmap(lambda number: at.observed(point, root, number))(numbers).astype(float)
+            observed, (low, high) = self.claim.statistic.of(draws), self.claim.bounds or (0, 0)
+            overshoot = (
+                jnp.maximum(draws.max() - high, low - draws.min()) if self.claim.bounds else jnp.zeros(())
             )
-            return {"observed": observed, **at.formulas(point, root, observed.shape)}
+            return {"observed": observed, "overshoot": overshoot, **at.formulas(point, root, observed.shape)}
 
         return self._along_line(values, {**continuous, **discrete})
 
     def _gaps_of(self, values: Mapping[str, Array]) -> Gaps:
-        relation = self.claim.relation
-        pairs = relation.pairs(values)
-        observed, predicted = pairs["observed"], pairs["predicted"]
-        size = jnp.maximum(jnp.abs(predicted), jnp.abs(observed))
-        return Gaps(
-            relation.excess(observed, predicted).ravel(),
-            relation.allowed(pairs, self._rtol).ravel(),
-            size.ravel(),
-        )
-
-
-@lru_cache(maxsize=8)
-def _root(seed: int) -> Array:
-    return jax.random.key(np.uint32(seed))
+        return Gaps(*(array.ravel() for array in Gaps.of(self.claim.relation, values, self._dtype)))

@@ -66,6 +66,14 @@ class SearchResult:
             reason += f" The smallest margin was {self.margin:.3g} tolerances{unconfirmed}."
         return f"{reason} The least room was {self.gap + 0:.3g}, at {format_point(self.closest)}."
 
+    @property
+    def confirmed(self) -> bool | None:
+        return self.found.confirmed if self.found else None
+
+    @property
+    def strength(self) -> str | None:
+        return self.found.strength if self.found else None
+
     def to_dict(self) -> dict[str, Any]:
         return self.claim.describe() | {
             "verdict": self.verdict,
@@ -78,8 +86,11 @@ class SearchResult:
             "closest": self.closest,
             "gap": self.gap,
             "starts": self.starts,
+            "confirmed": self.confirmed,
+            "strength": self.strength,
+            "warnings": self.claim.warnings,
             "seconds": round(self.seconds, 3),
         }
 
     def __repr__(self) -> str:
-        return f"{self.claim.id}: {self.verdict}. {self.reason}"
+        return " ".join([f"{self.claim.id}: {self.verdict}. {self.reason}", *self.claim.warnings])

@@ -1,16 +1,14 @@
 """Checking one claim: its sweep, and a second opinion where float32 says that it fails."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import jax
 
-from jaxbias.engine.claims.axes import Axis
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.evaluation.evaluator import Evaluator
+from jaxbias.engine.verify.pinning import isolate
 from jaxbias.engine.verify.result import ClaimResult
-from jaxbias.engine.verify.sweep import Sweep
+from jaxbias.engine.verify.verifier import Verifier
 from jaxbias.runtime.journal import Journal
 from jaxbias.runtime.settings import Progress, Settings, no_progress
 from jaxbias.runtime.wording import format_point
@@ -19,29 +17,24 @@ from jaxbias.runtime.wording import format_point
 def check(
     claim: Claim, settings: Settings, progress: Progress = no_progress, journal: Journal | None = None
 ) -> ClaimResult:
-    result = Sweep(Evaluator(claim, settings), settings.seed, progress, journal).run()
+    return second_opinion(
+        Verifier(Evaluator(claim, settings), settings.seed).run(progress, journal), settings
+    )
+
+
+def second_opinion(result: ClaimResult, settings: Settings) -> ClaimResult:
     if settings.precision == "float64":
         return result
-    if result.verdict == "inconclusive" and result.worst and not result.claim.random:
+    if result.verdict == "inconclusive" and (result.worst or result.through) and not result.claim.random:
         hint = "This ran in float32, so precision may be the cause: try --precision float64 first."
         return replace(result, reason=f"{result.reason} {hint}")
     return _confirmed_in_float64(result, settings)
 
 
-def isolate(claim: Claim, point: Mapping[str, Any], witness: Mapping[str, Any] | None) -> dict[str, Axis]:
-    """The smallest axes that still show a failure: its point, and what that is held against."""
-    axes = {name: claim.over[name].pinned(value) for name, value in point.items()}
-    along = claim.relation.along
-    if along and witness:
-        line = claim.over[along]
-        axes[along] = line.between(witness["against"][along], point[along]) if "against" in witness else line
-    return axes
-
-
 def _confirmed_in_float64(result: ClaimResult, settings: Settings) -> ClaimResult:
-    """No fixed tolerance covers cancellation or overflow in float32, so a failure must survive in float64."""
+    """A failure in float32 that balls have not confirmed may be overflow, so it must survive in float64."""
     point = result.counterexample if result.verdict == "refuted" else result.error_point
-    if point is None or result.worst is None:
+    if point is None or not (result.worst or result.through) or result.confirmed:
         return result
     alone = replace(result.claim, over=isolate(result.claim, point, result.witness))
     # Every machine has a CPU, and so float64.
@@ -54,5 +47,12 @@ def _confirmed_in_float64(result: ClaimResult, settings: Settings) -> ClaimResul
         "so precision may be the cause. Use --precision float64."
     )
     return replace(
-        result, verdict="inconclusive", reason=reason, counterexample=None, witness=None, error_point=None
+        result,
+        verdict="inconclusive",
+        reason=reason,
+        confirmed=None,
+        strength=None,
+        counterexample=None,
+        witness=None,
+        error_point=None,
     )

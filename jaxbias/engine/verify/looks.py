@@ -1,128 +1,214 @@
-"""A random claim on one block: draw, judge, and draw twice as many wherever that left it unclear."""
+"""The rule for a random claim, on one block: draw, judge, and draw more wherever that left it unclear."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from jaxbias.engine.claims.statistics import Summary
 from jaxbias.engine.evaluation.evaluator import Evaluator
-from jaxbias.engine.evaluation.grid import Block, Grid
-from jaxbias.engine.evaluation.tolerance import relative_rounding
-from jaxbias.engine.verify.judges.block import BlockJudge
-from jaxbias.engine.verify.judges.evidence import Evidence, Judgement
+from jaxbias.engine.evaluation.grid import Block
+from jaxbias.engine.verify.orders import Orders
+from jaxbias.engine.verify.referee import SWAMPING, WITHIN_ROUNDING
+from jaxbias.engine.verify.sheet import Layout, Sheet, in_tolerances
+from jaxbias.engine.verify.sites import rounding_at
+from jaxbias.engine.verify.tally import Tally
 from jaxbias.runtime.chunks import rows_of
 from jaxbias.runtime.estimates import Estimate
+from jaxbias.runtime.precision import relative_rounding
 from jaxbias.runtime.settings import FIRST_DRAWS, Progress
 
-# Without bounds, a rare large draw could still be unseen, so refuting takes this many draws.
-DRAWS_TO_REFUTE = 2**16
+RESOLUTION = 0.01
+# A rare large draw could still be unseen before this many.
+DRAWS_TO_CONCLUDE = 2**16
 # Equal draws are believed after this many, and a tail that is still heavy is given up.
 DRAWS_TO_SETTLE = 2**22
-
-
-@dataclass(frozen=True)
-class Sampled:
-    evidence: Evidence
-    judgement: Judgement
-    estimate: Summary
-    draws: np.ndarray
-    not_finite: np.ndarray
-    out_of_bounds: np.ndarray
-    """The draw furthest outside the declared bounds, or NaN."""
+# A formula below this share of the draws' spread is near 0, unless the draws are cheap enough to resolve it anyway.
+NEAR_ZERO = 0.5
+# Of a formula that is pursued, the share of the resolution that the interval's half width is expected to need.
+SHARE_OF_THE_WIDTH = 0.75
+FAINT = 1e-9
 
 
 def look_sizes(budget: int) -> list[int]:
     """The number of draws at each look. The last is the budget, rounded up to a power of two."""
-    return [FIRST_DRAWS << look for look in range(math.ceil(math.log2(budget / FIRST_DRAWS)) + 1)]
+    last = 2 ** math.ceil(math.log2(budget))
+    sizes = (factor * DRAWS_TO_CONCLUDE << doublings >> 1 for doublings in range(16) for factor in (2, 3))
+    return sorted({FIRST_DRAWS, last, *(size for size in sizes if size < last)})
 
 
 class Sampler:
     def __init__(
-        self, evaluator: Evaluator, grid: Grid, judge: BlockJudge, block: Block, met: np.ndarray
+        self, evaluator: Evaluator, layout: Layout, block: Block, met: np.ndarray, tally: Tally, risk: float
     ) -> None:
-        self.evaluator, self.grid, self.judge, self.block, self.met = evaluator, grid, judge, block, met
-        self.bounds = evaluator.claim.bounds
-        self.looks = look_sizes(evaluator.settings.draws)
-        self.shape = (*block.shape, *judge.shape)
-        entries = math.prod(judge.shape)
-        # A union bound over every value and every look.
-        self.risk = evaluator.settings.risk / (grid.size * entries * len(self.looks))
-        self.formulas = evaluator.start_values(grid, block, met, judge.shape)()
-        self.groups = evaluator.claim.statistic.empty(block.size, entries)
-        self.draws = np.zeros(block.size, dtype=np.int64)
-        self.kept = [np.full((block.size, entries), start) for start in (np.nan, np.nan, False, False)]
+        self._evaluator, self._layout, self._block, self._met, self._tally = (
+            evaluator,
+            layout,
+            block,
+            met,
+            tally,
+        )
+        self._statistic, self._bounds = evaluator.claim.statistic, evaluator.claim.bounds
+        self._looks = look_sizes(evaluator.settings.draws)
+        self._shape = (*block.shape, *layout.shape)
+        entries = math.prod(layout.shape)
+        values = layout.grid.size * entries
+        # A union bound over every value and every look, and every earlier value that one could be held against.
+        rivals = self._shape[layout.line or 0] if layout.relation.held_against == "earlier values" else 1
+        self._risk = risk / (values * len(self._looks) * rivals)
+        self._affordable = self._looks[-1] / values
+        self._formulas = evaluator.start_values(layout.grid, block, met, layout.shape)()
+        self._groups = self._statistic.empty(block.size, entries)
+        self._draws = np.zeros(block.size, dtype=np.int64)
+        self._kept = [np.full((block.size, entries), start) for start in (*[np.nan] * 4, False, 1.0, False)]
+        self._rounding = np.full(self._shape, np.nan)
 
-    def run(self, progress: Progress, *, one_look: bool) -> Sampled:
-        """`one_look` is for when the verdict is already known, and the block is only for the figure."""
-        active = self.met
-        for look, draws in enumerate(self.looks):
-            self._draw(active, draws, partial(progress, look / len(self.looks)))
-            sampled = self._judge()
-            failed = sampled.not_finite.any() or np.isfinite(sampled.out_of_bounds).any()
-            active = self._unclear(sampled) & (self.draws.reshape(self.block.shape) == draws)
-            if one_look or failed or sampled.judgement.broken.any() or not active.any():
+    def run(self, progress: Progress) -> Sheet:
+        """Once the verdict is known, a block is only for the figure, and gets one look."""
+        active = self._met
+        for look, draws in enumerate(self._looks):
+            self._draw(active, draws, partial(progress, look / len(self._looks)))
+            sheet = self._judge()
+            failed = (sheet.not_finite.any() and not self._layout.grid.at_edges) or sheet.out_of_bounds.any()
+            active = self._unclear(sheet) & (self._draws.reshape(self._block.shape) == draws)
+            if self._tally.settled or failed or sheet.broken.any() or not active.any():
                 break
-        return sampled
+        return sheet
 
     def _draw(self, active: np.ndarray, draws: int, tick: Callable[[], None]) -> None:
-        rows = np.flatnonzero(active)
-        numbers = range(int(self.draws.max()), draws)
-        for part in self.evaluator.parts(self.grid, self.block, active):
-            self.evaluator.drawer(part.program).draw(part.points, numbers, self.groups, part.rows, tick)
-        self.draws[rows] = draws
-        found, *flags = self.evaluator.claim.statistic.summarise(
-            rows_of(self.groups)(rows), draws, self.risk, self.bounds, relative_rounding(self.judge.dtype)
+        rows, numbers = np.flatnonzero(active), range(int(self._draws.max()), draws)
+        for part in self._evaluator.parts(self._layout.grid, self._block, active):
+            self._evaluator.drawer(part.program).draw(part.points, numbers, self._groups, part.rows, tick)
+        self._draws[rows] = draws
+        bounds = self._bounds or ((0.0, 1.0) if self._layout.is_event else None)
+        estimate, *more = self._statistic.summarise(
+            rows_of(self._groups)(rows), draws, self._risk, bounds, relative_rounding(self._layout.dtype)
         )
-        for kept, new in zip(self.kept, (found.value, found.high - found.value, *flags), strict=True):
+        for kept, new in zip(self._kept, (*estimate.values(), *more), strict=True):
             kept[rows] = new
 
-    def _judge(self) -> Sampled:
-        mean, half_width, *flags = (array.reshape(self.shape) for array in self.kept)
-        current = Summary(Estimate.around(mean, half_width), *flags)
+    def _judge(self) -> Sheet:
+        value, low, high, *more = (array.reshape(self._shape) for array in self._kept)
+        found = Summary(Estimate(value, low, high), *more)
         draws = np.broadcast_to(
-            self.draws.reshape(*self.block.shape, *[1] * len(self.judge.shape)), self.shape
+            self._draws.reshape(*self._block.shape, *[1] * len(self._layout.shape)), self._shape
         )
-        finite = np.isfinite(self.groups["total"]).all(axis=-1).reshape(self.shape)
-        for formula in self.formulas.values():
-            finite &= np.isfinite(formula)
-        budget = self.looks[-1]
-        width = np.where(current.heavy, np.inf, half_width)
-        refute_width, too_early = width, width
-        if not self.bounds:
-            refute_width = np.where(current.constant | (draws < min(DRAWS_TO_REFUTE, budget)), np.inf, width)
-            too_early = np.full(self.shape, np.inf)
-        settled = draws >= min(DRAWS_TO_SETTLE, budget)
-        evidence = Evidence(
-            valid=(draws > 0) & finite,
-            observed=mean,
-            half_width=half_width,
-            agree_width=np.where(current.constant, np.where(settled, 0.0, too_early), width),
-            refute_width=refute_width,
-            **self.formulas,
+        highest, lowest = (
+            pick(self._groups[end], axis=-1).reshape(self._shape)
+            for end, pick in (("highest", np.max), ("lowest", np.min))
         )
-        judgement = self.judge(self.block, evidence)
-        return Sampled(evidence, judgement, current, draws, (draws > 0) & ~finite, self._out_of_bounds())
+        observed = np.where(np.isfinite(highest - lowest), value, np.nan)
+        sheet = self._layout.sheet(self._block, {**self._formulas, "observed": observed}, self._met)
+        sheet.details = {"draws": draws, "low": low, "high": high, "range": highest - lowest}
+        self._decide(sheet, found if sheet.against is None else self._paired(sheet, found))
+        if self._bounds:
+            slack = relative_rounding(self._layout.dtype) * max(map(abs, self._bounds))
+            above, below = highest > self._bounds[1] + slack, lowest < self._bounds[0] - slack
+            sheet.out_of_bounds, sheet.details["outside"] = above | below, np.where(above, highest, lowest)
+        return sheet
 
-    def _out_of_bounds(self) -> np.ndarray:
-        if not self.bounds:
-            return np.full(self.shape, np.nan)
-        low, high = self.bounds
-        slack = relative_rounding(self.judge.dtype) * max(abs(low), abs(high))
-        highest, lowest = self.groups["highest"].max(axis=-1), self.groups["lowest"].min(axis=-1)
-        return np.select([highest > high + slack, lowest < low - slack], [highest, lowest], np.nan).reshape(
-            self.shape
+    def _paired(self, sheet: Sheet, found: Summary) -> Summary:
+        """Each value's interval as it stands against the earlier one, whose draws it shares."""
+        assert sheet.against is not None
+        line, against = self._layout.line or 0, sheet.against
+        groups = {name: kept.reshape(*self._shape, -1) for name, kept in self._groups.items()}
+        earlier = {name: np.take_along_axis(kept, against[..., None], line) for name, kept in groups.items()}
+        half_width, spread = np.zeros((2, *self._shape))
+        for draws in np.unique(sheet.details["draws"][sheet.judged]):
+            same = sheet.details["draws"] == draws
+            half_width[same], spread[same] = self._statistic.difference(
+                rows_of(groups)(same), rows_of(earlier)(same), int(draws), self._risk
+            )
+        widening = np.maximum(found.widening, np.take_along_axis(found.widening, against, line))
+        constant = found.constant & np.take_along_axis(found.constant, against, line)
+        estimate = Estimate.around(
+            found.estimate.value, half_width * np.where(np.isinf(widening), 1.0, widening)
         )
+        return Summary(estimate, spread, constant, widening, np.zeros_like(constant))
 
-    def _unclear(self, sampled: Sampled) -> np.ndarray:
+    def _decide(self, sheet: Sheet, found: Summary) -> None:
+        relation, predicted, draws = self._layout.relation, sheet.values["predicted"], sheet.details["draws"]
+        low, high = found.estimate.low, found.estimate.high
+        at_ends = relation.excess(low, predicted), relation.excess(high, predicted)
+        most = np.maximum(*at_ends)
+        least = np.minimum.reduce([*at_ends, relation.excess(np.clip(predicted, low, high), predicted)])
+        guaranteed = np.full(
+            self._shape, bool(self._bounds or self._layout.is_event) and sheet.against is None
+        )
+        enough, settled = (
+            draws >= min(needed, self._looks[-1]) for needed in (DRAWS_TO_CONCLUDE, DRAWS_TO_SETTLE)
+        )
+        # Without bounds, draws that are all equal may be hiding a rare large one.
+        trusted = sheet.judged & (guaranteed | (enough & ~found.constant & ~found.heavy))
+        allowed = sheet.allowed + self._rounding_allowance(
+            sheet, trusted & (least > sheet.allowed), found.heavy & enough
+        )
+        alike = ~found.event & (found.constant | (sheet.details["range"] <= 2 * (allowed - sheet.allowed)))
+        scale, near_zero = self._scale(sheet, found)
+        resolution = np.maximum(most - allowed, 0) / np.where(most > allowed, scale, 1.0)
+        if relation.is_strict:
+            met = most < -(allowed - sheet.allowed) - relative_rounding(self._layout.dtype) * np.abs(
+                predicted
+            )
+        else:
+            met = (most <= allowed) | ((least <= allowed) & (resolution <= RESOLUTION))
+        met &= enough & ~found.heavy & (guaranteed | ~alike | settled)
+        agreed = ~met & alike & settled & (sheet.excess <= allowed) & (not relation.is_strict)
+        met |= agreed
+        sheet.details |= {
+            "width": high - low,
+            "heavy": found.heavy,
+            "constant": found.constant,
+            "agreed": sheet.judged & met & alike & (agreed | ~guaranteed),
+            "guaranteed": guaranteed,
+            "near_zero": sheet.judged & near_zero & (most > allowed) & ~alike,
+            "resolution": np.where(sheet.judged & ~agreed, resolution, 0.0),
+        }
+        if relation.held_against == "rate":
+            sheet.judged = sheet.judged & Orders.at_the_limit(sheet)
+        sheet.broken = sheet.judged & trusted & (least > allowed)
+        sheet.undecided = sheet.judged & ~met & ~sheet.broken
+        # The margin is in units of what the draws can tell apart.
+        margin = in_tolerances(sheet.excess, allowed + np.maximum(sheet.excess - least, 0), self._layout)
+        sheet.margin = np.where(sheet.judged, np.where(met, np.maximum(margin, 0), margin), np.nan)
+        if relation.held_against == "rate":
+            noise = np.where(found.heavy | ~enough, np.inf, (high - low) / 2 + allowed - sheet.allowed)
+            Orders(self._evaluator, sheet, self._tally).settle(noise / 2, met)
+
+    def _scale(self, sheet: Sheet, found: Summary) -> tuple[np.ndarray, np.ndarray]:
+        """What the resolution is a share of, and where that is the draws' spread. A chance near 1 is a rare miss."""
+        size, draws = np.abs(sheet.values["predicted"]), sheet.details["draws"]
+        size = np.where(found.event, np.minimum(size, np.abs(1 - size)), size) * (sheet.against is None)
+        half_width = (found.estimate.high - found.estimate.low) / 2
+        needed = draws * (half_width / (SHARE_OF_THE_WIDTH * RESOLUTION * size)) ** 2
+        pursued = (draws < self._affordable) & (found.event | (needed <= self._affordable))
+        near_zero = (
+            (size < NEAR_ZERO * found.spread)
+            & ~pursued
+            & (half_width > RESOLUTION * size * SHARE_OF_THE_WIDTH)
+        )
+        return np.where(near_zero, found.spread, size), near_zero
+
+    def _rounding_allowance(self, sheet: Sheet, missed: np.ndarray, heavy: np.ndarray) -> np.ndarray:
+        """Rounding need not average out, so a small gap, or draws that are all tiny, are held against it."""
+        small = sheet.excess < SWAMPING * np.maximum(np.abs(sheet.values["predicted"]), 1)
+        wanted = (
+            sheet.judged
+            & ((missed & small) | (heavy & (sheet.details["range"] < FAINT)))
+            & np.isnan(self._rounding)
+        )
+        if wanted.any() and not np.any(missed & ~small):
+            self._rounding[wanted] = np.nan_to_num(
+                rounding_at(self._evaluator, sheet, np.flatnonzero(wanted))
+            )
+        return WITHIN_ROUNDING * np.nan_to_num(self._rounding)
+
+    def _unclear(self, sheet: Sheet) -> np.ndarray:
         """The points where more draws could help."""
-        unclear = sampled.judgement.undecided
-        if self.judge.line is not None:
-            unclear = unclear.any(axis=self.judge.line, keepdims=True) & sampled.evidence.valid
-        hopeless = (
-            sampled.estimate.heavy if self.bounds else sampled.estimate.heavy | sampled.estimate.constant
-        )
-        unclear = unclear & ~(hopeless & (sampled.draws >= DRAWS_TO_SETTLE))
-        return unclear.reshape(*self.block.shape, -1).any(axis=-1)
+        details = sheet.details
+        hopeless = details["heavy"] | (details["constant"] & ~details["guaranteed"])
+        unclear = sheet.undecided & ~(hopeless & (details["draws"] >= DRAWS_TO_SETTLE))
+        if self._layout.line is not None:
+            unclear = unclear.any(axis=self._layout.line, keepdims=True) & sheet.valid
+        return unclear.reshape(*self._block.shape, -1).any(axis=-1)

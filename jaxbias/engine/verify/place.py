@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from jaxbias.engine.evaluation.grid import Block
-from jaxbias.engine.verify.judges.monotone import Leader
+from jaxbias.engine.verify.leaders import Leader
 from jaxbias.engine.verify.record import Record
 from jaxbias.engine.verify.result import Spot
 from jaxbias.engine.verify.tally import Finding, Tally

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -42,6 +43,29 @@ class Record:
                     arrays[name] = np.full((*self.grid.shape, *self.output_shape), np.nan)
                 arrays[name][(*block.slices, *map(slice, shape))] = values.reshape(*block.shape, *shape)
         return arrays
+
+    def least(self, static: Mapping[str, Any], count: int) -> np.ndarray:
+        """Grid indices, one a row, with the least margins at a static choice. Of a large grid, just its worst."""
+        grid = self.grid
+        if not self.complete:
+            worst = [
+                profile["index"][np.argmin(np.fmin(profile["margin"], np.inf))]
+                for profile in self.profiles.values()
+            ]
+            return np.array([worst] if worst else [], dtype=int)
+        wanted = {
+            grid.names.index(name): grid.choices[name].position(value) for name, value in static.items()
+        }
+        margins, indices = [np.zeros(0)], [np.zeros((0, len(grid.names)), dtype=int)]
+        for block, fields in self.blocks:
+            if all(at in block.runs[axis] for axis, at in wanted.items()):
+                least = np.fmin.reduce(fields["margin"].reshape(block.size, -1), axis=1)
+                rows = np.argsort(least, kind="stable")[: min(count, np.count_nonzero(~np.isnan(least)))]
+                margins.append(least[rows])
+                indices.append(
+                    np.column_stack(np.unravel_index(rows, block.shape)) + block.index((0,) * len(grid.names))
+                )
+        return np.concatenate(indices)[np.argsort(np.concatenate(margins), kind="stable")[:count]]
 
     def _keep_worst(self, block: Block, fields: Fields) -> None:
         margin = np.fmin(fields["margin"], np.inf)

@@ -34,6 +34,11 @@ class ClaimResult:
         margin: The least margin, in tolerances. Below 0 the relation is missed.
         evidence: "deterministic", "guaranteed" (random, with bounds) or "calibrated".
         draws: The most draws taken at any point.
+        resolution: If random, the largest error that the intervals leave open, as a share of the formula, or of
+            the draws' spread where that is near 0. Otherwise `rtol`.
+        confirmed: If refuted and not random, whether ball arithmetic confirmed the miss.
+        excused: How many points missed by their own rounding and no more, and `largest_excused` is by how much.
+        searched: How many points off the grid were tried too.
     """
 
     claim: Claim
@@ -47,7 +52,16 @@ class ClaimResult:
     rtol: float | None = None
     evidence: str = "deterministic"
     draws: int = 0
+    resolution: float | None = None
+    confirmed: bool | None = None
+    excused: int = 0
+    largest_excused: float = 0.0
+    searched: int = 0
     seconds: float = 0.0
+    strength: str | None = None
+    """How far the verdict can be trusted, in words."""
+    through: "ClaimResult | None" = None
+    """If what decided the verdict is off the grid, a sweep through it."""
     record: Record
     worst: Spot | None = None
 
@@ -75,8 +89,15 @@ class ClaimResult:
             "atol": self.claim.relation.atol,
             "evidence": self.evidence,
             "draws": self.draws,
+            "resolution": self.resolution,
+            "confirmed": self.confirmed,
+            "excused": self.excused,
+            "largest_excused": self.largest_excused,
+            "searched": self.searched,
+            "strength": self.strength,
+            "warnings": self.claim.warnings,
             "seconds": round(self.seconds, 3),
         }
 
     def __repr__(self) -> str:
-        return f"{self.claim.id}: {self.verdict}. {self.reason}"
+        return " ".join([f"{self.claim.id}: {self.verdict}. {self.reason}", *self.claim.warnings])

@@ -2,16 +2,12 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
-from jaxbias.engine.evaluation.grid import Block
-from jaxbias.engine.evaluation.tolerance import relative_rounding
-from jaxbias.engine.verify.judges.block import BlockJudge
-from jaxbias.engine.verify.judges.evidence import Evidence, Judgement
-from jaxbias.engine.verify.looks import Sampled
 from jaxbias.engine.verify.result import Spot
+from jaxbias.engine.verify.sheet import LARGEST_MARGIN, Sheet
+from jaxbias.runtime.precision import relative_rounding
 
 
 @dataclass
@@ -30,6 +26,8 @@ class Tally:
     undecided: Finding = field(default_factory=Finding)
     not_finite: Finding = field(default_factory=Finding)
     out_of_bounds: Finding = field(default_factory=Finding)
+    undefined: Finding = field(default_factory=Finding)
+    """Not finite, at an extreme point that we added."""
     raised: tuple[str, tuple[int, ...]] | None = None
     draws: int = 0
     agreed_on_equal_draws: int = 0
@@ -37,6 +35,16 @@ class Tally:
     lowest: float = math.inf
     highest: float = -math.inf
     rounding: float = 0.0
+    scale: float = 0.0
+    """The largest size of anything that a value has been held against."""
+    excused: int = 0
+    largest_excused: float = 0.0
+    resolution: float = 0.0
+    near_zero: bool = False
+    calibrated: bool = False
+    effort: float = 0.0
+    audited: float = 0.0
+    """What ball arithmetic has cost: in all, and on values that gave no cause."""
 
     @property
     def constant(self) -> bool:
@@ -48,74 +56,51 @@ class Tally:
         """No further block can make the claim hold."""
         return bool(self.broken.points or self.not_finite.points or self.out_of_bounds.points)
 
-    def add(
-        self,
-        block: Block,
-        judge: BlockJudge,
-        evidence: Evidence,
-        judgement: Judgement,
-        not_finite: np.ndarray,
-        sampled: Sampled | None = None,
-    ) -> None:
-        self.rtol = max(self.rtol or 0.0, judge.rtol)
-        self.rounding = max(self.rounding, relative_rounding(judge.dtype))
-        observed = evidence.observed if evidence.valid.all() else evidence.observed[evidence.valid]
-        self.lowest, self.highest = (
-            float(observed.min(initial=self.lowest)),
-            float(observed.max(initial=self.highest)),
+    def note_scale(self, sheet: Sheet) -> None:
+        predicted = sheet.values["predicted"]
+        ends = (pick(predicted, where=sheet.judged, initial=0.0) for pick in (np.max, np.min))
+        self.scale = float(max(self.scale, *map(abs, ends)))
+
+    def add(self, sheet: Sheet) -> None:
+        layout, details, rank = sheet.layout, sheet.details, len(sheet.block.runs)
+        self.rtol = max(self.rtol or 0.0, layout.rtol)
+        self.rounding = max(self.rounding, relative_rounding(layout.dtype))
+        observed = sheet.values["observed"] if sheet.valid.all() else sheet.values["observed"][sheet.valid]
+        self.lowest = float(observed.min(initial=self.lowest))
+        self.highest = float(observed.max(initial=self.highest))
+        if sheet.excused.any():
+            self.excused += _count_points(sheet.excused, rank)
+            self.largest_excused = float(sheet.excess[sheet.excused].max(initial=self.largest_excused))
+        if "draws" in details:
+            self.draws = max(self.draws, int(details["draws"].max()))
+            self.agreed_on_equal_draws += _count_points(details["agreed"], rank)
+            self.resolution = float(np.fmax.reduce(details["resolution"], None, initial=self.resolution))
+            self.near_zero |= bool(details["near_zero"].any())
+            self.calibrated |= not details["guaranteed"].all()
+        _count(self.judged, sheet, sheet.judged)
+        _count(self.broken, sheet, sheet.broken, sheet.witnesses)
+        _count(self.undecided, sheet, sheet.undecided)
+        _count(self.out_of_bounds, sheet, sheet.out_of_bounds)
+        _count(self.undefined if layout.grid.at_edges else self.not_finite, sheet, sheet.not_finite)
+
+
+def _count(finding: Finding, sheet: Sheet, mask: np.ndarray, eligible: np.ndarray | None = None) -> None:
+    if not mask.any():
+        return
+    rank = len(sheet.block.runs)
+    finding.points += _count_points(mask, rank)
+    eligible = mask if eligible is None else eligible
+    is_plain = mask is sheet.judged and mask.all()
+    margins = (
+        sheet.margin if is_plain else np.where(eligible, np.fmin(sheet.margin, 10 * LARGEST_MARGIN), np.inf)
+    )
+    position = int(np.argmin(margins))
+    if eligible.flat[position] and (finding.worst is None or margins.flat[position] < finding.worst.margin):
+        located = tuple(sheet.locate(np.array([position]))[0].tolist())
+        finding.worst = Spot(
+            located[:rank], located[rank:], float(margins.flat[position]), sheet.describe(position)
         )
-        rank = len(block.runs)
-        masks = [
-            (self.judged, ~np.isnan(judgement.margin)),
-            (self.broken, judgement.broken),
-            (self.undecided, judgement.undecided),
-            (self.not_finite, not_finite),
-        ]
-        if sampled:
-            masks.append((self.out_of_bounds, np.isfinite(sampled.out_of_bounds)))
-            self.draws = max(self.draws, int(sampled.draws.max()))
-            self.agreed_on_equal_draws += _count_points(
-                sampled.estimate.constant & (evidence.agree_width == 0), rank
-            )
-        for finding, mask in masks:
-            if not mask.any():
-                continue
-            finding.points += _count_points(mask, rank)
-            is_plain = finding is self.judged and mask.all()
-            margins = (
-                judgement.margin if is_plain else np.where(mask, np.fmin(judgement.margin, 1e301), np.inf)
-            )
-            at = tuple(map(int, np.unravel_index(np.argmin(margins), mask.shape)))
-            if finding.worst is None or margins[at] < finding.worst.margin:
-                details = _details(at, judge, evidence, judgement, sampled)
-                finding.worst = Spot(block.index(at), at[rank:], float(margins[at]), details)
 
 
 def _count_points(mask: np.ndarray, rank: int) -> int:
     return int(np.count_nonzero(mask.any(axis=tuple(range(rank, mask.ndim))) if mask.ndim > rank else mask))
-
-
-def _details(
-    at: tuple[int, ...], judge: BlockJudge, evidence: Evidence, judgement: Judgement, sampled: Sampled | None
-) -> dict[str, Any]:
-    arrays = {
-        "observed": evidence.observed,
-        "predicted": judgement.reference,
-        "remainder": evidence.remainder,
-        "against": judgement.against,
-        "slope": judgement.slope,
-    }
-    if sampled:
-        arrays |= {
-            "draws": sampled.draws,
-            "outside": sampled.out_of_bounds,
-            "half_width": evidence.half_width,
-            "constant": sampled.estimate.constant,
-            "heavy": sampled.estimate.heavy,
-        }
-    details = {name: array[at].item() for name, array in arrays.items() if array is not None}
-    if sampled and judge.line is not None:
-        # One untrustworthy value leaves its whole line unclear.
-        line: Any = (*at[: judge.line], slice(None), *at[judge.line + 1 :])
-        details["heavy"] = bool(sampled.estimate.heavy[line].any())
-    return details | {"dtype": judge.dtype.name, "inner_dtype": judge.inner_dtype.name}

@@ -4,14 +4,33 @@ import math
 from typing import Any
 
 from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.evaluation.evaluator import Evaluator
 from jaxbias.engine.evaluation.grid import Grid
-from jaxbias.engine.verify.result import Spot
+from jaxbias.engine.verify.record import Record
+from jaxbias.engine.verify.result import ClaimResult, Spot
 from jaxbias.engine.verify.tally import Finding, Tally
-from jaxbias.runtime.wording import counted, format_point
+from jaxbias.runtime.wording import counted, format_apart, format_point
 
 
-def conclude(claim: Claim, grid: Grid, tally: Tally) -> dict[str, Any]:
-    """The fields of a ClaimResult that state the verdict."""
+def conclude(evaluator: Evaluator, claim: Claim, record: Record, tally: Tally) -> ClaimResult:
+    nearest = tally.broken.worst or tally.judged.worst
+    guaranteed = not (tally.calibrated or tally.agreed_on_equal_draws) and (tally.draws or claim.bounds)
+    return ClaimResult(
+        claim=claim,
+        points=tally.points,
+        margin=nearest.margin if nearest else None,
+        rtol=tally.rtol,
+        resolution=tally.resolution if tally.draws else tally.rtol,
+        evidence="deterministic" if not claim.random else "guaranteed" if guaranteed else "calibrated",
+        draws=tally.draws,
+        excused=tally.excused,
+        largest_excused=tally.largest_excused,
+        record=record,
+        **_verdict(evaluator, claim, record.grid, tally),
+    )
+
+
+def _verdict(evaluator: Evaluator, claim: Claim, grid: Grid, tally: Tally) -> dict[str, Any]:
     if tally.raised:
         message, index = tally.raised
         point = grid.point(index)
@@ -19,6 +38,11 @@ def conclude(claim: Claim, grid: Grid, tally: Tally) -> dict[str, Any]:
     for finding, explain in ((tally.not_finite, _why_not_finite), (tally.out_of_bounds, _why_out_of_bounds)):
         if spot := finding.worst:
             reason = f"{explain(claim, spot)} at {_share(finding, tally)}, such as {_where(grid, spot)}."
+            if (
+                finding is tally.not_finite
+                and evaluator.program(grid.static_at(spot.index)).functions.may_wrap
+            ):
+                reason += " Its whole numbers may pass 2^63, and their remainders are then lost."
             return {
                 "verdict": "error",
                 "reason": reason,
@@ -29,8 +53,15 @@ def conclude(claim: Claim, grid: Grid, tally: Tally) -> dict[str, Any]:
         witness = _witness(claim, grid, spot)
         miss = claim.relation.describe_miss(witness)
         reason = f"Broken at {_share(tally.broken, tally)}. At {_where(grid, spot)}, {miss}."
-        found = {"counterexample": grid.point(spot.index), "witness": witness}
-        return {"verdict": "refuted", "reason": reason, "worst": spot, **found}
+        return {
+            "verdict": "refuted",
+            "reason": reason,
+            "worst": spot,
+            "counterexample": grid.point(spot.index),
+            "witness": witness,
+            "confirmed": None if claim.random else spot.details.get("confirmed", False),
+            "strength": _strength_of_refutation(claim, spot),
+        }
     if spot := tally.undecided.worst:
         where = f"{_share(tally.undecided, tally)}, such as {_where(grid, spot)}"
         reason = f"Unclear at {where}: {_why_unclear(claim, spot)}."
@@ -44,7 +75,13 @@ def conclude(claim: Claim, grid: Grid, tally: Tally) -> dict[str, Any]:
         line = claim.relation.along or "the output axis"
         reason = f"No line along {line} has two points that meet the hypotheses. Give it more points."
         return {"verdict": "inconclusive", "reason": reason}
-    return {"verdict": "holds", "reason": _why_holds(tally), "worst": tally.judged.worst}
+    strength = _strength_of_holding(evaluator, claim, grid, tally)
+    return {
+        "verdict": "holds",
+        "reason": _why_holds(tally),
+        "worst": tally.judged.worst,
+        "strength": strength,
+    }
 
 
 def _share(finding: Finding, tally: Tally) -> str:
@@ -59,7 +96,13 @@ def _witness(claim: Claim, grid: Grid, spot: Spot) -> dict[str, Any]:
     details, relation = spot.details, claim.relation
     witness = {"observed": details["observed"], "predicted": details["predicted"], "index": list(spot.entry)}
     if claim.random:
-        witness["interval"] = [details["observed"] + side * details["half_width"] for side in (-1, 1)]
+        witness["interval"] = [details["low"], details["high"]]
+    if "against" in details and claim.random:
+        witness["difference"] = [
+            details["observed"] - details["predicted"] + side * details["width"] / 2 for side in (-1, 1)
+        ]
+    if "exactly" in details:
+        witness["exactly"] = details["exactly"]
     if math.isfinite(details.get("slope", math.nan)):
         witness["slope"] = details["slope"]
     if "against" in details:
@@ -88,36 +131,66 @@ def _why_unclear(claim: Claim, spot: Spot) -> str:
     details, relation = spot.details, claim.relation
     if details.get("heavy"):
         return (
-            "the draws are too heavy-tailed to trust their mean "
+            f"the draws are too heavy-tailed to trust their {claim.statistic} "
             f"(Pareto k̂ ≥ 0.5 after {details['draws']:,} draws). "
             "Declare bounds=, or use quadrature or importance sampling"
         )
-    if relation.held_against == "rate":
-        return (
-            f"the error's slope cannot be told from the order on this grid. "
-            f"Give {relation.along} more points, nearer 0, on a log range, or give constant="
-        )
-    if details.get("constant") and not claim.bounds and relation.held_against == "formula":
+    if "advice" in details:
+        return details["advice"]
+    if details.get("constant") and not details["guaranteed"]:
         return (
             f"all {details['draws']:,} draws equal {details['observed']:.6g}, but a rare event could explain "
             f"the gap to {details['predicted']:.6g}. Declare bounds=, or enumerate exactly"
         )
+    if relation.is_strict and claim.random:
+        return f"after {details['draws']:,} draws a step cannot be told from a tie. Allow more draws, or drop strict="
     if claim.random:
         return (
-            f"after {details['draws']:,} draws the mean is {details['observed']:.6g} ± "
-            f"{details['half_width']:.2g}, against {details['predicted']:.6g}. "
-            "Loosen rtol= or atol= (a value near 0 needs atol=), or allow more draws"
+            f"after {details['draws']:,} draws the {claim.statistic} is {details['observed']:.6g} ± "
+            f"{details['width'] / 2:.2g}, against {details['predicted']:.6g}. Allow more draws, or give rtol= or atol="
         )
-    if details["inner_dtype"] != details["dtype"]:
-        return (
-            f"the miss is within the rounding of {details['inner_dtype']}, which the claim uses inside. "
-            "Make its constants with NumPy, or inside the function"
-        )
-    if relation.is_strict:
-        return "a step is too small to tell from a tie. Narrow the range, or drop strict="
+    why = f" ({details['why']})" if "why" in details else ""
+    observed, predicted = format_apart(details["observed"], details["predicted"])
     return (
-        f"the miss is within {details['dtype']} rounding, but the tolerance is finer than that. Loosen atol="
+        f"observed is {observed}, against {predicted}. Rounding may explain that, "
+        f"and ball arithmetic could not tell{why}. Write the claim so that less cancels, or give atol="
     )
+
+
+def _strength_of_refutation(claim: Claim, spot: Spot) -> str:
+    details = spot.details
+    if claim.random:
+        interval = "paired difference's" if "against" in details else "whole"
+        return f"The {interval} interval is on the wrong side, after {details['draws']:,} draws."
+    if details.get("confirmed"):
+        return "Confirmed in ball arithmetic."
+    return f"Not confirmed in ball arithmetic ({details['why']}), but far beyond the estimated rounding."
+
+
+def _strength_of_holding(evaluator: Evaluator, claim: Claim, grid: Grid, tally: Tally) -> str:
+    if claim.relation.held_against == "rate":
+        return "The error over the rate has settled, or is lost in noise."
+    if claim.random:
+        if not tally.resolution:
+            return "No interval reaches past what the claim allows."
+        near_zero = " (of the draws' spread, where that is near 0)" * tally.near_zero
+        scale = (
+            f"the formula{near_zero}"
+            if claim.relation.held_against == "formula"
+            else "the differences' spread"
+        )
+        return f"Resolved to {tally.resolution:.2%} of {scale}: a smaller error could go unseen."
+    strength = f"To a relative tolerance of {tally.rtol:g}."
+    if tally.excused:
+        points, largest = counted(tally.excused, "point"), tally.largest_excused
+        strength += (
+            f" At {points} it misses by rounding alone{f', by at most {largest:.2g}' * (largest > 0)}."
+        )
+        spot = tally.judged.worst
+        if spot and evaluator.settings.precision == "float64" and tally.largest_excused > 1e-12:
+            narrow = evaluator.program(grid.static_at(spot.index)).exact.has_float32
+            strength += " It has a constant or a step in float32, and is only as precise as that." * narrow
+    return strength
 
 
 def _why_holds(tally: Tally) -> str:

@@ -2,9 +2,10 @@
 
 from jaxbias.engine.claims.axes.base import Axis, Shape, name_number
 from jaxbias.engine.claims.axes.choice import Choice
+from jaxbias.engine.claims.axes.regions import Box, Simplex
 from jaxbias.engine.claims.axes.scalars import Integers, Range
 from jaxbias.engine.claims.axes.seeds import Seeds
-from jaxbias.engine.claims.axes.vectors import Box, Simplex, VectorAxis
+from jaxbias.engine.claims.axes.vectors import VectorAxis
 
 __all__ = [
     "Axis",

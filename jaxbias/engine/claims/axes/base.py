@@ -19,6 +19,8 @@ class Axis(ABC):
     static: ClassVar[bool] = False
     """Each value is compiled apart."""
     continuous: ClassVar[bool] = False
+    sampled: ClassVar[bool] = False
+    """Its grid is spread over the inside of its domain, and has no extreme point."""
     ordered: ClassVar[bool] = False
     """Its values are numbers on a line."""
     separable: ClassVar[bool] = True
@@ -69,6 +71,11 @@ class Axis(ABC):
         return self.size == 1
 
     @property
+    def has_gaps(self) -> bool:
+        """Whether the domain has values that the grid lacks."""
+        return self.continuous and not self.fixed
+
+    @property
     def limits(self) -> tuple[Any, Any]:
         """The least and the greatest that each entry can be."""
         return -np.inf, np.inf
@@ -76,6 +83,22 @@ class Axis(ABC):
     @abstractmethod
     def from_unit(self, unit: np.ndarray) -> np.ndarray:
         """Maps the unit cube evenly onto the domain. Leading axes of `unit` are points."""
+
+    def to_unit(self, value: np.ndarray) -> np.ndarray:
+        """A point of the cube that maps to the value, so that a search can start there. By default, the centre."""
+        return np.full(np.shape(value), 0.5)
+
+    def extremes(self, points: int) -> "Axis":
+        """The same domain, on a grid of its extreme points: at most about this many."""
+        return self
+
+    def around(self, value: Any) -> "Axis":
+        """A line through the value, for a figure."""
+        return self.pinned(value)
+
+    def exact(self, value: np.ndarray) -> np.ndarray:
+        """A value, given as balls, moved onto the domain from which rounding has put it a little off."""
+        return value
 
     def centre(self, shape: Shape) -> Any:
         return np.asarray(self.from_unit(np.full(shape, 0.5)))

@@ -1,7 +1,10 @@
 """Values that must be static."""
 
+import itertools
 import math
+import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -37,14 +40,24 @@ class Choice(Axis):
     def numeric(self) -> bool:
         return all(isinstance(value, int | float) and not isinstance(value, bool) for value in self.values)
 
-    @property
+    @cached_property
     def labels(self) -> list[Any]:
-        """The values as JSON can hold them: anything else goes by its name."""
+        """The values as JSON can hold them: anything else goes by its name, and by its place if it shares that."""
         labels = [_label(value) for value in self.values]
         return [
             f"{label}#{position}" if labels.count(label) > 1 and label is not value else label
             for position, (label, value) in enumerate(zip(labels, self.values, strict=True))
         ]
+
+    def position(self, value: Any) -> int | None:
+        """Of a value or its label."""
+        same = (at for at, own in enumerate(self.values) if own is value)
+        named = (
+            at
+            for at, label in enumerate(self.labels)
+            if isinstance(value, str | int | float) and label == value
+        )
+        return next(itertools.chain(same, named), None)
 
     def coordinates(self, index: np.ndarray) -> np.ndarray:
         return np.array(self.values if self.numeric else [str(label) for label in self.labels])[index]
@@ -70,10 +83,7 @@ class Choice(Axis):
         return any(value is own or np.array_equal(value, own) for own in self.values)
 
     def pinned(self, value: Any) -> Axis:
-        labels = self.labels
-        return Choice(
-            self.values[labels.index(value)] if isinstance(value, str) and value in labels else value
-        )
+        return self._only(value)
 
     def only_value(self, shape: Shape) -> Any:
         return self.values[0]
@@ -82,15 +92,15 @@ class Choice(Axis):
         return Choice(first, second)
 
     def parse(self, text: str) -> Axis:
-        by_label = {str(label): value for label, value in zip(self.labels, self.values, strict=True)}
+        by_label = dict(zip(map(str, self.labels), self.values, strict=True))
         if text in by_label:
-            return Choice(by_label[text])
+            return self._only(by_label[text])
         if not self.numeric:
             words = [word.strip() for word in text.split(",")]
             for word in words:
                 if word not in by_label:
                     raise InputError(f"its values are {self}.{suggest(word, by_label)}")
-            return Choice(*(by_label[word] for word in words))
+            return self._only(*(by_label[word] for word in words))
         whole = all(isinstance(value, int) for value in self.values)
         if ":" in text:
             span = (Integers(0, 1) if whole else Range(0, 1)).parse(text)
@@ -103,13 +113,23 @@ class Choice(Axis):
         return ",".join(map(str, self.values)) if self.numeric else None
 
     def label_of(self, value: Any) -> Any:
-        return _label(value)
+        return _label(value) if (at := self.position(value)) is None else self.labels[at]
 
     def __str__(self) -> str:
         return ", ".join(map(str, self.labels))
+
+    def _only(self, *wanted: Any) -> "Choice":
+        """They keep their labels, so that a command made from the narrower axis still names them in this one."""
+        places = [self.position(value) if isinstance(value, str) else None for value in wanted]
+        narrower = Choice(
+            *(value if at is None else self.values[at] for value, at in zip(wanted, places, strict=True))
+        )
+        vars(narrower)["labels"] = [self.label_of(value) for value in narrower.values]
+        return narrower
 
 
 def _label(value: Any) -> Any:
     if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
         return value
-    return getattr(value, "__name__", None) or str(value)
+    # An address differs from run to run, and a label must not.
+    return getattr(value, "__name__", None) or re.sub(r" at 0x[0-9a-f]+", "", str(value))

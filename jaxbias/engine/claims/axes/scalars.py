@@ -35,6 +35,18 @@ class _Line(Axis):
             log=self.log and span.low > 0 if span.log is None else span.log,
         )
 
+    def extremes(self, points: int) -> Axis:
+        return self._with(points=min(self.size, 3))
+
+    def to_unit(self, value: np.ndarray) -> np.ndarray:
+        # A whole number stands for the middle of its cell.
+        low, high, value = (
+            (self.low, self.high, value) if self.continuous else (self.low, self.high + 1, value + 0.5)
+        )
+        if low == high:
+            return super().to_unit(value)
+        return np.log(value / low) / math.log(high / low) if self.log else (value - low) / (high - low)
+
     def denser(self, factor: int) -> Axis:
         return self._with(points=self.points and (self.points - 1) * factor + 1)
 
@@ -99,6 +111,16 @@ class Range(_Line):
             for side in (-1, 1):
                 yield np.array(round(float(near + side * 10.0**-decimals), decimals) + 0.0)
 
+    def around(self, value: Any) -> Axis:
+        unit = self.to_unit(np.asarray(value))
+        reach = min(unit, 1 - unit, 1 / 8)
+        if self.fixed or reach < 1e-6:
+            return self
+        return self._with(
+            **dict(zip(("low", "high"), self.from_unit(unit + np.array([-reach, reach])), strict=True)),
+            points=33,
+        )
+
     def per_unit(self, value: np.ndarray, gradient: np.ndarray) -> np.ndarray:
         return gradient * (value * math.log(self.high / self.low) if self.log else self.high - self.low)
 
@@ -144,6 +166,13 @@ class Integers(_Line):
 
     def simpler(self, value: np.ndarray) -> Iterator[np.ndarray]:
         return nearer(value, min(max(0, self.low), self.high))
+
+    @property
+    def has_gaps(self) -> bool:
+        return self.size <= self.high - self.low
+
+    def around(self, value: Any) -> Axis:
+        return Integers(max(value - 16, self.low), min(value + 16, self.high))
 
     def pinned(self, value: Any) -> Axis:
         return Integers(whole_number(value, "its value"), value)

@@ -44,6 +44,12 @@ class Seeds(Axis):
     def from_unit(self, unit: np.ndarray) -> np.ndarray:
         return np.minimum(unit * self.n, self.n - 1).astype(int) + self.first
 
+    def to_unit(self, value: np.ndarray) -> np.ndarray:
+        return (value - self.first + 0.5) / self.n
+
+    def extremes(self, points: int) -> Axis:
+        return replace(self, n=min(self.n, 3))
+
     def centre(self, shape: Shape) -> Any:
         return np.asarray(self.first)
 

@@ -1,28 +1,29 @@
-"""Vectors and matrices in a region."""
+"""What all axes of vectors and matrices share."""
 
+import json
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from jaxbias.engine.claims.axes.base import Axis, Shape, name_number
+from jaxbias.engine.claims.axes.corners import corners
 from jaxbias.engine.claims.axes.simpler import rounded
-from jaxbias.engine.claims.axes.text import Span
 from jaxbias.errors import InputError
-from jaxbias.runtime.checks import ordered, whole_number
+from jaxbias.runtime.checks import whole_number
+from jaxbias.runtime.wording import format_value
 
 MAX_VECTOR_SIZE = 20_000
 MAX_SAMPLED_NUMBERS = 2**25
-# Keeps a probability off the simplex's faces, where a logarithm has no gradient.
-OFF_THE_FACE = 1e-9
 
 
 class VectorAxis(Axis):
     """Arrays spread over a region by a scrambled Sobol sequence. A size may be the name of a Choice."""
 
     continuous = True
+    sampled = True
     separable = False
 
     shape: Any
@@ -62,9 +63,19 @@ class VectorAxis(Axis):
     def simpler(self, value: np.ndarray) -> Iterator[np.ndarray]:
         return (near for near, _ in rounded(value))
 
+    def extreme_points(self, shape: Shape, count: int, random: np.random.Generator) -> np.ndarray:
+        """At most `count`, the most telling first. By default, those of the unit cube: its centre and its corners."""
+        return self.from_unit(corners(math.prod(shape), count, random).reshape(-1, *shape))
+
+    def extremes(self, points: int) -> Axis:
+        most = math.inf if self.size_names else 2.0 ** min(math.prod(self.shape), 30) + 1
+        return self if self.fixed else Extremes(self, int(min(points, most)))
+
     def pinned(self, value: Any) -> Axis:
-        vector = _vector(value)
-        return Box(vector, vector, self.shape)
+        vector = as_vector(value)
+        if not self.contains(vector):
+            raise InputError(f"that is outside the domain, {self}")
+        return Pinned(self, vector)
 
     def only_value(self, shape: Shape) -> Any:
         raise InputError("give one value")
@@ -83,133 +94,89 @@ class VectorAxis(Axis):
 
 
 @dataclass(frozen=True, eq=False)
-class Box(VectorAxis):
-    """`points` arrays of the given shape, with entries between `low` and `high` (numbers or arrays)."""
+class Extremes(VectorAxis):
+    """The extreme points of another axis, as a grid."""
 
-    separable = True
-
-    low: Any
-    high: Any
-    shape: Any
-    _: KW_ONLY
-    points: int = 64
+    whole: VectorAxis
+    points: int
 
     def __post_init__(self) -> None:
-        self._check_sizes(self.shape)
-        for end in ("low", "high"):
-            array = np.asarray(getattr(self, end))
-            if array.dtype.kind not in "iuf" or not np.all(np.isfinite(array)):
-                raise InputError(f"a Box's {end} end must be finite numbers, not {getattr(self, end)!r}")
-            object.__setattr__(self, end, array.astype(float))
-        if not self.size_names:
-            self.shape_at({})
-        ordered(self.low, self.high, "a Box")
+        object.__setattr__(self, "shape", self.whole.shape)
 
-    @property
-    def size(self) -> int:
-        return 1 if np.all(self.low == self.high) else self.points
+    def table(self, shape: Shape, seed: int, name: str) -> Callable[[np.ndarray], np.ndarray]:
+        listed = self.whole.extreme_points(
+            shape, self.points, np.random.default_rng([seed, name_number(name)])
+        )
+        return lambda index: listed[index % len(listed)]
+
+    def from_unit(self, unit: np.ndarray) -> np.ndarray:
+        return self.whole.from_unit(unit)
+
+
+@dataclass(frozen=True, eq=False)
+class Pinned(VectorAxis):
+    """One value of another axis, which still says what the domain is."""
+
+    whole: VectorAxis
+    value: np.ndarray
+    points: int = 1
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "shape", self.whole.shape)
 
     def shape_at(self, static: Mapping[str, Any]) -> Shape:
         shape = super().shape_at(static)
-        for end in (self.low, self.high):
-            if end.ndim > len(shape) or any(
-                a not in (1, b) for a, b in zip(end.shape[::-1], shape[::-1], strict=False)
-            ):
-                remedy = f" Set {' and '.join(self.size_names)} to match." if self.size_names else ""
-                raise InputError(f"values of shape {end.shape} do not fit a vector of shape {shape}.{remedy}")
+        if shape != self.value.shape:
+            raise misfit(self, self.value, shape)
         return shape
 
     @property
     def fixed(self) -> bool:
-        return bool(np.all(self.low == self.high))
+        return True
 
     @property
     def limits(self) -> tuple[Any, Any]:
-        return self.low, self.high
+        return self.whole.limits
 
     def from_unit(self, unit: np.ndarray) -> np.ndarray:
-        return unit * (self.high - self.low) + self.low
-
-    def per_unit(self, value: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-        return gradient * (self.high - self.low)
-
-    def scale(self, value: Any) -> Any:
-        return float(np.max(self.high - self.low)) or float(np.max(np.abs(self.low))) or 1.0
-
-    def only_value(self, shape: Shape) -> Any:
-        try:
-            return np.broadcast_to(self.low, shape)
-        except ValueError:
-            raise InputError(f"it needs the shape {shape}") from None
-
-    def spanned(self, span: Span) -> Axis:
-        return Box(span.low, span.high, self.shape, points=span.points or self.points)
-
-    def __str__(self) -> str:
-        shape = " × ".join(map(str, self.shape))
-        if self.size == 1:
-            return f"one vector of size {shape}"
-        return f"{self.size} vectors of size {shape}, entries {self.low.min():g} to {self.high.max():g}"
-
-
-@dataclass(frozen=True)
-class Simplex(VectorAxis):
-    """`points` probability vectors over `n` items."""
-
-    n: int | str
-    _: KW_ONLY
-    points: int = 64
-    shape: Any = field(init=False, repr=False)
-
-    def __post_init__(self) -> None:
-        self._check_sizes((self.n,))
-
-    @property
-    def limits(self) -> tuple[Any, Any]:
-        return 0.0, 1.0
-
-    def from_unit(self, unit: np.ndarray) -> np.ndarray:
-        exponentials = -np.log(_inside(unit))
-        return exponentials / exponentials.sum(axis=-1, keepdims=True)
+        return self.value + 0 * unit
 
     def contains(self, value: Any) -> bool:
-        return bool(value.min() >= 0 and np.isclose(value.sum(), 1, rtol=1e-14, atol=0))
+        return np.array_equal(value, self.value)
 
-    def simpler(self, value: np.ndarray) -> Iterator[np.ndarray]:
-        for near, decimals in rounded(value):
-            near = np.maximum(near, 10.0**-decimals)
-            near[np.argmax(near)] += 1 - near.sum()
-            if (near := np.round(near, decimals)).min() > 0:
-                yield near
+    def exact(self, value: np.ndarray) -> np.ndarray:
+        return self.whole.exact(value)
 
     def tangent(self, value: np.ndarray, vector: np.ndarray) -> np.ndarray:
-        return vector - vector.mean(axis=-1, keepdims=True)
+        return self.whole.tangent(value, vector)
 
     def pull_back(self, unit: np.ndarray, value: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-        unit, gradient = _inside(unit), gradient - np.sum(gradient * value, axis=-1, keepdims=True)
-        return gradient / (unit * np.log(unit).sum(axis=-1, keepdims=True))
+        return np.zeros_like(gradient)
+
+    def denser(self, factor: int) -> VectorAxis:
+        return self
 
     def pinned(self, value: Any) -> Axis:
-        vector = _vector(value)
-        if vector.min() < 0 or not math.isclose(vector.sum(), 1, rel_tol=1e-6) or vector.ndim != 1:
-            raise InputError(_SIMPLEX_TAKES)
-        return super().pinned(vector if self.contains(vector) else vector / vector.sum())
+        return self.whole.pinned(value)
 
-    def spanned(self, span: Span) -> Axis:
-        raise InputError(_SIMPLEX_TAKES)
+    def only_value(self, shape: Shape) -> Any:
+        if shape != self.value.shape:
+            raise InputError(f"it needs the shape {shape}")
+        return self.value
+
+    def as_text(self) -> str:
+        return json.dumps(self.value.tolist(), separators=(",", ":"))
 
     def __str__(self) -> str:
-        return f"{self.size} distributions over {self.n} items"
+        return f"{format_value(self.value.tolist())}, in place of {self.whole}"
 
 
-_SIMPLEX_TAKES = "a Simplex takes a list of probabilities that sum to 1, such as [0.5,0.3,0.2]"
+def misfit(axis: VectorAxis, values: np.ndarray, shape: Shape) -> InputError:
+    remedy = f" Set {' and '.join(axis.size_names)} to match." if axis.size_names else ""
+    return InputError(f"values of shape {values.shape} do not fit a vector of shape {shape}.{remedy}")
 
 
-def _inside(unit: np.ndarray) -> np.ndarray:
-    return np.clip(unit, OFF_THE_FACE, 1 - OFF_THE_FACE)
-
-
-def _vector(value: Any) -> np.ndarray:
+def as_vector(value: Any) -> np.ndarray:
     try:
         vector = np.asarray(value, dtype=float)
     except (TypeError, ValueError):

@@ -71,7 +71,8 @@ class Order(_Approximation):
     def describe_miss(self, witness: Mapping[str, Any]) -> str:
         if "slope" not in witness:
             return super().describe_miss(witness)
-        return f"the error shrinks as {self.small}^{witness['slope']:.2f}, not {self._rate}"
+        slope = f"{self.small}^{witness['slope']:.3g}"
+        return f"the error over {self._rate} keeps growing as {self.small} nears 0: there the error goes as {slope}"
 
     def __str__(self) -> str:
         return f"equals the formula up to O({self._rate})"
@@ -89,7 +90,7 @@ def approximates(
     """Observed equals `predicted` up to O(small^order).
 
     With `constant` (a number or a function), the error is within constant · |small|^order at every
-    point. Without, its log–log slope at the small end is at least `order`.
+    point. Without, the error over |small|^order stays bounded as `small` nears 0.
     """
     if finite_number(order, "order") <= 0:
         raise InputError(f"order must be above 0, not {order}")

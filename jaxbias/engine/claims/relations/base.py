@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from jaxbias.errors import InputError
+from jaxbias.errors import InputError, callers_line
 from jaxbias.runtime.checks import finite_number
 from jaxbias.runtime.wording import format_apart
 
@@ -29,9 +29,15 @@ class Relation(ABC):
     """The axis whose points are judged together, as lines."""
 
     def __post_init__(self) -> None:
+        vars(self)["_given_at"] = callers_line()
         for name in ("rtol", "atol"):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, finite_number(getattr(self, name), name, least=0))
+
+    @property
+    def given_at(self) -> str | None:
+        """`file:line` where the user wrote it."""
+        return vars(self)["_given_at"]
 
     @abstractmethod
     def excess(self, observed: Any, predicted: Any) -> Any:
@@ -65,6 +71,11 @@ class Relation(ABC):
         return False
 
     @property
+    def direction_of_line(self) -> int:
+        """1 if each value is held against the greatest before it, and −1 for the least."""
+        return 0
+
+    @property
     def power(self) -> float:
         """The slope that the error is claimed to have against the named axis, on logarithmic axes."""
         return 0.0
@@ -88,15 +99,13 @@ class Relation(ABC):
 
     def describe_miss(self, witness: Mapping[str, Any]) -> str:
         observed, predicted = self._both_values(witness)
-        rounding = witness["predicted"] == 0 and abs(witness["observed"]) < 1e-12
-        hint = (
-            ". If that is rounding in a difference, compare its two terms, or give atol=" if rounding else ""
-        )
-        return f"observed is {observed} and the formula gives {predicted}{hint}"
+        return f"observed is {observed} and the formula gives {predicted}"
 
     @staticmethod
     def _both_values(witness: Mapping[str, Any]) -> tuple[str, str]:
-        observed, predicted = format_apart(witness["observed"], witness["predicted"])
+        observed, predicted = witness.get("exactly") or format_apart(
+            witness["observed"], witness["predicted"]
+        )
         if "interval" in witness:
             observed += f" ± {np.ptp(witness['interval']) / 2:.2g}"
         return observed, predicted

@@ -27,6 +27,10 @@ class Monotone(Relation):
         return self.direction * (predicted - observed)
 
     @property
+    def direction_of_line(self) -> int:
+        return self.direction
+
+    @property
     def is_strict(self) -> bool:
         return self.strict
 
@@ -55,6 +59,10 @@ class Monotone(Relation):
             if self.along
             else f"index {witness['against_index']}"
         )
+        if "difference" in witness:
+            low, high = witness["difference"]
+            change = f"{(low + high) / 2:.3g} ± {(high - low) / 2:.2g}"
+            return f"observed is {witness['observed']:.6g}, a change of {change} since {earlier}"
         return f"observed is {observed}, after {predicted} at {earlier}"
 
     def __str__(self) -> str:

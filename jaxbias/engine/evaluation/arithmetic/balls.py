@@ -19,7 +19,16 @@ from flint import arb, fmpq
 from jaxbias.engine.evaluation.arithmetic import moves
 from jaxbias.engine.evaluation.arithmetic.ball_matrices import FACTORISATIONS, dot_general
 from jaxbias.engine.evaluation.arithmetic.ball_numbers import FUNCTIONS, ONE, Numbers
-from jaxbias.engine.evaluation.arithmetic.equations import COMPARISONS, MOVES, bind, is_float, is_signed
+from jaxbias.engine.evaluation.arithmetic.equations import (
+    COMPARISONS,
+    MOVES,
+    bind,
+    equations,
+    inner_jaxprs,
+    is_float,
+    is_signed,
+    opened,
+)
 from jaxbias.engine.evaluation.arithmetic.interpreter import Body, Interpreter
 from jaxbias.engine.evaluation.arithmetic.literals import relative_error
 
@@ -28,6 +37,7 @@ EFFORT_OF_A_STEP = 50
 EFFORT_OF_A_FUNCTION = 6
 EFFORT_OF_A_FACTORISATION = 300
 MOST_BITS_OF_A_WHOLE_NUMBER = 2**20
+STEPS_OF_A_LOOP = 100
 NUDGE = 4
 
 
@@ -37,6 +47,17 @@ class NoBallForm(Exception):
 
 class TooCostly(Exception):
     """The effort that was allowed is spent."""
+
+
+def expected_effort(jaxpr: Any) -> float:
+    total = 0.0
+    for equation in equations(opened(jaxpr)[0]):
+        name, size = equation.primitive.name, equation.outvars[0].aval.size
+        repeats = equation.params.get("length", STEPS_OF_A_LOOP if name == "while" else 1)
+        total += EFFORT_OF_A_STEP + repeats * sum(map(expected_effort, inner_jaxprs(equation)))
+        total += 0 if name in MOVES else 3 * max([size, *(atom.aval.size for atom in equation.invars)])
+        total += EFFORT_OF_A_FACTORISATION * size**1.5 if name in ("eigh", "svd") else 0
+    return total
 
 
 def _whole_power(base: Any, exponent: int) -> Any:

@@ -1,0 +1,160 @@
+"""Whether one miss is real, in ball arithmetic."""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+from flint import arb
+from jax import Array
+
+from jaxbias.engine.claims.relations import Relation
+from jaxbias.engine.evaluation.arithmetic.ball_numbers import Imprecise
+from jaxbias.engine.evaluation.arithmetic.balls import Balls, NoBallForm, TooCostly
+from jaxbias.engine.evaluation.exact import Exact, precise
+from jaxbias.engine.evaluation.program import Program
+from jaxbias.engine.evaluation.tracing import Arguments
+from jaxbias.runtime.precision import underflow
+
+BITS = 256, 2048
+# Both ways, so that a value on the edge of a jump is moved over it, and once more in case the moves cancel.
+NUDGES = 1, -1, 2
+# A miss must be this many times what the nudges of the constants move it by.
+BEYOND_THE_CONSTANTS = 16
+# Less than the weight that a mask of −10,000 leaves is 0.
+NOTHING = arb(2) ** -10_000
+MOST_REMEMBERED = 4096
+
+
+class Site(NamedTuple):
+    """One entry of the output at one point. `name` is the same for the same point."""
+
+    name: Any
+    program: Program
+    arguments: Arguments
+    root: Array
+    entry: tuple[int, ...] = ()
+
+
+class Ruling(NamedTuple):
+    kind: Literal["broken", "tie", "met", "unknown"]
+    """A `tie` is one of a strict relation, as far as the balls can tell."""
+    miss: float = 0.0
+    details: dict[str, Any] = {}  # noqa: RUF012
+
+
+class Unable(Exception):
+    """Ball arithmetic cannot be used here. The message says why."""
+
+
+class Examiner:
+    def __init__(self, relation: Relation, default_rtol: float, effort: float) -> None:
+        self._relation, self._default_rtol = relation, default_rtol
+        self.effort_left = effort
+        self._known: dict[Any, Exact] = {}
+
+    def rule(self, site: Site, earlier: Site | None, *, beyond_constants: bool) -> Ruling:
+        """`beyond_constants` says that the miss is already known to be far more than their rounding."""
+        why = "the balls grow too wide"
+        for bits in BITS:
+            try:
+                with precise(bits):
+                    if ruling := self._rule_at(bits, site, earlier, beyond_constants):
+                        return ruling
+            except Imprecise:
+                continue
+            except Unable as reason:
+                why = str(reason)
+                break
+        return Ruling("unknown", details={"why": why})
+
+    def exact(self, site: Site, bits: int, nudge: int = 0) -> Exact:
+        """Call it inside `precise(bits)`."""
+        if (key := (site.name, bits, nudge)) not in self._known:
+            if len(self._known) > MOST_REMEMBERED:
+                self._known.clear()
+            self._known[key] = self._run(site, (bits / BITS[0]) ** 0.5, nudge)
+        return self._known[key]
+
+    def _run(self, site: Site, cost: float, nudge: int) -> Exact:
+        program, balls = site.program.exact, Balls(self.effort_left / cost, nudge)
+        try:
+            if program.effort > balls.effort_left:
+                raise TooCostly
+            return program(balls, site.arguments, site.root)
+        except TooCostly:
+            raise Unable("it would take too long") from None
+        except NoBallForm as missing:
+            raise Unable(f"it has no rule for {missing}") from None
+        except (ArithmeticError, ValueError, TypeError, KeyError) as error:
+            raise Unable(f"it failed with {type(error).__name__}") from None
+        finally:
+            self.effort_left = balls.effort_left * cost
+
+    def _rule_at(self, bits: int, site: Site, earlier: Site | None, beyond_constants: bool) -> Ruling | None:
+        """None if more bits are needed."""
+        relation, last = self._relation, bits == BITS[-1]
+
+        def read(nudge: int) -> tuple[dict[str, arb], list[Exact]]:
+            runs = [self.exact(each, bits, nudge) for each in (site, earlier) if each]
+            values = {name: array[site.entry] for name, array in runs[0].values.items()}
+            return values | (
+                {"predicted": runs[1].values["observed"][earlier.entry]} if earlier else {}
+            ), runs
+
+        def excess(values: dict[str, arb]) -> arb:
+            return relation.excess(values["observed"], values["predicted"])
+
+        def miss_of(values: dict[str, arb]) -> arb:
+            if relation.is_strict:
+                return excess(values)
+            floor = underflow(site.program.trace.dtype) if values["predicted"].is_zero() else NOTHING
+            return excess(values) - relation.allowed(values, self._default_rtol) - floor
+
+        values, runs = read(0)
+        if not all(run.met for run in runs):
+            return Ruling("met")
+        if not all(value.is_finite() for value in values.values()):
+            if last:
+                raise Unable("the exact value is not finite")
+            return None
+        miss, details = miss_of(values), _details(values["observed"], values["predicted"])
+        narrow = miss.rad() <= arb(2) ** (-bits // 2) * (1 + abs(values["predicted"].mid()))
+        if relation.is_strict:
+            doubt = _doubt(read, miss_of, miss)
+            if miss < -doubt or miss > doubt:
+                return Ruling("met") if miss < 0 else Ruling("broken", float(miss), details)
+            if miss.is_zero():
+                return Ruling("broken", 0.0, details)
+            if not (narrow and last):
+                return None
+            return Ruling("met") if any(run.saturated for run in runs) else Ruling("tie", 0.0, details)
+        if not miss > 0:
+            # Against a formula that is tiny but not 0, more bits may yet show a miss.
+            return (
+                Ruling("met") if miss <= 0 or (narrow and (last or values["predicted"].contains(0))) else None
+            )
+        if beyond_constants:
+            return Ruling("broken", float(miss), details)
+        if not last and any(run.tied and run.saturated for run in runs):
+            return None
+        return Ruling("broken", float(miss), details) if miss > _doubt(read, miss_of, miss) else Ruling("met")
+
+
+def _doubt(read: Callable[[int], Any], miss_of: Callable[[Any], arb], miss: arb) -> arb:
+    """What the rounding of the constants and of the point could explain."""
+    moves = (abs(miss_of(read(nudge)[0]) - miss).upper() for nudge in NUDGES)
+    return BEYOND_THE_CONSTANTS * max((move for move in moves if move.is_finite()), default=arb(0))
+
+
+def _details(observed: arb, predicted: arb) -> dict[str, Any]:
+    details: dict[str, Any] = {"observed": float(observed), "predicted": float(predicted), "confirmed": True}
+    if details["observed"] == details["predicted"] and not observed.overlaps(predicted):
+        # Floats cannot tell them apart.
+        agreeing = (
+            max(0.0, float((abs(predicted) / abs(observed - predicted)).log_base(10)))
+            if predicted != 0
+            else 0
+        )
+        details["exactly"] = [
+            ball.str(int(min(agreeing, 60)) + 4, radius=False) for ball in (observed, predicted)
+        ]
+    return details

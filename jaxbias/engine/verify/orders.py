@@ -1,0 +1,170 @@
+"""The rule for an order of approximation: on each line, the error over the rate must stay bounded."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from flint import arb
+
+from jaxbias.engine.claims.relations.trends import Trend, trend
+from jaxbias.engine.evaluation.arithmetic.ball_numbers import Imprecise
+from jaxbias.engine.evaluation.evaluator import Evaluator
+from jaxbias.engine.evaluation.exact import precise
+from jaxbias.engine.verify.examiner import BEYOND_THE_CONSTANTS, Examiner, Unable
+from jaxbias.engine.verify.sheet import Sheet
+from jaxbias.engine.verify.sites import site_at
+from jaxbias.engine.verify.tally import Tally
+
+BITS = 2048
+# Balls go on towards the limit, by these powers of ten below the range.
+BELOW_THE_RANGE = 44, 32, 22, 14, 8, 4, 2, 1
+MOST_ON_THE_RANGE = 8
+EFFORT_TO_AUDIT = 1e6
+EFFORT_TO_DECIDE = 3e7
+# An error that stops falling below the range is more likely the floor of a numerical method than a missed term.
+STILL_FALLING = 0.25
+# The slope that is worth one tolerance of margin.
+SLOPE_UNIT = 0.1
+
+
+class Line(NamedTuple):
+    """Positions on a sheet that have one sign, the nearest to the limit first."""
+
+    positions: np.ndarray
+    sizes: np.ndarray
+    seen: Trend
+
+
+class Orders:
+    def __init__(self, evaluator: Evaluator, sheet: Sheet, tally: Tally) -> None:
+        self._evaluator, self._sheet, self._tally = evaluator, sheet, tally
+        self._relation, self._small = sheet.layout.relation, sheet.layout.relation.along or ""
+        self._axis = sheet.layout.grid.axes[self._small]
+        self._examiner = Examiner(self._relation, 0.0, EFFORT_TO_DECIDE - tally.effort)
+
+    @staticmethod
+    def at_the_limit(sheet: Sheet) -> np.ndarray:
+        """Where the small parameter is 0, and the error must be too."""
+        return _coordinates(sheet) == 0
+
+    def settle(self, noise: np.ndarray, agrees: np.ndarray | bool) -> None:
+        """`agrees` says where an error that is all noise may be taken for none."""
+        sheet, relation = self._sheet, self._relation
+        noise = noise + relation.allowed(sheet.values, 0.0)
+        sheet.details["slope"] = np.full(sheet.valid.shape, np.nan)
+        lines = sorted(
+            self._lines(noise),
+            key=lambda line: (line.seen.kind == "settles", -np.nan_to_num(line.seen.growth)),
+        )
+        for line in lines:
+            agreeing = bool(np.all(np.broadcast_to(agrees, noise.shape).flat[line.positions]))
+            self._conclude(line, *self._look_closer(line), agreeing)
+        self._tally.effort = EFFORT_TO_DECIDE - self._examiner.effort_left
+
+    def _lines(self, noise: np.ndarray) -> Iterator[Line]:
+        sheet, power = self._sheet, self._relation.power
+        coordinates, error = _coordinates(sheet), sheet.values["observed"] - sheet.values["predicted"]
+        numbers = np.moveaxis(np.arange(error.size).reshape(error.shape), sheet.layout.line or 0, -1)
+        for whole in numbers.reshape(-1, numbers.shape[-1]):
+            whole = whole[sheet.valid.flat[whole]]
+            for positions in (whole[coordinates.flat[whole] > 0], whole[coordinates.flat[whole] < 0][::-1]):
+                if len(positions) > 1:
+                    sizes = np.abs(coordinates.flat[positions]).astype(float)
+                    rate = (sizes / sizes[-1]) ** power
+                    yield Line(
+                        positions,
+                        sizes,
+                        trend(sizes, error.flat[positions] / rate, noise.flat[positions] / rate),
+                    )
+
+    def _look_closer(self, line: Line) -> tuple[Trend, Trend | None]:
+        """The trend on the range, and the one that balls find with the points below it."""
+        sheet, tally = self._sheet, self._tally
+        if (
+            self._evaluator.claim.random
+            or not self._axis.continuous
+            or tally.broken.points
+            or sheet.broken.any()
+        ):
+            return line.seen, None
+        site = site_at(self._evaluator, sheet, line.positions[0])
+        on_range = np.unique(np.linspace(0, len(line.sizes) - 1, MOST_ON_THE_RANGE).astype(int))
+        sizes = np.r_[line.sizes[0] * 10.0 ** -np.array(BELOW_THE_RANGE), line.sizes[on_range]]
+        effort = 6 * len(sizes) * site.program.exact.effort
+        if line.seen.kind in ("settles", "silent"):
+            if tally.audited + effort > EFFORT_TO_AUDIT:
+                return line.seen, None
+            tally.audited += effort
+        if effort > self._examiner.effort_left:
+            return line.seen, None
+        found = np.full((len(sizes), 2), np.nan)
+        with precise(BITS):
+            # From the range downwards, since a loop of 1/h steps will run out of effort on the way.
+            for at in reversed(range(len(sizes))):
+                value = np.copysign(sizes[at], site.arguments[self._small])
+                name = (*np.delete(site.name, sheet.layout.line or 0), value)
+                moved = site._replace(name=name, arguments={**site.arguments, self._small: value})
+                try:
+                    runs = [self._examiner.exact(moved, BITS, nudge) for nudge in (0, 1, 2)]
+                except (Unable, Imprecise):
+                    break
+                values = [{name: array[site.entry] for name, array in run.values.items()} for run in runs]
+                error, *nudged = (each["observed"] - each["predicted"] for each in values)
+                noise = BEYOND_THE_CONSTANTS * sum(abs(other - error).upper() for other in nudged)
+                noise += self._relation.allowed(values[0], 0.0) + abs(error) * 1e-14
+                rate = arb(sizes[at] / sizes[-1]) ** self._relation.power
+                found[at] = [float(error / rate), float(noise / rate)] if runs[0].met else np.nan
+        known, inside = np.isfinite(found).all(axis=1), np.arange(len(sizes)) >= len(BELOW_THE_RANGE)
+        seen = line.seen
+        if seen.kind in ("silent", "unclear") and known[inside].all():
+            sharper = trend(sizes[inside], *found[inside].T)
+            seen = sharper._replace(at=int(on_range[sharper.at]))
+        return seen, trend(sizes[known], *found[known].T) if np.count_nonzero(known & ~inside) > 2 else None
+
+    def _conclude(self, line: Line, seen: Trend, beyond: Trend | None, agreeing: bool) -> None:
+        sheet, order = self._sheet, self._relation.power
+        position, further = line.positions[seen.at], beyond.kind if beyond else None
+        diverges = beyond is not None and further == "grows"
+        if seen.kind in ("settles", "fades", "silent"):
+            hidden_term = beyond is not None and diverges and order - beyond.growth > STILL_FALLING
+            met = not hidden_term and (agreeing or seen.kind != "silent")
+        else:
+            met = further in ("settles", "fades", "silent")
+        broken = not met and seen.kind == "grows" and (diverges or (beyond is None and seen.steady))
+        growth = beyond.growth if beyond and seen.kind != "settles" and (met or broken) else seen.growth
+        margin = 1 - np.nan_to_num(growth) / SLOPE_UNIT
+        sheet.details["slope"].flat[position] = order - growth
+        sheet.margin.flat[position] = max(margin, 0.0) if met else min(margin - 1, -1e-3)
+        sheet.judged.flat[position] = True
+        sheet.broken.flat[position], sheet.undecided.flat[position] = broken, not (met or broken)
+        if broken and sheet.witnesses is not None:
+            sheet.witnesses.flat[position] = True
+        if broken:
+            sheet.remarks[position] = {"confirmed": diverges, "why": "it was not used below the range"}
+        elif not met:
+            sheet.remarks[position] = {"advice": self._advice(line, seen, beyond)}
+
+    def _advice(self, line: Line, seen: Trend, beyond: Trend | None) -> str:
+        small, order, least = self._small, self._relation.power, line.sizes[0]
+        said = (
+            f"the error goes as {small}^{order - seen.growth:.3g} here"
+            if math.isfinite(seen.growth)
+            else "the error is lost in noise"
+        )
+        if beyond and beyond.kind == "grows":
+            said += f", and as {small}^{order - beyond.growth:.3g} far below"
+        if self._evaluator.claim.random and seen.kind in ("silent", "unclear"):
+            return f"{said}, which does not settle the order. Allow more draws, or give constant="
+        return (
+            f"{said}, and the range has not shown its limit. Try {small} from {least * 1e-4:.1g} to {least * 10:.1g}, "
+            "on a log range, or give constant="
+        )
+
+
+def _coordinates(sheet: Sheet) -> np.ndarray:
+    line = sheet.layout.line or 0
+    values = sheet.layout.grid.axes[sheet.layout.relation.along or ""].coordinates(
+        np.array(sheet.block.runs[line])
+    )
+    return np.broadcast_to(values.reshape(-1, *[1] * (sheet.valid.ndim - line - 1)), sheet.valid.shape)

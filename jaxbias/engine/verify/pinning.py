@@ -1,0 +1,69 @@
+"""The verdict at one point that a search has found. It is a sweep like any other, so the rules are the same."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from jaxbias.engine.claims.axes import Axis
+from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.evaluation.arithmetic.ball_numbers import Imprecise
+from jaxbias.engine.evaluation.cube import Batch
+from jaxbias.engine.evaluation.evaluator import Evaluator
+from jaxbias.engine.evaluation.exact import precise
+from jaxbias.engine.evaluation.program import root_key
+from jaxbias.engine.evaluation.terrain import Terrain, row_of
+from jaxbias.engine.verify.examiner import BITS, Examiner, Site, Unable
+from jaxbias.engine.verify.referee import EFFORT_TO_CONFIRM
+from jaxbias.engine.verify.result import ClaimResult
+from jaxbias.engine.verify.sweep import Sweep
+
+
+def isolate(claim: Claim, point: Mapping[str, Any], witness: Mapping[str, Any] | None) -> dict[str, Axis]:
+    """The smallest axes that still show a failure: its point, and what that is held against."""
+    axes = {name: claim.over[name].pinned(value) for name, value in point.items()}
+    along = claim.relation.along
+    if along and witness:
+        line = claim.over[along]
+        axes[along] = line.between(witness["against"][along], point[along]) if "against" in witness else line
+    return axes
+
+
+def verdict_at(
+    evaluator: Evaluator, terrain: Terrain, point: Batch, *, risk: float, scale: float = 0.0
+) -> ClaimResult:
+    claim, paired = evaluator.claim, terrain.cube.paired
+    along, values = claim.relation.along, {**terrain.static, **point}
+    witness = {"against": {paired: values[paired][0].item()}} if paired else {"line": along}
+    values |= {paired: values[paired][1].item()} if paired else {}
+    over = {**claim.over, **isolate(claim, values, witness)}
+
+    def sweep(axes: Mapping[str, Axis]) -> ClaimResult:
+        return Sweep(evaluator, replace(claim, over=axes), terrain.seed, risk=risk, scale=scale).run()
+
+    result = sweep(over)
+    if paired and result.witness and result.witness["observed"] == result.witness["predicted"]:
+        # Two points cannot tell a plateau from a rise that has faded into rounding. The whole line can.
+        return sweep({**over, paired: claim.over[paired]})
+    return result
+
+
+def undefined_near(terrain: Terrain, unit: np.ndarray, random: np.random.Generator) -> Batch | None:
+    """A point to report, if the claim is NaN or infinite around this one, and not just because floats overflow."""
+    batch = terrain.cube.values(terrain.cube.nudged(unit[None], random))
+    slack, point = terrain.slack(batch, 1).item(), row_of(batch, 0)
+    if np.isnan(slack):
+        return point
+    if slack < 0 or np.isfinite(terrain.gaps(batch, 1).excess).all():
+        return None
+    if terrain.claim.random:
+        return point
+    examiner = Examiner(terrain.claim.relation, 0.0, EFFORT_TO_CONFIRM)
+    sites = (Site(at, *site, root_key(terrain.seed)) for at, site in enumerate(terrain.sites(point)))
+    try:
+        with precise(BITS[-1]):
+            arrays = [array for site in sites for array in examiner.exact(site, BITS[-1]).values.values()]
+    except (Unable, Imprecise):
+        return point
+    return None if all(ball.is_finite() for array in arrays for ball in array.flat) else point

@@ -1,0 +1,207 @@
+"""The rule for a claim that is not random. Floats find the misses, a shake sifts them, and balls have the last word."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from jaxbias.engine.evaluation.evaluator import Evaluator
+from jaxbias.engine.verify.examiner import Examiner, Ruling, Site
+from jaxbias.engine.verify.sheet import LARGEST_MARGIN, Sheet
+from jaxbias.engine.verify.sites import rounding_at, site_at
+from jaxbias.engine.verify.tally import Tally
+from jaxbias.runtime.precision import relative_rounding, underflow
+
+# In estimated roundings. True claims have been seen to miss by 10, and false ones by no less than 700,000.
+WITHIN_ROUNDING = 64
+FAR_BEYOND_ROUNDING = 10_000
+# Rounding that is this share of the claim's values, or of 1, could hide anything, so it is not taken on trust.
+SWAMPING = 1e-4
+MOST_SWAMPED = 512
+# A miss below its own rounding and this share of the claim's values is no more than a series or a loop cut short.
+NEGLIGIBLE = 1e-12
+MOST_AUDITED = 6
+MOST_SHAKEN_ONCE_REFUTED = 1024
+# A second is about 5·10⁶. Below the first of these, balls are quicker than compiling the shake.
+EFFORT_OF_A_FEW = 1e6
+EFFORT_TO_AUDIT = 4e5
+EFFORT_TO_CONFIRM = 6e7
+
+
+@dataclass
+class Suspects:
+    """The values that miss in floats, the worst first."""
+
+    positions: np.ndarray
+    miss: np.ndarray
+    rounding: np.ndarray | None = None
+
+    def beyond(self, roundings: float) -> np.ndarray:
+        return (
+            np.zeros(len(self.miss), dtype=bool)
+            if self.rounding is None
+            else self.miss > roundings * self.rounding
+        )
+
+    @property
+    def within(self) -> np.ndarray:
+        return (
+            np.zeros(len(self.miss), dtype=bool)
+            if self.rounding is None
+            else self.miss <= WITHIN_ROUNDING * self.rounding
+        )
+
+
+class Referee:
+    def __init__(self, evaluator: Evaluator, sheet: Sheet, tally: Tally) -> None:
+        self._evaluator, self._sheet, self._tally = evaluator, sheet, tally
+        self._relation, self._grid = sheet.layout.relation, sheet.layout.grid
+        self._examiner = Examiner(self._relation, sheet.layout.default_rtol, EFFORT_TO_CONFIRM - tally.effort)
+        self._witnesses = sheet.witnesses = np.zeros_like(sheet.broken)
+
+    def settle(self) -> None:
+        sheet, strict = self._sheet, self._relation.is_strict
+        unseen = relative_rounding(sheet.layout.dtype) * np.abs(sheet.values["predicted"]) if strict else 0
+        missed = sheet.judged & (sheet.excess >= -unseen if strict else sheet.excess > sheet.allowed)
+        if missed.any():
+            positions = np.flatnonzero(missed)
+            positions = positions[np.argsort(sheet.margin.flat[positions], kind="stable")]
+            suspects = Suspects(positions, (sheet.excess - sheet.allowed).flat[positions])
+            if not self._are_few(suspects) or not self._all_in_balls(suspects):
+                self._sift(suspects)
+        if not (sheet.broken.any() or self._tally.broken.points):
+            self._audit(missed)
+        self._tally.effort = EFFORT_TO_CONFIRM - self._examiner.effort_left
+        sheet.excused = missed & ~sheet.broken & ~sheet.undecided
+        sheet.margin[sheet.excused] = np.maximum(sheet.margin[sheet.excused], 0)
+        failed = sheet.broken | sheet.undecided
+        sheet.margin[failed] = np.minimum(sheet.margin[failed], 0)
+
+    def _are_few(self, suspects: Suspects) -> bool:
+        if len(suspects.positions) > MOST_SWAMPED:
+            return False
+        points = np.unique(self._sheet.locate(suspects.positions)[:, : len(self._grid.names)], axis=0)
+        return len(points) * self._effort(suspects.positions[0]) <= EFFORT_OF_A_FEW
+
+    def _all_in_balls(self, suspects: Suspects) -> bool:
+        """False if some ruling needs to know the rounding after all."""
+        found: dict[int, Ruling] = {}
+        for position in suspects.positions:
+            ruling = self._rule(
+                position, beyond_constants=bool(found) and self._sheet.excess.flat[position] > self._swamp
+            )
+            if ruling.kind == "met":
+                continue
+            if ruling.kind == "unknown" or not (found or self._stands(position, ruling, np.inf)):
+                return False
+            found[position] = ruling
+        self._sheet.broken.flat[list(found)] = True
+        for position in list(found)[:1]:
+            self._convict(position, found[position])
+        return True
+
+    def _sift(self, suspects: Suspects) -> None:
+        sheet, worst = self._sheet, self._tally.broken.worst
+        shaken = suspects.positions[: MOST_SHAKEN_ONCE_REFUTED if worst else None]
+        suspects.rounding = np.zeros(len(suspects.positions))
+        suspects.rounding[: len(shaken)] = rounding_at(self._evaluator, sheet, shaken)
+        standing = ~suspects.within
+        if worst and not np.any(sheet.margin.flat[suspects.positions[standing]] < worst.margin):
+            sheet.broken.flat[suspects.positions[standing]] = True
+            return
+        doubtful = ~standing & ((suspects.miss > self._swamp) | self._relation.is_strict) & (worst is None)
+        queue = [*np.flatnonzero(standing), *_spread(np.flatnonzero(doubtful), suspects.miss, MOST_SWAMPED)]
+        wide, misled = suspects.beyond(FAR_BEYOND_ROUNDING), False
+        for turn, at in enumerate(queue):
+            position = suspects.positions[at]
+            ruling = self._rule(position, beyond_constants=wide[at])
+            if ruling.kind == "unknown":
+                # The estimate has to serve, unless the balls have just shown that it cannot.
+                self._without_balls(suspects, queue[turn:], wide & (not misled), ruling)
+                return
+            if self._stands(position, ruling, suspects.rounding[at]):
+                sheet.broken.flat[suspects.positions[standing]] = True
+                self._convict(position, ruling)
+                return
+            standing[at], misled = False, misled or wide[at]
+
+    def _without_balls(self, suspects: Suspects, left: list[int], wide: np.ndarray, ruling: Ruling) -> None:
+        sheet, positions = self._sheet, suspects.positions[left]
+        broken, unclear = wide[left], ~wide[left]
+        if self._relation.is_strict:
+            broken = broken | ((sheet.excess.flat[positions] == 0) & (not self._fades()))
+            unclear = unclear & ~broken & ~(suspects.within[left] & self._fades())
+        sheet.broken.flat[positions[broken]] = True
+        sheet.undecided.flat[positions[unclear]] = True
+        for position in (*positions[broken][:1], *positions[unclear][:1]):
+            sheet.remarks[position] = ruling.details
+        self._witnesses.flat[positions[broken][:1]] = self._tally.broken.worst is None
+
+    def _audit(self, missed: np.ndarray) -> None:
+        """Floats may hide a miss as well as make one. So a few values lost in rounding, or exactly 0, are tried."""
+        sheet, tally = self._sheet, self._tally
+        if tally.audited >= EFFORT_TO_AUDIT:
+            return
+        zero = sheet.judged & (sheet.values["observed"] == 0)
+        zero &= sheet.values["predicted"] != 0 if tally.scale else True
+        for position in _spread(
+            np.flatnonzero((missed & ~sheet.undecided) | zero), sheet.excess.ravel(), MOST_AUDITED
+        ):
+            tally.audited += (effort := self._effort(position))
+            if tally.audited >= EFFORT_TO_AUDIT + effort / 2:
+                return
+            if self._stands(position, ruling := self._rule(position, beyond_constants=False), np.inf):
+                self._convict(position, ruling)
+                return
+
+    def _stands(self, position: int, ruling: Ruling, rounding: float) -> bool:
+        """Whether what the balls found is a fault of the claim."""
+        if ruling.kind != "broken":
+            return ruling.kind == "tie" and not self._fades()
+        is_bound = self._relation.held_against == "formula" and not self._relation.two_sided
+        if (
+            self._relation.is_strict
+            or (ruling.details["predicted"] != 0 and is_bound)
+            or "exactly" in ruling.details
+        ):
+            return True
+        least = NEGLIGIBLE * self._tally.scale if ruling.details["predicted"] else self._swamp
+        return ruling.miss > np.fmin(least, WITHIN_ROUNDING * rounding)
+
+    def _fades(self) -> bool:
+        """Whether some steps are nearly too small to see, so that a tie may be a rise beyond any precision."""
+        sheet = self._sheet
+        faint = relative_rounding(sheet.layout.dtype) ** 0.5 * np.abs(sheet.values["observed"])
+        return bool(
+            np.any((sheet.excess < 0) & (-sheet.excess < faint + underflow(sheet.layout.dtype) ** 0.75))
+        )
+
+    def _convict(self, position: int, ruling: Ruling) -> None:
+        sheet = self._sheet
+        sheet.broken.flat[position] = self._witnesses.flat[position] = True
+        sheet.remarks[position] = ruling.details
+        if not sheet.margin.flat[position] < 0 and ruling.miss:
+            sheet.margin.flat[position] = -min(ruling.miss / sheet.allowed.flat[position], LARGEST_MARGIN)
+
+    @property
+    def _swamp(self) -> float:
+        return SWAMPING * max(self._tally.scale, 1.0)
+
+    def _rule(self, position: int, *, beyond_constants: bool) -> Ruling:
+        site, *earlier = self._sites(position)
+        return self._examiner.rule(site, earlier[0] if earlier else None, beyond_constants=beyond_constants)
+
+    def _effort(self, position: int) -> float:
+        return sum(site.program.exact.effort for site in self._sites(position))
+
+    def _sites(self, position: int) -> Iterator[Site]:
+        for earlier in (False, True)[: 1 if self._sheet.against is None else 2]:
+            yield site_at(self._evaluator, self._sheet, position, earlier=earlier)
+
+
+def _spread(chosen: np.ndarray, miss: np.ndarray, most: int) -> list[int]:
+    """The largest miss, then others from end to end."""
+    if not chosen.size:
+        return []
+    evenly = chosen[np.linspace(0, len(chosen) - 1, min(most, len(chosen))).astype(int)]
+    return list(dict.fromkeys([chosen[np.argmax(miss[chosen])], *evenly]))

@@ -1,0 +1,113 @@
+"""A block's values, each beside what it is held against, and what has been made of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.evaluation.grid import Block, Grid
+from jaxbias.engine.evaluation.program import Trace
+from jaxbias.engine.verify.leaders import Leader, leaders
+from jaxbias.runtime.precision import default_rtol, narrowest, underflow
+
+LARGEST_MARGIN = 1e300
+
+
+class Layout:
+    """What the blocks of one group of static choices share."""
+
+    def __init__(self, claim: Claim, grid: Grid, traces: list[Trace], carried: dict[int, Leader]) -> None:
+        """`carried` takes a line's running extreme from block to block, by where the next one starts."""
+        self.relation, self.grid, self._carried = claim.relation, grid, carried
+        self.shape, self.is_event = traces[0].shape, all(trace.is_event for trace in traces)
+        self.dtype = narrowest(*(trace.dtype for trace in traces))
+        self.default_rtol = default_rtol(self.dtype)
+        self.rtol = self.default_rtol if self.relation.rtol is None else self.relation.rtol
+        along, inner = self.relation.along, self.relation.output_line(self.shape)
+        self.line = grid.names.index(along) if along else None if inner is None else len(grid.names) + inner
+        """The array axis along which values are judged together."""
+
+    def sheet(self, block: Block, values: Mapping[str, np.ndarray], met: np.ndarray) -> "Sheet":
+        finite = np.logical_and.reduce([np.isfinite(array) for array in values.values()])
+        met = met.reshape(*met.shape, *[1] * len(self.shape))
+        valid, against = met & finite, None
+        judged = valid
+        if self.relation.held_against == "earlier values":
+            leader = self._leader(block, values["observed"], valid)
+            judged, against = valid & (leader.value > -np.inf), leader.position
+            values = {
+                **values,
+                "predicted": np.where(judged, self.relation.direction_of_line * leader.value, np.nan),
+            }
+        excess = self.relation.excess(values["observed"], values["predicted"])
+        allowed = self.relation.allowed(values, self.default_rtol) + underflow(self.dtype)
+        return Sheet(self, block, dict(values), valid, met & ~finite, judged, against, excess, allowed)
+
+    def _leader(self, block: Block, observed: np.ndarray, valid: np.ndarray) -> Leader:
+        assert self.line is not None
+        line = self.line
+        run = block.runs[line] if self.relation.along else range(valid.shape[line])
+        earlier = self._carried[run.start] if run.start else None
+        signed = self.relation.direction_of_line * observed
+        leader, last = leaders(np.moveaxis(signed, line, 0), np.moveaxis(valid, line, 0), run.start, earlier)
+        self._carried.clear()
+        self._carried |= {run.stop: last} | ({run.start: earlier} if earlier else {})
+        return Leader(*(np.moveaxis(array, 0, line) for array in leader))
+
+
+@dataclass
+class Sheet:
+    """All arrays have the block's shape, and then the output's. A position is an index into them, flattened."""
+
+    layout: Layout
+    block: Block
+    values: dict[str, np.ndarray]
+    valid: np.ndarray
+    """Meets the hypotheses and is finite. Values elsewhere are NaN or meaningless."""
+    not_finite: np.ndarray
+    judged: np.ndarray
+    against: np.ndarray | None
+    """The index along the line of the earlier value that each is held against."""
+    excess: np.ndarray
+    allowed: np.ndarray
+    details: dict[str, np.ndarray] = field(default_factory=dict)
+    remarks: dict[int, dict[str, Any]] = field(default_factory=dict)
+    """More details, of a few positions."""
+    witnesses: np.ndarray | None = None
+    """The broken values that may stand as the counterexample. By default, all."""
+
+    def __post_init__(self) -> None:
+        self.broken, self.undecided, self.excused, self.out_of_bounds = np.zeros(
+            (4, *self.valid.shape), dtype=bool
+        )
+        self.margin = in_tolerances(self.excess, self.allowed, self.layout)
+        self.margin[~self.judged] = np.nan
+
+    def locate(self, positions: np.ndarray, *, earlier: bool = False) -> np.ndarray:
+        """A row for each position: its grid index, then its entry. With `earlier`, those of what it is held against."""
+        starts = [run.start for run in self.block.runs] + [0] * len(self.layout.shape)
+        located = np.column_stack(np.unravel_index(positions, self.valid.shape)) + starts
+        if earlier and self.against is not None:
+            located[:, self.layout.line] = self.against.flat[positions]
+        return located
+
+    def describe(self, position: int) -> dict[str, Any]:
+        arrays = {
+            **self.values,
+            **self.details,
+            **({} if self.against is None else {"against": self.against}),
+        }
+        return {name: array.flat[position].item() for name, array in arrays.items()} | self.remarks.get(
+            position, {}
+        )
+
+
+def in_tolerances(excess: np.ndarray, allowed: np.ndarray, layout: Layout) -> np.ndarray:
+    """The margin: 1 where a value is on its reference, 0 at the edge of the tolerance."""
+    margin = 1 - excess / allowed
+    # Against 0, a relative tolerance is no unit, and would make every miss the same.
+    if (bare := allowed <= underflow(layout.dtype)).any():
+        margin = np.where(bare, (excess <= allowed) - excess / layout.default_rtol, margin)
+    return np.clip(margin, -LARGEST_MARGIN, LARGEST_MARGIN, out=margin)

@@ -1,0 +1,221 @@
+"""A verdict on a claim's domain: its grid, then its extreme points, then a short descent."""
+
+import math
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from jaxbias.engine.evaluation.cube import Batch, Cube
+from jaxbias.engine.evaluation.evaluator import Evaluator
+from jaxbias.engine.evaluation.terrain import Terrain, row_of
+from jaxbias.engine.evaluation.tracing import ClaimFailure
+from jaxbias.engine.verify.descent import Heights, ShortDescent
+from jaxbias.engine.verify.pinning import undefined_near, verdict_at
+from jaxbias.engine.verify.result import ClaimResult
+from jaxbias.engine.verify.shrinking import shrink
+from jaxbias.engine.verify.sweep import Sweep
+from jaxbias.runtime.journal import Journal
+from jaxbias.runtime.settings import Progress, no_progress
+from jaxbias.runtime.wording import counted, format_point
+
+# Of a random claim's error budget. The rest is the grid's.
+RISK_AT_THE_EDGES = RISK_OF_THE_DESCENT = 0.1
+MOST_RANDOM_FINDS = 4
+# In bytes touched, for the whole claim. A grid that costs more than this buys half its own cost.
+WORK_AT_THE_EDGES = 2**26
+WORK_OF_THE_DESCENT = 2**27
+EXTREMES_OF_AN_AXIS = 6, 128
+POINTS_OF_A_DESCENT = 32, 6_000
+STARTS_FROM_A_GRID = 8
+
+
+class Verifier:
+    def __init__(self, evaluator: Evaluator, seed: int) -> None:
+        self._evaluator, self._claim, self._seed = evaluator, evaluator.claim, seed
+        self._risk, self._searched, self._scale = evaluator.settings.risk, 0, 0.0
+        self._finds = 0
+
+    def run(self, progress: Progress = no_progress, journal: Journal | None = None) -> ClaimResult:
+        start, risk = time.perf_counter(), self._risk * (1 - RISK_AT_THE_EDGES - RISK_OF_THE_DESCENT)
+        sweep = Sweep(self._evaluator, self._claim, self._seed, risk=risk, progress=progress, journal=journal)
+        result, self._scale = sweep.run(), sweep.tally.scale
+        if result.verdict == "holds":
+            with self._evaluator.settings.active(), np.errstate(all="ignore"):
+                result = self._beyond_the_grid(result)
+        return replace(result, searched=self._searched, seconds=time.perf_counter() - start)
+
+    def _beyond_the_grid(self, result: ClaimResult) -> ClaimResult:
+        swept, remark = [result], ""
+        if sweep := self._edges(result):
+            edges = sweep.run()
+            self._searched += edges.points
+            if edges.verdict != "holds" and (edges.worst or edges.error_point):
+                return _overruled(result, edges, edges, "Among the domain's extreme points:")
+            if spot := sweep.tally.undefined.worst:
+                where = format_point(sweep.grid.point(spot.index))
+                count = counted(sweep.tally.undefined.points, "extreme point")
+                remark = f" It is undefined at {count}, such as {where}."
+            swept.append(edges)
+            if edges.verdict == "holds":
+                result = _joined(result, edges)
+        for found in self._descents(swept):
+            if found.verdict in ("refuted", "error"):
+                return _overruled(result, found, self._through(found), "Off the grid:")
+        more = f" No miss at {self._searched:,} more points off the grid.{remark}" if self._searched else ""
+        return replace(result, strength=f"{result.strength}{more}")
+
+    def _edges(self, result: ClaimResult) -> Sweep | None:
+        """The extreme points of each vector, against each other and the ends and middle of the other axes."""
+        claim = self._claim
+        sampled = [name for name, axis in claim.over.items() if axis.sampled and not axis.fixed]
+        if not sampled:
+            return None
+        over = {
+            name: axis if name == claim.relation.along else axis.extremes(3)
+            for name, axis in claim.over.items()
+        }
+        others = math.prod(axis.size for name, axis in over.items() if name not in sampled)
+        points = (
+            result.points // 2
+            if claim.random
+            else max(WORK_AT_THE_EDGES // self._work(result), result.points // 2)
+        )
+        each = int(np.clip((min(points, 2**16) / others) ** (1 / len(sampled)), *EXTREMES_OF_AN_AXIS))
+        # Many vectors would make too many combinations, so only the first few get more than their centre and ends.
+        counts = (each if rank < 4 else 3 if rank < 7 else 1 for rank in range(len(sampled)))
+        over |= {name: claim.over[name].extremes(count) for name, count in zip(sampled, counts, strict=True)}
+        risk = self._risk * RISK_AT_THE_EDGES
+        return Sweep(
+            self._evaluator,
+            replace(claim, over=over),
+            self._seed,
+            risk=risk,
+            scale=self._scale,
+            at_edges=True,
+        )
+
+    def _descents(self, swept: list[ClaimResult]) -> Iterator[ClaimResult]:
+        claim = self._claim
+        if claim.relation.held_against == "rate":
+            return
+        statics = claim.static_choices(keep=claim.relation.along)
+        for number, static in enumerate(statics):
+            cube = Cube(claim, static, widened=False)
+            if not any(axis.has_gaps for axis in cube.axes.values()):
+                continue
+            terrain, random = (
+                Terrain(self._evaluator, claim, static, cube, self._seed),
+                np.random.default_rng([self._seed, number]),
+            )
+            descent, known = ShortDescent(terrain, random), [*self._nearest(swept, static, cube)]
+            if not known:
+                continue
+            points = swept[0].points / (terrain.length * len(statics))
+            affordable = WORK_OF_THE_DESCENT / (terrain.work * len(statics))
+            try:
+                heights = descent.run(
+                    np.concatenate(known), int(np.clip(max(affordable, points / 2), *POINTS_OF_A_DESCENT))
+                )
+            except ClaimFailure:
+                continue
+            self._searched += descent.evaluations
+            yield from self._confirmations(terrain, heights)
+            if descent.undefined is not None and (
+                point := undefined_near(terrain, descent.undefined, random)
+            ):
+                yield self._verdict_at(terrain, point)
+
+    def _nearest(
+        self, swept: list[ClaimResult], static: Mapping[str, Any], cube: Cube
+    ) -> Iterator[np.ndarray]:
+        """The points of each sweep with the least margin, in the cube."""
+        for result in swept:
+            grid, indices = result.record.grid, result.record.least(static, STARTS_FROM_A_GRID)
+            if len(indices):
+                yield cube.units(grid.arguments(static, indices, slice(None)), len(indices))
+
+    def _confirmations(self, terrain: Terrain, heights: Heights) -> Iterator[ClaimResult]:
+        missed = heights.take(heights.absolute > 0)
+        rows = (
+            dict.fromkeys(np.argmax(a) for a in (missed.absolute, missed.relative))
+            if len(missed.unit)
+            else ()
+        )
+        for point in (row_of(terrain.cube.values(missed.unit), int(row)) for row in rows):
+            if self._claim.random and self._finds >= MOST_RANDOM_FINDS:
+                return
+            self._finds += 1
+            found = self._verdict_at(terrain, point)
+            if found.verdict == "refuted" and not self._claim.random:
+                simpler = self._verdict_at(terrain, _rounder(terrain, point))
+                found = simpler if simpler.verdict == "refuted" else found
+            yield found
+
+    def _verdict_at(self, terrain: Terrain, point: Batch) -> ClaimResult:
+        risk = self._risk * RISK_OF_THE_DESCENT / MOST_RANDOM_FINDS
+        return verdict_at(self._evaluator, terrain, point, risk=risk, scale=self._scale)
+
+    def _through(self, found: ClaimResult) -> ClaimResult:
+        """The claim along one axis through a find."""
+        claim, point = self._claim, found.counterexample or found.error_point or {}
+        lines = [
+            name for name, axis in claim.over.items() if axis.ordered and not axis.fixed and name in point
+        ]
+        if not lines:
+            return found
+        name = claim.relation.along if claim.relation.along in lines else lines[0]
+        line = replace(found.claim, over={**found.claim.over, name: claim.over[name].around(point[name])})
+        through = Sweep(self._evaluator, line, self._seed, risk=self._risk, scale=self._scale).run()
+        return through if through.verdict == found.verdict else found
+
+    def _work(self, result: ClaimResult) -> int:
+        assert result.worst
+        return self._evaluator.program(result.record.grid.static_at(result.worst.index)).trace.work + 1
+
+
+def _rounder(terrain: Terrain, point: Batch) -> Batch:
+    """A point that is easier to read, and misses by at least half as much."""
+
+    def misses(points: list[Batch]) -> np.ndarray:
+        batch = {name: np.stack([each[name] for each in points]) for name in point}
+        gaps = terrain.gaps(batch, len(points))
+        return np.where(
+            terrain.slack(batch, len(points)) >= 0, np.max(gaps.excess - gaps.allowed, axis=1), -np.inf
+        )
+
+    enough = misses([point])[0] / 2
+    return shrink(point, terrain.cube, lambda points: misses(points) >= enough, thorough=False)
+
+
+def _joined(result: ClaimResult, edges: ClaimResult) -> ClaimResult:
+    """A claim that holds on both is as strong as on the weaker."""
+    weaker = max(result, edges, key=lambda each: (each.resolution, each.largest_excused))
+    return replace(
+        result,
+        resolution=weaker.resolution,
+        strength=weaker.strength,
+        excused=weaker.excused,
+        largest_excused=weaker.largest_excused,
+        evidence=result.evidence if edges.evidence == "guaranteed" else edges.evidence,
+    )
+
+
+def _overruled(result: ClaimResult, found: ClaimResult, through: ClaimResult, where: str) -> ClaimResult:
+    """The grid's data, under the verdict from beyond it."""
+    reason = found.reason
+    if found.counterexample is not None and found.witness:
+        entry = f", output index {found.witness['index']}" if found.witness["index"] else ""
+        reason = f"at {format_point(found.counterexample)}{entry}, {found.claim.relation.describe_miss(found.witness)}."
+    lead = f"Met on the grid of {counted(result.points, 'point')}. {where}"
+    return replace(
+        found,
+        claim=result.claim,
+        points=result.points,
+        record=result.record,
+        worst=None,
+        through=through,
+        reason=f"{lead} {reason}",
+    )

@@ -64,6 +64,7 @@ class ClaimSensitivity(Sensitivity):
             "derivative_based": knobs.measures(),
             "ranking": [] if knobs.error else knobs.ranking(),
             "samples": domain.samples,
+            "warnings": knobs.claim.warnings,
         }
 
     def _datasets(self) -> dict[str, "xarray.Dataset"]:

@@ -119,5 +119,13 @@ def solve(
         error = f"observed is NaN or infinite at {count}, such as {name}={roots.not_finite[0]:g}."
     if not error and not np.isfinite(roots.values).any():
         raise InputError(f"{chosen.id}: at {format_point(held)}, every `{name}` is outside the hypotheses")
-    request = {"id": chosen.id, "for": name, "log": axis.log, "target": target, "at": held, "error": error}
+    request = {
+        "id": chosen.id,
+        "for": name,
+        "log": axis.log,
+        "target": target,
+        "at": held,
+        "error": error,
+        "warnings": chosen.warnings,
+    }
     return Solution(name, roots, request, record)

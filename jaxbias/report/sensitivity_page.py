@@ -37,6 +37,7 @@ def sensitivity_page(knobs: Knobs, provenance: Mapping[str, Any]) -> Page:
         for name, found in knobs.derivatives.items()
         if found.method != AUTODIFF and domain.constant is None
     ]
+    summary += [f"Warning: {warning}" for warning in knobs.claim.warnings]
     rows = [
         [
             name,

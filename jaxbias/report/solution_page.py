@@ -15,6 +15,7 @@ from jaxbias.runtime.wording import format_point
 def solution_page(results: Mapping[str, Any], roots: Roots, provenance: Mapping[str, Any]) -> Page:
     title = f"Solving {results['id']} for {results['for']}"
     held = [f"Held: {format_point(results['at'])}."] if results["at"] else []
+    held += [f"Warning: {warning}" for warning in results["warnings"]]
     if results["error"]:
         return Page(title=title, summary=[f"error: {results['error']}", *held], provenance=provenance)
     plot = Plot(

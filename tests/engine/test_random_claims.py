@@ -10,14 +10,22 @@ from jaxbias.engine.claims.statistics import GROUPS, Mean
 CHANCES = {"x": jb.Range(0.2, 0.8, points=3)}
 
 
+def evenly(x, key):
+    return 2 * x * jax.random.uniform(key)
+
+
 def coin(x, key):
     return jax.random.uniform(key) < x
 
 
-@pytest.mark.parametrize(("bounds", "evidence"), [((0, 1), "guaranteed"), (None, "calibrated")])
-@pytest.mark.parametrize(("factor", "verdict"), [(1.0, "holds"), (1.05, "refuted")])
-def test_a_mean(check, bounds, evidence, factor, verdict):
-    result = check(coin, jb.equals(lambda x: factor * x), CHANCES, bounds=bounds)
+@pytest.mark.parametrize(
+    ("observed", "bounds", "evidence"),
+    [(coin, None, "guaranteed"), (evenly, (0, 2), "guaranteed"), (evenly, None, "calibrated")],
+)
+@pytest.mark.parametrize(("factor", "verdict"), [(1.0, "holds"), (1.01, "refuted")])
+def test_a_mean(check, observed, bounds, evidence, factor, verdict):
+    result = check(observed, jb.equals(lambda x: factor * x), CHANCES, bounds=bounds)
+    assert verdict == "refuted" or 0 < result.resolution <= 0.01
     assert (result.verdict, result.evidence) == (verdict, evidence)
     assert np.all((result.data.low <= result.data.x) & (result.data.x <= result.data.high))
 
@@ -37,7 +45,7 @@ def test_plain_sampling_of_a_heavy_tail_is_never_refuted(check):
     [(0.0, None, "holds"), (0.3, None, "inconclusive"), (0.3, (0, 1), "refuted")],
 )
 def test_equal_draws_refute_only_with_bounds(check, predicted, bounds, verdict):
-    assert check(lambda key: coin(0.0, key), jb.equals(predicted), {}, bounds=bounds).verdict == verdict
+    assert check(lambda key: 1.0 * coin(0.0, key), jb.equals(predicted), {}, bounds=bounds).verdict == verdict
 
 
 def test_a_draw_outside_the_bounds_is_an_error(check):

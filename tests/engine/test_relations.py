@@ -22,7 +22,7 @@ SMALL = {"x": jb.Range(1e-4, 0.5, log=True)}
         (lambda x: x**2, jb.at_least(lambda x: x), "refuted"),
         (lambda x: jnp.minimum(x, 0.5), jb.increasing("x"), "holds"),
         (lambda x: jnp.minimum(x, 0.5), jb.increasing("x", strict=True), "refuted"),
-        (lambda x: jnp.tanh(40 * x), jb.increasing("x", strict=True), "inconclusive"),
+        (lambda x: jnp.tanh(40 * x), jb.increasing("x", strict=True), "holds"),
         (lambda x: -x, jb.decreasing("x", strict=True), "holds"),
         (lambda x: 1 - 0.01 * x, jb.increasing("x", atol=0.002), "refuted"),
         (lambda x: x * jnp.arange(3), jb.increasing(axis=0), "holds"),
@@ -96,26 +96,25 @@ def test_nan_is_an_error_with_its_count_and_a_point(check):
 
 def test_float32_rounding_inside_a_claim_refutes_nothing(check):
     result = check(lambda x: x * np.float32(0.1) + jnp.float32(0.1) * 3, jb.equals(lambda x: x * 0.1 + 0.3))
-    assert result.verdict == "inconclusive"
-    assert "float32" in result.reason
+    assert result.verdict == "holds"
+    assert "float32" in result.strength
 
 
-def test_a_step_that_float32_cannot_see_is_put_down_to_precision(check):
-    claim = lambda x: 1 + 1e-6 * x, jb.increasing("x", strict=True)
-    assert check(*claim).verdict == "holds"
-    result = check(*claim, precision="float32")
+def test_a_step_that_float32_cannot_see_is_seen_in_balls(check):
+    claim = lambda x: 1 + x / 2**20, jb.increasing("x", strict=True)
+    assert check(*claim).verdict == check(*claim, precision="float32").verdict == "holds"
+
+
+def test_float32_gives_the_verdicts_of_float64(check):
+    def cancelled(x):
+        return (x + 1e5) - 1e5 * jnp.cos(0 * x)
+
+    over = {"x": jb.Range(0.1, 0.2)}
+    assert check(cancelled, jb.equals(lambda x: x), over, precision="float32").verdict == "holds"
+    assert check(cancelled, jb.equals(lambda x: 1.01 * x), over, precision="float32").verdict == "refuted"
+
+
+def test_an_overflow_in_float32_must_survive_in_float64(check):
+    result = check(lambda x: jnp.exp(100 * x), jb.at_least(1.0), precision="float32")
     assert result.verdict == "inconclusive"
     assert "precision may be the cause" in result.reason
-
-
-def test_a_failure_in_float32_must_survive_in_float64(check):
-    assert (
-        check(
-            lambda x: (x + 1e5) - 1e5 * jnp.cos(0 * x),
-            jb.equals(lambda x: x),
-            {"x": jb.Range(0.1, 0.2)},
-            precision="float32",
-        ).verdict
-        == "inconclusive"
-    )
-    assert check(lambda x: x, jb.equals(lambda x: 1.05 * x), precision="float32").verdict == "refuted"

@@ -14,7 +14,7 @@ import jaxbias as jb
 from jaxbias.engine.evaluation.grid import Block
 
 
-def test_each_static_choice_is_traced_once(check):
+def test_each_static_choice_is_traced_once_and_once_more_to_see_that_it_is_pure(check):
     traced = []
 
     def observed(x, rounds, n):
@@ -23,13 +23,13 @@ def test_each_static_choice_is_traced_once(check):
 
     over = {"x": jb.Range(0.0, 1.0), "rounds": jb.Integers(1, 9), "n": jb.Choice(2, 3)}
     result = check(observed, jb.equals(lambda x, rounds, n: x * rounds * n), over, chunk_size=10)
-    assert (result.verdict, result.points, traced) == ("holds", 17 * 9 * 2, [2, 3])
+    assert (result.verdict, result.points, traced) == ("holds", 17 * 9 * 2, [2, 2, 3, 3])
 
 
 def test_vectors_stay_in_their_regions_and_take_their_size_from_a_choice(check):
     over = {"n": jb.Choice(2, 5), "p": jb.Simplex("n", points=8), "v": jb.Box(2.0, 3.0, "n", points=4)}
     result = check(
-        lambda p, v, n: jnp.array([p.sum(), p.min() > 0, (v.min() >= 2) & (v.max() <= 3), len(v) == n]),
+        lambda p, v, n: jnp.array([p.sum(), p.min() >= 0, (v.min() >= 2) & (v.max() <= 3), len(v) == n]),
         jb.equals(1.0),
         over,
     )

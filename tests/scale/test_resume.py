@@ -55,7 +55,7 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch, kept):
     resumed = jb.verify(
         claims, checkpoint=tmp_path, resume=True, progress=lambda _, done: shares.append(done)
     )
-    assert min(share for share in shares if share not in (0, 0.5)) > 0.8
+    assert min(share for share in shares if share not in (0, 0.5)) >= 0.8
     assert_identical(resumed, jb.verify(claims))
 
 

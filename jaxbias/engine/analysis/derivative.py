@@ -19,6 +19,7 @@ from jaxbias.engine.evaluation.grid import Grid
 from jaxbias.engine.evaluation.tracing import Arguments
 from jaxbias.runtime.precision import relative_rounding
 from jaxbias.runtime.settings import FIRST_DRAWS, Settings
+from jaxbias.runtime.wording import format_value
 
 RISK = 0.05
 WORK_BUDGET = 2**33
@@ -28,6 +29,7 @@ MOST_RANDOM_ENTRIES = 4_096
 # As shares of a parameter's range.
 DIFFERENCE_STEP = 1 / 64
 PROBE_STEP = 1 / 1024
+AGREEMENT = 0.01
 AUTODIFF, DIFFERENCES = "automatic differentiation", "finite differences on shared draws"
 
 
@@ -43,6 +45,12 @@ class Stencil(NamedTuple):
 
     offsets: np.ndarray
     weights: np.ndarray
+
+
+class Slope(NamedTuple):
+    value: float
+    doubt: float
+    kinked: bool
 
 
 def expectation(
@@ -71,13 +79,67 @@ def derivatives(
     for name in names:
         if name not in gradients:
             found[name] = Derivative(None, None, "JAX cannot differentiate observed")
-        elif not np.isfinite(gradients[name]).all():
-            found[name] = Derivative(None, None, "the derivative is NaN or infinite at this point")
         else:
-            found[name] = Derivative(
-                quantity.claim.over[name].tangent(point[name], gradients[name][0]), None, AUTODIFF
-            )
+            gradient = quantity.claim.over[name].tangent(point[name], gradients[name][0])
+            found[name] = _checked(quantity, point, name, gradient, settings)
     return found
+
+
+def _checked(
+    quantity: Quantity, point: Arguments, name: str, gradient: np.ndarray, settings: Settings
+) -> Derivative:
+    """Autodiff follows the branch that is taken, so at a special case such as where(x == 0, …) it is wrong."""
+    axis, start = quantity.claim.over[name], point[name]
+    direction = (
+        axis.tangent(start, np.random.default_rng(0).uniform(0.5, 1, start.shape))
+        if start.ndim
+        else np.ones(())
+    )
+    finite = bool(np.isfinite(gradient).all())
+    along = _slope(quantity, point, name, direction, settings)
+    if finite and (
+        along is None or (abs(along.value - np.vdot(gradient, direction)) <= along.doubt and not along.kinked)
+    ):
+        return Derivative(gradient, None, AUTODIFF)
+    if along is None or (along.kinked and not finite):
+        return Derivative(None, None, "the derivative is NaN or infinite at this point")
+    if along.kinked:
+        return Derivative(gradient, None, f"{AUTODIFF}, at a kink: differences on its two sides disagree")
+    said = f"{AUTODIFF} and differences disagree (the former gives {format_value(gradient.tolist())})"
+    units: Any = (
+        np.eye(start.size).reshape(-1, *start.shape) if start.size <= MOST_DIFFERENCED_ENTRIES else []
+    )
+    slopes = [
+        slope
+        for unit in units
+        if (slope := _slope(quantity, point, name, axis.tangent(start, unit), settings))
+    ]
+    if len(slopes) < start.size:
+        return Derivative(None, None, said)
+    values, doubts, _ = (np.reshape(part, start.shape) for part in zip(*slopes, strict=True))
+    return Derivative(values, doubts, f"finite differences, since {said}")
+
+
+def _slope(
+    quantity: Quantity, point: Arguments, name: str, direction: np.ndarray, settings: Settings
+) -> Slope | None:
+    """By differences at two sizes of step. None if they do not agree, so that they say nothing."""
+    fits = [stencil(quantity, point, name, direction, share) for share in (PROBE_STEP, PROBE_STEP / 8)]
+    slopes, bends, noise = [], [], 0.0
+    for fit in fits:
+        if fit is None:
+            return None
+        line = point[name] + np.multiply.outer(np.r_[fit.offsets, 0], direction)
+        *values, centre = quantity.means(repeated(point, len(line)) | {name: line}, len(line), 0, 1)
+        slopes.append(fit.weights[0] @ values)
+        # The slope on the right, less that on the left. It shrinks with the step, except at a kink.
+        bends.append((values[1] + values[2] - 2 * centre) / fit.offsets[2] if fit.offsets[0] else 0.0)
+        noise = relative_rounding(settings.dtype) * (np.abs(fit.weights[0]) @ np.abs(values))
+    gap, size = abs(slopes[0] - slopes[1]), max(abs(slopes[1]), abs(bends[1]))
+    if not gap <= AGREEMENT * size + noise:
+        return None
+    kinked = abs(bends[1]) > max(AGREEMENT * size + noise, abs(bends[0]) / 2)
+    return Slope(slopes[1], 8 * gap + noise + 1e-6 * size, bool(kinked))
 
 
 def stencil(

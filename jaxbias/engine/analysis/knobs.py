@@ -9,9 +9,10 @@ import numpy as np
 from jaxbias.engine.analysis.derivative import AUTODIFF, Derivative, derivatives, expectation
 from jaxbias.engine.analysis.quantity import Index, Quantity, choose_point, repeated
 from jaxbias.engine.analysis.responses import Response, response
-from jaxbias.engine.analysis.sobol import DomainAnalysis, NotFinite, Variance, total_bound
+from jaxbias.engine.analysis.sobol import UNSETTLED, DomainAnalysis, NotFinite, Variance, total_bound
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.evaluation.tracing import ClaimFailure
+from jaxbias.runtime.precision import default_rtol
 from jaxbias.runtime.settings import Progress, Settings
 
 NOT_CONTINUOUS = Derivative(None, None, "it is not continuous")
@@ -98,6 +99,13 @@ def _at_point(knobs: Knobs, quantity: Quantity, point: dict[str, Any], settings:
         knobs.value = quantity.means(repeated(point, 1), 1, 0, 1).item()
     if not np.isfinite(knobs.value):
         raise NotFinite(1, 1, knobs.at)
+    constant = knobs.domain.constant
+    if constant is not None and not np.isclose(
+        knobs.value, constant, rtol=default_rtol(settings.dtype), atol=0
+    ):
+        knobs.domain = Variance(
+            knobs.domain.samples, refused=f"{UNSETTLED}: no sample has met the peak that this point is on"
+        )
     knobs.derivatives = dict.fromkeys(knobs.claim.over, NOT_CONTINUOUS) | derivatives(
         quantity, point, settings
     )
@@ -110,6 +118,6 @@ def _at_point(knobs: Knobs, quantity: Quantity, point: dict[str, Any], settings:
                 )
         elif curve := response(quantity, point, name, found.value):
             knobs.responses[name] = curve
-            if curve.jumps and found.value is not None:
+            if curve.jumps and found.value is not None and found.method == AUTODIFF:
                 between = found._replace(method=f"{AUTODIFF}, between jumps that it leaves out")
                 knobs.derivatives[name] = between if found.value.any() else IN_STEPS

@@ -1,4 +1,4 @@
-"""Where observed meets a target along one parameter: a scan for crossings, then bisection in each."""
+"""Where observed meets a target along one parameter: a scan, bisection in each crossing, and a close look at dips."""
 
 import math
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from jax import Array
 
 from jaxbias.engine.analysis.derivative import DIFFERENCE_STEP, derivatives, expectation
 from jaxbias.engine.analysis.quantity import Quantity, repeated
+from jaxbias.engine.analysis.touches import Touches
 from jaxbias.engine.evaluation.tracing import Arguments
 from jaxbias.runtime.precision import default_rtol, relative_rounding
 from jaxbias.runtime.settings import Settings
@@ -22,6 +23,8 @@ MOST_DRAWS, LEAST_DRAWS = 2**20, 2**12
 WORK_BUDGET = 2**34
 MOST_SOLUTIONS = 64
 ZOOMS = 4
+# A stretch of no more points of the scan than this is one solution, blurred by rounding.
+NARROW = 4
 
 
 @dataclass
@@ -65,14 +68,22 @@ class Line:
 
         grid = jnp.asarray(self.grid)
         misses = jax.lax.map(scan, grid, batch_size=LEAST_SCANNED)
-        crossing = jnp.sign(misses[:-1]) * jnp.sign(misses[1:]) <= 0
+        # An end of the range, such as π, may be a root to within its own rounding.
+        ends, inner = np.array([0, -1]), np.array([1, -2])
+        blur = (
+            jnp.abs((misses[ends] - misses[inner]) / (grid[ends] - grid[inner]) * grid[ends])
+            * 4
+            * jnp.finfo(float).eps
+        )
+        on_end = jnp.zeros(len(grid), bool).at[ends].set(jnp.abs(misses[ends]) <= blur)
+        signs = jnp.where(on_end, 0, jnp.sign(misses))
+        crossing = signs[:-1] * signs[1:] <= 0
         at = jnp.argmax(crossing)
         root = self._bisect(
             point, target, grid[at], grid[at + 1], jnp.where(misses[at + 1] >= misses[at], 1.0, -1.0)
         )
-        met = crossing.any() & self._is_met(
-            scan(jax.lax.stop_gradient(root)), misses[at + 1] - misses[at], level
-        )
+        around = jax.vmap(scan)(self._around(jax.lax.stop_gradient(root), grid[at + 1] - grid[at], jnp))
+        met = crossing.any() & self._is_met(around, misses[at + 1] - misses[at], level)
         return root * jnp.where(met, 1.0, jnp.nan)
 
     def all_roots(self, point: Arguments, target: float, settings: Settings) -> Roots:
@@ -85,9 +96,14 @@ class Line:
         )
         hits, crossings = np.flatnonzero(signs == 0), np.flatnonzero(signs[:-1] * signs[1:] < 0)
         stretches = np.split(hits, np.flatnonzero(np.diff(hits) > 1) + 1) if hits.size else []
-        found.solutions = [x[stretch[0]].item() for stretch in stretches]
-        wide = [s for s in stretches if np.isin(x[s], self.grid).sum() > 1]
+        wide = [
+            s for s in stretches if np.isin(x[s], self.grid).sum() > (NARROW if self.axis.continuous else 1)
+        ]
         found.plateau = (x[wide[0][0]].item(), x[wide[0][-1]].item()) if wide else None
+        # A curve that touches the target is on it, to rounding, for a little way on both sides.
+        found.solutions = [
+            x[s[0] if any(s is one for one in wide) else s[len(s) // 2]].item() for s in stretches
+        ]
         found.more = len(crossings) + len(stretches) > MOST_SOLUTIONS
         bisect = jax.jit(self._bisect)
         for at in crossings[:MOST_SOLUTIONS]:
@@ -95,10 +111,19 @@ class Line:
                 found.solutions.append(self._first_past(point, target, x[at], x[at + 1], signs[at]))
                 continue
             root = float(bisect(point, target, x[at], x[at + 1], signs[at + 1]))
-            met = self._is_met(
-                self._values(point, np.array([root]))[0] - target, misses[at + 1] - misses[at], target
+            around = self._values(point, self._around(root, self._step(root), np)) - target
+            (
+                found.solutions if self._is_met(around, misses[at + 1] - misses[at], target) else found.jumps
+            ).append(root)
+        if self.axis.continuous and not self.quantity.claim.random:
+            touches = Touches(
+                lambda at: self._values(point, at) - target, self.axis.limits, self._step, target
             )
-            (found.solutions if met else found.jumps).append(root)
+            roots = found.solutions + touches.find(x, misses * np.abs(signs))
+            found.solutions = touches.distinct(roots, keep=found.plateau[0] if found.plateau else None)
+            found.jumps = [
+                jump for jump in found.jumps if not any(touches.same(jump, root) for root in roots)
+            ]
         found.solutions = sorted(found.solutions)[:MOST_SOLUTIONS]
         if found.solutions:
             found.achieved = self._values(point, np.array(found.solutions[:1])).item()
@@ -106,6 +131,16 @@ class Line:
                 {**point, self.name: np.array(found.solutions[0])}, target, settings
             )
         return found
+
+    def _step(self, x: float) -> float:
+        """Of the scan's grid, there."""
+        at = int(np.clip(np.searchsorted(self.grid, x), 1, len(self.grid) - 1))
+        return float(self.grid[at] - self.grid[at - 1])
+
+    def _around(self, x: Any, step: Any, library: Any) -> Any:
+        """The point, and one on each side that is near in the range and far in roundings."""
+        reach = jnp.finfo(float).eps ** 0.5 * (abs(x) + step)
+        return library.clip(x + reach * np.array([0, -1, 1]), *self.axis.limits)
 
     def _scan(self, point: Arguments) -> Roots:
         """The grid, and more points where a solution could hide: at the extremes and the hypotheses' edges."""
@@ -145,12 +180,13 @@ class Line:
             before, past = x[at - 1], x[at]
         return int(past)
 
-    def _is_met(self, miss: Any, across_bracket: Any, target: Any) -> Any:
-        """Bisection ends at a jump or a pole as it does at a root, but the miss there stays large."""
-        rtol = default_rtol(jnp.result_type(float))
-        return abs(miss) <= (0.1 if self.quantity.claim.random else rtol**0.5) * abs(
-            across_bracket
-        ) + rtol * abs(target)
+    def _is_met(self, around: Any, across_bracket: Any, target: Any) -> Any:
+        """Bisection ends at a jump or a pole as it does at a root, but the miss there is as large as beside it."""
+        rtol, (miss, left, right) = default_rtol(jnp.result_type(float)), abs(around)
+        share = 0.1 if self.quantity.claim.random else rtol**0.5
+        return (miss <= share * abs(across_bracket) + rtol * abs(target)) | (
+            (miss < left / 4) & (miss < right / 4)
+        )
 
     def _bisect(self, point: Arguments, target: Any, low: Any, high: Any, rising: Any) -> Array:
         mean = (

@@ -1,7 +1,8 @@
 """Sobol indices and derivative-based measures, over a claim's whole domain.
 
 One scrambled Sobol sequence gives the estimates (Saltelli's for the first order, Jansen's for the total).
-The spread over its eighths gives intervals, which are wide: the eighths' errors partly cancel.
+The spread over its sixteenths gives intervals. They are wide, since the parts' errors partly cancel, but those
+from eighths were often too narrow.
 A random claim is evaluated on two separate sets of draws, and every product takes one factor from each,
 so that sampling noise adds no variance.
 """
@@ -21,12 +22,16 @@ from jaxbias.runtime.precision import relative_rounding
 from jaxbias.runtime.settings import Progress, Settings
 from jaxbias.runtime.wording import format_point
 
-REPLICATES = 8
+REPLICATES = 16
 MOST_SAMPLES, LEAST_SAMPLES = 2**16, 2**9
 MOST_SAMPLED_NUMBERS = 2**26
 DRAWS = 512
 WORK_BUDGET = 2**35
 GRADIENT_SHARE = 16
+# A variance that rests on fewer samples than this, in effect, has no interval worth giving.
+LEAST_EFFECTIVE_SAMPLES = 24
+SKEW_WIDENING = 1
+UNSETTLED = "the variance is not settled"
 
 Sample = Mapping[str, np.ndarray]
 """Each parameter's values at many points. A vector whose size varies is held as a point of the unit cube."""
@@ -79,6 +84,7 @@ class DomainAnalysis:
         each = 2 ** math.ceil(math.log2(samples / REPLICATES))
         found, moments, squares = Variance(each * REPLICATES), [], []
         lowest, highest, skipped, bad = math.inf, -math.inf, 0, []
+        powers, unit = [], 0.0
         for replicate, (a, b) in enumerate(self._samples(each, np.random.default_rng(seed))):
             progress(replicate / REPLICATES)
             design = [a, b, *({**a, name: b[name]} for name in self.factors)]
@@ -95,8 +101,13 @@ class DomainAnalysis:
                 np.fmin.reduce(values, None, initial=lowest),
                 np.fmax.reduce(values, None, initial=highest),
             )
-            moments.append(_moments(values))
-            squares.append(self._square_changes(a, max(each // GRADIENT_SHARE, 16), replicate))
+            unit, terms = unit or np.ptp(values), _terms(values)
+            moments.append([each.mean() for each in terms])
+            deviations = (values.mean(axis=1) - values[:2].mean()) / (unit or 1.0)
+            powers.append(
+                _powers([deviations[:2], deviations, *(each / (unit or 1.0) ** 2 for each in terms[1:])])
+            )
+            squares.append(self._square_changes(a, max(each // GRADIENT_SHARE, 8), replicate))
         points = found.samples * len(design)
         if bad:
             raise NotFinite(sum(count for count, _ in bad), points - skipped, bad[0][1])
@@ -116,9 +127,17 @@ class DomainAnalysis:
                 "parameters are not independent. Narrow the axes with --set"
             )
             return found
-        return self._indices(found, np.array(moments))
+        second, fourth = np.sum(powers, axis=0)
+        effective = np.where(fourth > 0, second**2 / np.maximum(fourth, 1e-300), np.inf)
+        if self.factors and (fewest := min(effective[:2]) if fourth[0] else 0) < LEAST_EFFECTIVE_SAMPLES:
+            found.refused = (
+                f"{UNSETTLED}. It rests on about {max(fewest, 1):.0f} of the samples, as near a pole or a narrow "
+                "peak. Keep the axes away from that with --set, take more --samples, or analyse a logarithm"
+            )
+            return found
+        return self._indices(found, np.array(moments), effective[2:])
 
-    def _indices(self, found: Variance, moments: np.ndarray) -> Variance:
+    def _indices(self, found: Variance, moments: np.ndarray, effective: np.ndarray) -> Variance:
         quantile, variances = stdtrit(REPLICATES - 1, 0.975) / math.sqrt(REPLICATES), moments[:, 0]
         if self.claim.random and variances.mean() <= quantile * variances.std(ddof=1):
             found.refused = "the mean of observed varies no more than its sampling noise"
@@ -128,6 +147,8 @@ class DomainAnalysis:
         widths = (
             quantile * (moments[:, 1:] - np.outer(variances, ratios)).std(axis=0, ddof=1) / found.variance
         )
+        # An index that rests on few samples is skewed, and comes out low just when its spread does.
+        widths *= 1 + SKEW_WIDENING / np.sqrt(effective)
         first, total = np.split(ratios[:, None] + widths[:, None] * [0, -1, 1], 2)
         fixed = dict.fromkeys(self.claim.over, np.zeros(3))
         found.first, found.total = (
@@ -233,10 +254,14 @@ def total_bound(claim: Claim, name: str, found: Variance) -> float | None:
     return found.mean_square_change[name] / (math.pi**2 * found.variance)
 
 
-def _moments(values: np.ndarray) -> np.ndarray:
-    """The variance, then each factor's first-order part, then each one's total part."""
+def _terms(values: np.ndarray) -> list[np.ndarray]:
+    """What is averaged for the variance, then for each factor's first-order part, then for each one's total part."""
     values = values - values[:2].mean(axis=(0, 2), keepdims=True)
     ends, change = values[:2], values[2:] - values[0]
-    first = np.einsum("sn,fsn->f", values[1, ::-1], change) / values[0].size
-    total = np.einsum("fn,fn->f", change[:, 0], change[:, -1]) / (2 * values.shape[-1])
-    return np.r_[np.mean(ends[:, 0] * ends[:, -1]), first, total]
+    return [ends[:, 0] * ends[:, -1], *(values[1, ::-1] * change), *(change[:, 0] * change[:, -1] / 2)]
+
+
+def _powers(sums: list[np.ndarray]) -> list[list[float]]:
+    """Σt² and Σt⁴ of each sum's terms. The square of the first over the second is its effective number of samples."""
+    squares = [np.square(terms).ravel() for terms in sums]
+    return [[each.sum() for each in squares], [np.square(each).sum() for each in squares]]

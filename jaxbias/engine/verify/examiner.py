@@ -21,6 +21,7 @@ NUDGES = 1, -1, 2
 BEYOND_THE_CONSTANTS = 16
 # Less than the weight that a mask of −10,000 leaves is 0.
 NOTHING = arb(2) ** -10_000
+FAINT = 1e-100
 MOST_REMEMBERED = 4096
 
 
@@ -35,8 +36,8 @@ class Site(NamedTuple):
 
 
 class Ruling(NamedTuple):
-    kind: Literal["broken", "tie", "met", "unknown"]
-    """A `tie` is one of a strict relation, as far as the balls can tell."""
+    kind: Literal["broken", "tie", "faint", "met", "unknown"]
+    """For a strict relation, a `tie` is a step that the balls cannot see, and `faint` is one that they barely can."""
     miss: float = 0.0
     details: dict[str, Any] = {}  # noqa: RUF012
 
@@ -120,8 +121,10 @@ class Examiner:
         narrow = miss.rad() <= arb(2) ** (-bits // 2) * (1 + abs(values["predicted"].mid()))
         if relation.is_strict:
             doubt = _doubt(read, miss_of, miss)
-            if miss < -doubt or miss > doubt:
-                return Ruling("met") if miss < 0 else Ruling("broken", float(miss), details)
+            if miss < -doubt:
+                return Ruling("faint" if -miss < FAINT * abs(values["predicted"]) else "met")
+            if miss > doubt:
+                return Ruling("broken", float(miss), details)
             if miss.is_zero():
                 return Ruling("broken", 0.0, details)
             if not (narrow and last):

@@ -13,13 +13,17 @@ from jaxbias.engine.evaluation.evaluator import Evaluator
 from jaxbias.engine.evaluation.exact import precise
 from jaxbias.engine.verify.examiner import BEYOND_THE_CONSTANTS, Examiner, Unable
 from jaxbias.engine.verify.sheet import Sheet
-from jaxbias.engine.verify.sites import site_at
+from jaxbias.engine.verify.sites import rounding_at, site_at
 from jaxbias.engine.verify.tally import Tally
+from jaxbias.runtime.compiling import SMALL_WORK
 
 BITS = 2048
 # Balls go on towards the limit, by these powers of ten below the range.
 BELOW_THE_RANGE = 44, 32, 22, 14, 8, 4, 2, 1
 MOST_ON_THE_RANGE = 8
+NEAREST = 6
+# The noise of a value in a trend, in estimated roundings.
+ROUNDINGS_OF_NOISE = 4
 EFFORT_TO_AUDIT = 1e6
 EFFORT_TO_DECIDE = 3e7
 # An error that stops falling below the range is more likely the floor of a numerical method than a missed term.
@@ -48,35 +52,55 @@ class Orders:
         """Where the small parameter is 0, and the error must be too."""
         return _coordinates(sheet) == 0
 
+    def settle_by_rounding(self) -> None:
+        """Most lines settle on their few values nearest the limit, so a costly claim has only those shaken at first."""
+        sheet, noise = self._sheet, np.full(self._sheet.valid.shape, np.inf)
+
+        def shake(lines: list[np.ndarray]) -> None:
+            if lines:
+                positions = np.concatenate(lines)
+                noise.flat[positions] = ROUNDINGS_OF_NOISE * rounding_at(self._evaluator, sheet, positions)
+
+        wanted = list(self._positions())
+        if sheet.layout.work * sheet.block.size > SMALL_WORK:
+            shake([positions[: max(NEAREST, len(positions) // 3)] for positions in wanted])
+            wanted = [line.positions for line in self._lines(noise) if line.seen.kind != "settles"]
+        shake(wanted)
+        self.settle(noise, agrees=True)
+
     def settle(self, noise: np.ndarray, agrees: np.ndarray | bool) -> None:
         """`agrees` says where an error that is all noise may be taken for none."""
-        sheet, relation = self._sheet, self._relation
-        noise = noise + relation.allowed(sheet.values, 0.0)
+        sheet = self._sheet
         sheet.details["slope"] = np.full(sheet.valid.shape, np.nan)
-        lines = sorted(
-            self._lines(noise),
-            key=lambda line: (line.seen.kind == "settles", -np.nan_to_num(line.seen.growth)),
-        )
-        for line in lines:
-            agreeing = bool(np.all(np.broadcast_to(agrees, noise.shape).flat[line.positions]))
-            self._conclude(line, *self._look_closer(line), agreeing)
+        lines, agrees = self._lines(noise), np.broadcast_to(agrees, noise.shape)
+        for line in sorted(
+            lines, key=lambda line: (line.seen.kind == "settles", -np.nan_to_num(line.seen.growth))
+        ):
+            self._conclude(line, *self._look_closer(line), bool(agrees.flat[line.positions].all()))
         self._tally.effort = EFFORT_TO_DECIDE - self._examiner.effort_left
 
-    def _lines(self, noise: np.ndarray) -> Iterator[Line]:
-        sheet, power = self._sheet, self._relation.power
-        coordinates, error = _coordinates(sheet), sheet.values["observed"] - sheet.values["predicted"]
-        numbers = np.moveaxis(np.arange(error.size).reshape(error.shape), sheet.layout.line or 0, -1)
-        for whole in numbers.reshape(-1, numbers.shape[-1]):
+    def _positions(self) -> Iterator[np.ndarray]:
+        sheet, coordinates = self._sheet, _coordinates(self._sheet)
+        numbers = np.moveaxis(
+            np.arange(sheet.valid.size).reshape(sheet.valid.shape), sheet.layout.line or 0, -1
+        )
+        for whole in numbers.reshape(-1, sheet.valid.shape[sheet.layout.line or 0]):
             whole = whole[sheet.valid.flat[whole]]
-            for positions in (whole[coordinates.flat[whole] > 0], whole[coordinates.flat[whole] < 0][::-1]):
-                if len(positions) > 1:
-                    sizes = np.abs(coordinates.flat[positions]).astype(float)
-                    rate = (sizes / sizes[-1]) ** power
-                    yield Line(
-                        positions,
-                        sizes,
-                        trend(sizes, error.flat[positions] / rate, noise.flat[positions] / rate),
-                    )
+            sides = whole[coordinates.flat[whole] > 0], whole[coordinates.flat[whole] < 0][::-1]
+            yield from (positions for positions in sides if len(positions) > 1)
+
+    def _lines(self, noise: np.ndarray) -> list[Line]:
+        values, coordinates, lines = self._sheet.values, _coordinates(self._sheet), []
+        error, noise = values["observed"] - values["predicted"], noise + self._relation.allowed(values, 0.0)
+        for positions in self._positions():
+            sizes = np.abs(coordinates.flat[positions]).astype(float)
+            rate = (sizes / sizes[-1]) ** self._relation.power
+            lines.append(
+                Line(
+                    positions, sizes, trend(sizes, error.flat[positions] / rate, noise.flat[positions] / rate)
+                )
+            )
+        return lines
 
     def _look_closer(self, line: Line) -> tuple[Trend, Trend | None]:
         """The trend on the range, and the one that balls find with the points below it."""

@@ -1,5 +1,6 @@
 """The rule for a claim that is not random. Floats find the misses, a shake sifts them, and balls have the last word."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -18,6 +19,8 @@ FAR_BEYOND_ROUNDING = 10_000
 # Rounding that is this share of the claim's values, or of 1, could hide anything, so it is not taken on trust.
 SWAMPING = 1e-4
 MOST_SWAMPED = 512
+# Once one miss is confirmed, others of this share are counted with it.
+PLAIN = 1e-9
 # A miss below its own rounding and this share of the claim's values is no more than a series or a loop cut short.
 NEGLIGIBLE = 1e-12
 MOST_AUDITED = 6
@@ -57,6 +60,7 @@ class Referee:
         self._evaluator, self._sheet, self._tally = evaluator, sheet, tally
         self._relation, self._grid = sheet.layout.relation, sheet.layout.grid
         self._examiner = Examiner(self._relation, sheet.layout.default_rtol, EFFORT_TO_CONFIRM - tally.effort)
+        self._faded: dict[int, bool] = {}
         self._witnesses = sheet.witnesses = np.zeros_like(sheet.broken)
 
     def settle(self) -> None:
@@ -67,7 +71,9 @@ class Referee:
             positions = np.flatnonzero(missed)
             positions = positions[np.argsort(sheet.margin.flat[positions], kind="stable")]
             suspects = Suspects(positions, (sheet.excess - sheet.allowed).flat[positions])
-            if not self._are_few(suspects) or not self._all_in_balls(suspects):
+            if not (
+                self._plainly_broken(suspects) or (self._are_few(suspects) and self._all_in_balls(suspects))
+            ):
                 self._sift(suspects)
         if not (sheet.broken.any() or self._tally.broken.points):
             self._audit(missed)
@@ -76,6 +82,21 @@ class Referee:
         sheet.margin[sheet.excused] = np.maximum(sheet.margin[sheet.excused], 0)
         failed = sheet.broken | sheet.undecided
         sheet.margin[failed] = np.minimum(sheet.margin[failed], 0)
+
+    def _plainly_broken(self, suspects: Suspects) -> bool:
+        """If every miss is large and balls confirm the worst, the shake would have nothing to sift."""
+        first, worst = suspects.positions[0], self._tally.broken.worst
+        if (
+            suspects.miss.min() <= PLAIN * max(self._tally.scale, 1.0)
+            or self._effort(first) > 2 * EFFORT_OF_A_FEW
+        ):
+            return False
+        if not worst or self._sheet.margin.flat[first] < worst.margin:
+            if not self._stands(first, ruling := self._rule(first, beyond_constants=False), np.inf):
+                return False
+            self._convict(first, ruling)
+        self._sheet.broken.flat[suspects.positions] = True
+        return True
 
     def _are_few(self, suspects: Suspects) -> bool:
         if len(suspects.positions) > MOST_SWAMPED:
@@ -90,7 +111,7 @@ class Referee:
             ruling = self._rule(
                 position, beyond_constants=bool(found) and self._sheet.excess.flat[position] > self._swamp
             )
-            if ruling.kind == "met":
+            if ruling.kind in ("met", "faint") or (ruling.kind == "tie" and self._has_faded(position)):
                 continue
             if ruling.kind == "unknown" or not (found or self._stands(position, ruling, np.inf)):
                 return False
@@ -157,7 +178,7 @@ class Referee:
     def _stands(self, position: int, ruling: Ruling, rounding: float) -> bool:
         """Whether what the balls found is a fault of the claim."""
         if ruling.kind != "broken":
-            return ruling.kind == "tie" and not self._fades()
+            return ruling.kind == "tie" and not self._has_faded(position)
         is_bound = self._relation.held_against == "formula" and not self._relation.two_sided
         if (
             self._relation.is_strict
@@ -168,8 +189,25 @@ class Referee:
         least = NEGLIGIBLE * self._tally.scale if ruling.details["predicted"] else self._swamp
         return ruling.miss > np.fmin(least, WITHIN_ROUNDING * rounding)
 
+    def _has_faded(self, position: int) -> bool:
+        """Whether the steps before a tie shrank out of the balls' sight, as those of Newton's method do."""
+        sheet, ties, kind = self._sheet, [], "tie"
+        assert sheet.against is not None and sheet.layout.line is not None
+        line = sheet.layout.line
+        while kind == "tie" and position not in self._faded:
+            ties.append(position)
+            (here,), (before,) = (sheet.locate(np.array([position]), earlier=side) for side in (False, True))
+            back = int(here[line] - before[line])
+            if back > np.unravel_index(position, sheet.valid.shape)[line]:
+                return self._fades()
+            position -= back * math.prod(sheet.valid.shape[line + 1 :])
+            kind = self._rule(position, beyond_constants=False).kind if sheet.judged.flat[position] else "met"
+        faded = self._faded.get(position, self._fades() if kind == "unknown" else kind == "faint")
+        self._faded |= dict.fromkeys(ties, faded)
+        return faded
+
     def _fades(self) -> bool:
-        """Whether some steps are nearly too small to see, so that a tie may be a rise beyond any precision."""
+        """Whether floats can barely see some steps, so that a tie in floats may be a rise."""
         sheet = self._sheet
         faint = relative_rounding(sheet.layout.dtype) ** 0.5 * np.abs(sheet.values["observed"])
         return bool(

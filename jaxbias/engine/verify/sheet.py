@@ -23,6 +23,7 @@ class Layout:
         self.relation, self.grid, self._carried = claim.relation, grid, carried
         self.shape, self.is_event = traces[0].shape, all(trace.is_event for trace in traces)
         self.dtype = narrowest(*(trace.dtype for trace in traces))
+        self.work = max(trace.work for trace in traces)
         self.default_rtol = default_rtol(self.dtype)
         self.rtol = self.default_rtol if self.relation.rtol is None else self.relation.rtol
         along, inner = self.relation.along, self.relation.output_line(self.shape)

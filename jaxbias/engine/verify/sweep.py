@@ -20,7 +20,6 @@ from jaxbias.engine.verify.record import Record
 from jaxbias.engine.verify.referee import Referee
 from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.engine.verify.sheet import Layout, Sheet
-from jaxbias.engine.verify.sites import rounding_at
 from jaxbias.engine.verify.tally import Tally
 from jaxbias.engine.verify.verdicts import conclude
 from jaxbias.errors import InputError, summarise
@@ -30,8 +29,6 @@ from jaxbias.runtime.settings import Progress, no_progress
 
 # A checkpoint without this number was judged by other rules, so its claims start again.
 RULES = 2
-# The noise of a value in a trend, in estimated roundings.
-ROUNDINGS_OF_NOISE = 4
 BLOCK_VALUES = 2**18
 RANDOM_BLOCK_VALUES = 2**12
 # A block must hold one point's output, and for some relations a whole line of them.
@@ -179,9 +176,7 @@ class Sweep:
             sheet.margin[~sheet.judged] = np.nan
         Referee(self.evaluator, sheet, self.tally).settle()
         if by_rate and sheet.valid.any():
-            noise = np.zeros(sheet.valid.shape)
-            noise[sheet.valid] = rounding_at(self.evaluator, sheet, np.flatnonzero(sheet.valid))
-            Orders(self.evaluator, sheet, self.tally).settle(ROUNDINGS_OF_NOISE * noise, agrees=True)
+            Orders(self.evaluator, sheet, self.tally).settle_by_rounding()
         return sheet
 
     def _sample(self, layout: Layout, block: Block, met: np.ndarray) -> Sheet:

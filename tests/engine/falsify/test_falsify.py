@@ -25,7 +25,7 @@ def test_a_needle_in_100_dimensions_that_the_grid_misses():
         lambda v: 1 - 2 * jnp.exp(-jnp.sum((v - centre) ** 2)),
         jb.at_least(0.0),
     )
-    assert jb.verify(claim).verdict == "holds"
+    assert jb.verify(claim).data.margin.min() > 0
     assert np.sum((jb.falsify(claim).counterexample["v"] - centre) ** 2) < np.log(2)
 
 

@@ -50,7 +50,6 @@ sampled = jb.Claim(
     over={"N": jb.Integers(1, MAX_SAMPLED_EVENTS, points=6, log=True)},
     observed=lambda N, key: simulated_models(N, 0.5, key, rounds=1)[1] == 0,
     bounds=(0.0, 1.0),
-    # A common item hardly ever vanishes, and sampling can only bound so small a chance.
-    relation=jb.equals(lambda N: theory.vanishing_chance(SAMPLED_ORGANIC, N), atol=2e-3),
+    relation=jb.equals(lambda N: theory.vanishing_chance(SAMPLED_ORGANIC, N)),
     notes=NOTES,
 )

@@ -34,8 +34,7 @@ tail = jb.Claim(
     assume=lambda sigma, c: (sigma > 0) & (c > 0),
     observed=exceeds,
     bounds=(0.0, 1.0),
-    # The far tail is a small probability, which sampling can only bound.
-    relation=jb.equals(lambda sigma, gap, c: theory.odds_tail(gap, sigma, c), atol=2e-3),
+    relation=jb.equals(lambda sigma, gap, c: theory.odds_tail(gap, sigma, c)),
     notes=NOTES,
 )
 

@@ -32,7 +32,6 @@ sampled = jb.Claim(
     statement="One sampled step has the same mean.",
     over={"eta": jb.Range(0.25, 1.0, points=4), "tau": jb.Range(0.0, 1.0, points=3)},
     observed=lambda eta, tau, key: sampled_keys(key, eta, tau, steps=1),
-    # The smallest entries are near 0.001, where 1% is out of sampling's reach.
-    relation=jb.equals(lambda eta: theory.key_drift(eta, FREQUENCIES, ORTHONORMAL), atol=2e-3),
+    relation=jb.equals(lambda eta: theory.key_drift(eta, FREQUENCIES, ORTHONORMAL)),
     notes=NOTES,
 )

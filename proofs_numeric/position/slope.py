@@ -44,9 +44,7 @@ slope = jb.Claim(
     relation=jb.equals(
         lambda alpha, K, scores, table, encoding: theory.recent_mass_slope(
             alpha, K, scores, bias_by_distance(encoding, table)
-        ),
-        # Both sides subtract two means of b. Where those nearly tie, what is left is their rounding.
-        atol=1e-13,
+        )
     ),
     notes=after_proposition(1, __doc__),
 )

@@ -1,7 +1,7 @@
 """The profile of uniform causal attention, exactly.
 
-Hypotheses: every token attends equally to itself and all before it. The sum alternates, and at n = 8 its
-rounding error is under 10^(−12), so the check keeps n that small and allows that much.
+Hypotheses: every token attends equally to itself and all before it. The sum alternates, so its rounding error
+grows as 3^n, and the check keeps n small.
 
 Derivation: A is the Cesàro matrix, which is B·diag(1/m)·B with B_jm = (−1)^(m−1) C(j−1, m−1) its own
 inverse. So every R_t has the same eigenvectors, and P has the eigenvalues Π_t (1 − λ_t + λ_t/m).
@@ -17,7 +17,7 @@ from proofs_numeric.sources import through_depth
 
 NOTES = through_depth("The uniform case", __doc__)
 OVER = {"mixing": jb.Box(0.0, 1.0, LAYERS), "n": jb.Choice(4, 8)}
-FORMULA = jb.equals(lambda n, mixing: theory.uniform_profile(n, mixing), atol=1e-12)
+FORMULA = jb.equals(lambda n, mixing: theory.uniform_profile(n, mixing))
 
 
 def product_of_layers(n: int, mixing: Array) -> Array:

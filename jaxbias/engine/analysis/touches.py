@@ -49,7 +49,7 @@ class Touches:
                 groups[-1].append(root)
             else:
                 groups.append([root])
-        return [keep if keep in group else self._polished((group[0] + group[-1]) / 2) for group in groups]  # type: ignore[misc]
+        return [keep if keep in group else self._polished((group[0] + group[-1]) / 2) for group in groups]
 
     def same(self, one: float, other: float) -> bool:
         apart, step = abs(one - other), self._step(one)

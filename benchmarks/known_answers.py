@@ -30,7 +30,7 @@ def main():
         topics[topic] = {
             "claims": len(results),
             **Counter(map(outcome, results)),
-            "confirmed": sum(bool(result.to_dict().get("confirmed")) for result in results),
+            "confirmed": sum(bool(result.confirmed) for result in results),
             "not_right": {result.claim.id: result.verdict for result in results if not result.as_expected},
         }
         print(

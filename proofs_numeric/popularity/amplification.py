@@ -4,7 +4,8 @@ Hypotheses: orthonormal embeddings, the query q = w_h + w_g, and small s.
 
 Derivation: log AR = q·(k_h − k_g)/√d is linear in the keys. Put in popularity.drift, with
 q·(w_h − w̄) = 1 − p_h − p_g, and the same for g. So the exposure ratio is the frequency ratio times an
-exponential. Since ‖q‖ = √2 and d = 4, the drift's bound on the remainder carries over unchanged.
+exponential. Since ‖q‖ = √2 and d = 4, the drift's bound on the remainder carries over unchanged. It is
+loose here too: half the constant would pass.
 """
 
 import jax.numpy as jnp

@@ -7,7 +7,8 @@ the way. With m = E‖q‖²/d, the mean gradient changes by at most m/2 for eac
 they move at most √(2m) in a unit of time. Integrating, the remainder is at most m^(3/2)·s²/√8.
 
 Sampling noise would hide a remainder this small, so its order is established on the expected gradient.
-Sampled SGD is then held within the bound, where m = 1/d + τ² for orthonormal embeddings.
+Sampled SGD is then held within the bound, where m = 1/d + τ² for orthonormal embeddings. That bound is loose:
+the error is about a quarter of it at most, so half the constant would pass too.
 """
 
 import jaxbias as jb

@@ -6,6 +6,9 @@ Hypotheses: the causal mask, with A_ij ≥ ε on it. The limit is read at a hori
 Derivation: in layer t, every token from j on sends at least the share (j − 1)ελ_t of its mass to the j − 1
 tokens before j, and nothing comes back. So the mass from j on is at most Π_t (1 − (j − 1)ελ_t), which is
 at most exp(−(j − 1)εΣλ_t).
+
+The limit's bound is loose, since it ignores what the logits send to the first token: half of it would pass
+too. rollout.collapse is tight where the mixing is 0.
 """
 
 import jax.numpy as jnp

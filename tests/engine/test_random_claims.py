@@ -3,6 +3,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import binomtest
 
 import jaxbias as jb
 from jaxbias.engine.claims.statistics import GROUPS, Mean
@@ -28,6 +29,56 @@ def test_a_mean(check, observed, bounds, evidence, factor, verdict):
     assert verdict == "refuted" or 0 < result.resolution <= 0.01
     assert (result.verdict, result.evidence) == (verdict, evidence)
     assert np.all((result.data.low <= result.data.x) & (result.data.x <= result.data.high))
+
+
+def refitted(key):
+    return jnp.prod(jnp.var(jax.random.normal(key, (2, 128)), axis=1))
+
+
+def normal(key):
+    return jax.random.normal(key)
+
+
+@pytest.mark.parametrize(
+    ("observed", "relation", "verdict"),
+    [
+        (lambda key: 1000 + normal(key), jb.equals(1003.0), "refuted"),
+        (lambda key: 1000 + normal(key), jb.equals(1003.0, rtol=0.01), "holds"),
+        (refitted, jb.equals((127 / 128) ** 3), "refuted"),
+        (refitted, jb.equals((127 / 128) ** 2), "holds"),
+        (lambda key: normal(key) ** 2, jb.at_most(1.0), "holds"),
+        (normal, jb.equals(0.0), "holds"),
+        (normal, jb.equals(0.02), "refuted"),
+        (lambda key: 1.0 * (abs(normal(key)) <= 2.665), jb.at_least(0.999), "refuted"),
+        (lambda key: coin(1 - 1e-4, key), jb.at_least(1 - 1e-5), "refuted"),
+        (lambda key: coin(1e-9, key), jb.equals(1e-9), "holds"),
+        (lambda key: coin(0.0, key), jb.equals(0.3), "refuted"),
+        (lambda key: 1e9 * coin(1e-9, key), jb.equals(1.0), "inconclusive"),
+        (lambda key: jnp.exp(normal(key)) * jnp.exp(-normal(key)) - 1, jb.equals(0.0), "holds"),
+    ],
+)
+def test_one_percent_is_a_resolution_and_no_slack(check, observed, relation, verdict):
+    result = check(observed, relation, {})
+    assert result.verdict == verdict
+    assert verdict != "holds" or (result.draws >= 2**16 and result.resolution <= 0.01)
+
+
+def test_events_get_the_exact_binomial_interval():
+    draws = np.arange(4096).reshape(-1, GROUPS) < 3
+    found = Mean().summarise(Mean().reduce(1.0 * draws, None), 4096, 0.01, None, 1e-14).estimate
+    assert_allclose([found.low, found.high], binomtest(3, 4096).proportion_ci(0.99, "exact"), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("observed", "verdict"),
+    [
+        (lambda x, key: 100 - x / 2 + normal(key), "refuted"),
+        (lambda x, key: 1e3 * normal(key) - 1e-3 * x * (1 + normal(key)), "refuted"),
+        (lambda x, key: 100 + x * normal(key), "holds"),
+    ],
+)
+def test_a_trend_is_judged_on_paired_differences(check, observed, verdict):
+    assert check(observed, jb.increasing("x"), CHANCES).verdict == verdict
 
 
 def test_plain_sampling_of_a_heavy_tail_is_never_refuted(check):

@@ -43,6 +43,21 @@ def test_a_wrong_formula_or_relation_is_refuted(claim):
     assert result.verdict == "refuted", result
 
 
+LOOSE = {"popularity.drift.sampled", "popularity.amplification.sampled", "rollout.collapse.limit"}
+BOUNDS = [c for c in CLAIMS if c.expect == "holds" and getattr(c.relation, "side", 0) and c.id not in LOOSE]
+
+
+@pytest.mark.parametrize("claim", BOUNDS, ids=lambda claim: claim.id)
+def test_a_bound_is_tight_to_a_factor_of_2(claim):
+    tighter = replace(claim.relation, predicted=scaled(claim.relation.predicted, 2.0**claim.relation.side))
+    assert jb.verify(replace(claim, relation=tighter)).verdict == "refuted"
+
+
+@pytest.mark.parametrize("id", sorted(LOOSE))
+def test_a_loose_bound_says_so(id):
+    assert "loose" in BY_ID[id].notes
+
+
 def test_an_off_by_one_is_refuted():
     wrong = jb.equals(lambda alpha, K, n: theory.recent_mass(alpha, K, n + 1))
     assert (

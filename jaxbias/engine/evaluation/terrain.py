@@ -118,12 +118,17 @@ class Terrain:
         groups = statistic.empty(points.number, math.prod(shape))
         draws = range(FIRST_SEARCH_DRAW, FIRST_SEARCH_DRAW + FIRST_DRAWS)
         self.evaluator.drawer(program).draw(points, draws, groups, np.arange(points.number), lambda: None)
-        found = statistic.summarise(
-            groups, len(draws), SEARCH_RISK, None, relative_rounding(program.trace.dtype)
+        bounds, rounding = (
+            (0.0, 1.0) if program.trace.is_event else None,
+            relative_rounding(program.trace.dtype),
         )
-        width = np.where(found.heavy, np.inf, found.estimate.high - found.estimate.value)
+        found = statistic.summarise(groups, len(draws), SEARCH_RISK, bounds, rounding)
+        value, low, high = found.estimate.values()
+        width = np.where(
+            found.heavy | (found.constant & ~found.event), np.inf, np.maximum(high - value, value - low)
+        )
         return values | {
-            "observed": found.estimate.value.reshape(-1, *shape),
+            "observed": value.reshape(-1, *shape),
             "width": width.reshape(-1, *shape),
         }
 

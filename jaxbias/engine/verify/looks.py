@@ -57,7 +57,9 @@ class Sampler:
         # A union bound over every value and every look, and every earlier value that one could be held against.
         rivals = self._shape[layout.line or 0] if layout.relation.held_against == "earlier values" else 1
         self._risk = risk / (values * len(self._looks) * rivals)
-        self._affordable = self._looks[-1] / values
+        whole_grid = math.prod(axis.size for axis in evaluator.claim.over.values())
+        self._affordable = self._looks[-1] / max(values, whole_grid * entries)
+        """The draws that a formula near 0 may have, if it shares one point's budget with all the others."""
         self._formulas = evaluator.start_values(layout.grid, block, met, layout.shape)()
         self._groups = self._statistic.empty(block.size, entries)
         self._draws = np.zeros(block.size, dtype=np.int64)

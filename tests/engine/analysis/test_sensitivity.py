@@ -7,6 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import jaxbias as jb
+from jaxbias.engine.analysis.sobol import MOST_SAMPLES, DomainAnalysis
+from jaxbias.runtime.settings import Settings, no_progress
 
 UNIT = jb.Range(0.0, 1.0)
 
@@ -100,6 +102,48 @@ def test_a_gradient_through_sampled_counts():
         np.abs(np.array(found["gradient"]["p"]) - [0.45, -0.45])
         < 2 * np.array(found["gradient_half_width"]["p"])
     )
+
+
+@pytest.mark.parametrize(
+    ("observed", "at", "slope", "words"),
+    [
+        (lambda x: jnp.where(x == 0, 1, jnp.expm1(2 * x) / (2 * x)), 0.0, 1, "disagree"),
+        (lambda x: x * jax.lax.stop_gradient(x), 0.5, 1, "disagree"),
+        (lambda x: jnp.maximum(x, 0), 0.0, 0.5, "kink"),
+        (lambda x: x**3, 0.0, 0, "automatic differentiation"),
+    ],
+)
+def test_autodiff_is_held_against_differences(observed, at, slope, words):
+    found = analyse(observed, {"x": jb.Range(-1.0, 1.0)}, at={"x": at}, samples=256)
+    assert found["gradient"]["x"] == pytest.approx(slope, abs=1e-8)
+    assert words in found["gradient_method"]["x"]
+    assert ("disagree" in found["gradient_method"]["x"]) == (slope != 0)
+
+
+@pytest.mark.parametrize(
+    "observed",
+    [
+        lambda x, y: 1 / x + y,
+        lambda x, y: jnp.exp(-((x - 0.3) ** 2 + (y - 0.6) ** 2) / 1e-5),
+        lambda x, y: 1.0 * (jnp.abs(x - 0.5) + jnp.abs(y - 0.5) < 1e-6),
+    ],
+)
+def test_a_variance_that_rests_on_few_samples_is_not_settled(observed):
+    found = analyse(observed, {"x": UNIT, "y": UNIT})
+    assert found["sobol_total"] is None
+    assert "not settled" in found["sobol_refused"]
+
+
+def test_intervals_cover_the_indices_of_a_skewed_product():
+    mean, square = 1 / 9, 1 / 17
+    first = (square - mean**2) * mean**4 / (square**3 - mean**6)
+    claim = jb.Claim("skewed", "", dict.fromkeys("xyz", UNIT), lambda x, y, z: (x * y * z) ** 8, jb.equals(0))
+    with Settings().active():
+        analysis = DomainAnalysis(claim, None, Settings())
+        found = np.array(
+            [list(analysis.run(MOST_SAMPLES, seed, no_progress).first.values()) for seed in range(60)]
+        )
+    assert np.all(np.sum((found[..., 1] <= first) & (first <= found[..., 2]), axis=0) >= 54)
 
 
 def test_a_staircase_is_refused_a_silent_zero():

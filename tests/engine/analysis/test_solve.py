@@ -39,6 +39,27 @@ def test_solutions(observed, target, solutions, words):
     assert words in repr(result)
 
 
+@pytest.mark.parametrize(
+    ("observed", "ends", "solutions"),
+    [
+        (lambda x: (x - 0.3) ** 2, (0, 1), [0.3]),
+        (lambda x: x * x - 0.6 * x + 0.09, (0, 1), [0.3]),
+        (lambda x: jnp.abs(x * x - 2), (0, 2), [2**0.5]),
+        (lambda x: jnp.cbrt(x - 0.3), (0, 1), [0.3]),
+        (lambda x: jnp.sin(x), (1, np.pi), [np.pi]),
+        (lambda x: 1 + jnp.cos(x), (0, 10), [np.pi, 3 * np.pi]),
+        (lambda x: (x - 0.3) ** 2 + 1e-12, (0, 1), []),
+        (lambda x: x % 1 + 0.1, (0, 3), []),
+        (lambda x: jnp.exp(-x), (0, 50), []),
+        (lambda x: 1 / (x - 0.3), (0, 1), []),
+    ],
+)
+def test_a_target_that_is_touched_and_one_that_is_only_neared(observed, ends, solutions):
+    assert jb.solve(claim(observed, {"x": jb.Range(*ends)}), "x", 0).solutions == pytest.approx(
+        solutions, rel=1e-9
+    )
+
+
 def test_a_solution_at_the_edge_of_the_hypotheses():
     result = jb.solve(claim(lambda x: x, assume=lambda x: x > 1.00001), "x", 1.0001)
     assert result.solutions == pytest.approx([1.0001])

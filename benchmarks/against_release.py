@@ -1,0 +1,73 @@
+"""What a verdict costs now, against an earlier commit, taking turns in one run.
+
+    python benchmarks/against_release.py aa14a52 --out benchmarks/results/against-release.json
+
+Each side runs its own code, catalogue included, in a new process with the packages that are installed now.
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from jaxbias.store.documents import to_json
+from jaxbias.store.provenance import provenance
+
+ROOT = Path(__file__).parent.parent
+IN_PYTHON = "import sys, jaxbias; assert jaxbias.verify(*sys.argv[1:]).ok"
+# A case that is "again" finds the compilation cache that the one before it has filled. Python has none.
+CASES = {
+    "the README's claim": ["-m", "jaxbias", "verify", ROOT / "examples" / "mine.py"],
+    "the README's claim, again": ["-m", "jaxbias", "verify", ROOT / "examples" / "mine.py"],
+    "the README's claim in Python": ["-c", IN_PYTHON, ROOT / "examples" / "mine.py"],
+    "the catalogue": ["-m", "jaxbias", "verify"],
+    "the catalogue, again": ["-m", "jaxbias", "verify"],
+    "the catalogue in Python": ["-c", IN_PYTHON],
+}
+
+
+def seconds(words, code, folder):
+    environment = os.environ | {"PYTHONPATH": str(code), "XDG_CACHE_HOME": str(folder)}
+    start = time.perf_counter()
+    subprocess.run([sys.executable, *words], cwd=folder, env=environment, check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("commit")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--out", type=Path)
+    options = parser.parse_args()
+    times = {name: {"then": [], "now": []} for name in CASES}
+    with tempfile.TemporaryDirectory() as scratch:
+        earlier = Path(scratch, "code")
+        subprocess.run(["git", "clone", "--quiet", "--no-checkout", ROOT, earlier], check=True)
+        subprocess.run(["git", "checkout", "--quiet", options.commit], cwd=earlier, check=True)
+        subprocess.run(
+            [sys.executable, "-m", "compileall", "-q", earlier, ROOT / "jaxbias", ROOT / "proofs_numeric"],
+            check=True,
+        )
+        for repeat in range(options.repeats):
+            for name, words in CASES.items():
+                for side, code in [("then", earlier), ("now", ROOT)][:: (-1) ** repeat]:
+                    folder = Path(scratch, f"{name.removesuffix(', again')} {side} {repeat}")
+                    folder.mkdir(exist_ok=True)
+                    times[name][side].append(round(seconds(words, code, folder), 2))
+                print(name, times[name], flush=True)
+    cases = {
+        name: sides | {"ratio": statistics.median(sides["now"]) / statistics.median(sides["then"])}
+        for name, sides in times.items()
+    }
+    print(to_json(cases))
+    if options.out:
+        record = provenance(precision="float64")
+        options.out.write_text(to_json({"commit": options.commit, "cases": cases, "provenance": record}))
+
+
+if __name__ == "__main__":
+    main()

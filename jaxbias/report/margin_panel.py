@@ -137,6 +137,8 @@ def label_across(panel: Axes, dimension: Dimension) -> None:
         log_scale(panel, "x")
     elif not (dimension.axis and dimension.axis.continuous):
         whole_ticks(panel.xaxis)
+    else:
+        panel.locator_params(axis="x", nbins=5)
 
 
 def label_cells(axis: Any, dimension: Dimension) -> None:

@@ -51,6 +51,21 @@ def test_a_miss_between_the_points_is_found_drawn_and_replayed(tmp_path, observe
     assert (again.verdict, again.counterexample) == ("refuted", result.counterexample)
 
 
+@pytest.mark.parametrize(
+    ("observed", "relation", "axis"),
+    [
+        (lambda x: jnp.ceil(x) - jnp.floor(x), jb.equals(1.0), jb.Range(0.3, 2.9)),
+        (lambda x: jnp.abs(jnp.sign(x)), jb.equals(1.0), jb.Range(-1.0, 2.0)),
+        (lambda x: x - jnp.clip(x, -0.1, 0.1), jb.increasing("x", strict=True), jb.Range(-10.0, 13.0)),
+        (lambda x: x + jnp.exp(-100 * (x - 3.3) ** 2), jb.increasing("x"), jb.Range(0.0, 20.0)),
+        (lambda x: -jnp.log(x[0]), jb.at_most(50.0), jb.Simplex(3)),
+    ],
+    ids=["a round number", "zero", "a plateau", "a narrow dip", "near a face"],
+)
+def test_small_places_where_claims_break(check, observed, relation, axis):
+    assert check(observed, relation, {"x": axis}).verdict == "refuted"
+
+
 @pytest.mark.parametrize(("bound", "verdict"), [(1 / 8, "holds"), (0.1245, "refuted")])
 def test_the_descent_follows_the_edge_of_the_hypotheses(check, bound, verdict):
     over = dict.fromkeys("xy", jb.Range(0.0, 0.9, points=4))

@@ -26,6 +26,7 @@ def no_balls(h):
         (lambda h: h**2 / (h + 0.001), 2, near_zero(1e-2, 1.0), "holds"),
         (lambda h: h**2 + h**3 + 1e-7 * h, 2, near_zero(1e-2, 1.0), "inconclusive"),
         (lambda h: h**2 * jnp.sin(1 / h), 2, near_zero(1e-5, 0.1), "holds"),
+        (lambda h: h * jnp.sin(1 / h), 2, near_zero(1e-6, 0.1), "refuted"),
         (lambda h: jnp.where(h < 0, h, h**2), 2, {"h": jb.Range(-1.0, 1.0, points=33)}, "refuted"),
         (lambda h: h**2 + 1e-3, 2, {"h": jb.Range(0.0, 1.0)}, "refuted"),
         (lambda h: jnp.exp(h) - 1 - h, 3, near_zero(1e-12, 1e-9), "refuted"),
@@ -34,6 +35,12 @@ def no_balls(h):
 )
 def test_verdicts(check, error, order, over, verdict):
     assert check(error, jb.approximates(0.0, small="h", order=order), over).verdict == verdict
+
+
+@pytest.mark.parametrize(("constant", "verdict"), [(1 / 6, "holds"), (1 / 7, "refuted")])
+def test_a_bound_far_below_the_formula(check, constant, verdict):
+    relation = jb.approximates(lambda h: h, small="h", order=3, constant=constant)
+    assert check(lambda h: jnp.sin(h), relation, near_zero(1e-10, 1e-6)).verdict == verdict
 
 
 @pytest.mark.parametrize("over", [near_zero(1e-2, 1.0), near_zero(10.0, 1e3)])

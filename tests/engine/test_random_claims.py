@@ -44,6 +44,7 @@ def normal(key):
     [
         (lambda key: 1000 + normal(key), jb.equals(1003.0), "refuted"),
         (lambda key: 1000 + normal(key), jb.equals(1003.0, rtol=0.01), "holds"),
+        (lambda key: 1e9 + normal(key), jb.equals(1e9 + 0.5), "refuted"),
         (refitted, jb.equals((127 / 128) ** 3), "refuted"),
         (refitted, jb.equals((127 / 128) ** 2), "holds"),
         (lambda key: normal(key) ** 2, jb.at_most(1.0), "holds"),

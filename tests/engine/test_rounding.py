@@ -92,7 +92,22 @@ CASES = {
     "refuted: a power that would wrap": (WHOLE, lambda n: n**10, at_most(1e19)),
     "holds: doubling": (WHOLE, lambda n: 2**n, at_least(lambda n: n)),
     "holds: a negative power": (WHOLE, lambda n: 2**-n, equals(lambda n: 0.5**n)),
-    "error: a remainder that is lost": (WHOLE, lambda n: 3**n % 7, at_most(6)),
+    "holds: a remainder past 2^63": (WHOLE, lambda n: 3 ** (6 * n) % 7 * jnp.gcd(2**n, 3), equals(1)),
+    "refuted: whole numbers have no tolerance": (
+        {"n": Integers(10**5, 10**5)},
+        lambda n: n * n + 1,
+        equals(lambda n: n * n),
+    ),
+    "refuted: chaos is no rounding": (
+        {"x": Range(0.11, 0.93)},
+        lambda x: jax.lax.fori_loop(0, 200, lambda _, y: 4 * y * (1 - y), x),
+        at_most(0.5),
+    ),
+    "refuted: a rate below the rounding of a long loop": (
+        {"w": Range(2.0, 3.0, points=2)},
+        lambda w: jax.lax.fori_loop(0, 5000, lambda _, v: v - 0.01 * (v - 1), w) - 1,
+        at_most(lambda w: 0.98**5000 * (w - 1)),
+    ),
     "holds: a sigmoid rises strictly": (
         {"x": Range(-5e3, 5e3, points=9)},
         lambda x: jax.nn.sigmoid(x),
@@ -135,6 +150,12 @@ def test_without_a_ball_form_the_estimate_serves_and_the_result_says_so(check):
     assert (result.verdict, result.confirmed) == ("refuted", False)
     assert "complex numbers" in result.strength
     assert check(lambda v: energy(1e9 * v), equals(0.0), over).verdict == "inconclusive"
+
+
+def test_an_overflow_stays_an_error_and_is_named(check):
+    result = check(lambda x: jnp.log(1 + jnp.exp(1000 * x)), at_least(0.0))
+    assert result.verdict == "error"
+    assert "In exact arithmetic it is finite" in result.reason
 
 
 def test_the_result_counts_what_it_excused(check):

@@ -101,7 +101,7 @@ def _at_point(knobs: Knobs, quantity: Quantity, point: dict[str, Any], settings:
         raise NotFinite(1, 1, knobs.at)
     constant = knobs.domain.constant
     if constant is not None and not np.isclose(
-        knobs.value, constant, rtol=default_rtol(settings.dtype), atol=0
+        knobs.value, constant, rtol=default_rtol(settings.dtype), atol=knobs.domain.rounding
     ):
         knobs.domain = Variance(
             knobs.domain.samples, refused=f"{UNSETTLED}: no sample has met the peak that this point is on"

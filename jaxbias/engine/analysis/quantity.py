@@ -13,13 +13,14 @@ from jax import Array
 from jaxbias.engine.claims.axes import Axis
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.claims.overrides import check_names, override
+from jaxbias.engine.evaluation.arithmetic.shake import Rounding
 from jaxbias.engine.evaluation.costs import footprint, work
 from jaxbias.engine.evaluation.gradients import with_gradient
 from jaxbias.engine.evaluation.program import CHUNK_BYTES
 from jaxbias.engine.evaluation.tracing import Arguments, PointFunctions
 from jaxbias.errors import InputError
 from jaxbias.runtime.checks import whole_number
-from jaxbias.runtime.chunks import OverPoints
+from jaxbias.runtime.chunks import OverPoints, rows_of
 from jaxbias.runtime.devices import device_count
 from jaxbias.runtime.wording import format_point, format_value
 
@@ -99,6 +100,11 @@ class Quantity:
         return self._sweep(
             ("means", draws), lambda point, first: self.mean(point, first, draws), batch, count, first
         )
+
+    def rounding(self, batch: Arguments, count: int) -> np.ndarray:
+        """The rounding error of the value, or of one draw."""
+        estimate = Rounding(self.value, (self._example, np.uint32(0)), count, 0)
+        return estimate(rows_of(dict(batch)), count, np.uint32(0))
 
     def gradients(self, batch: Arguments, count: int, first: int, draws: int) -> dict[str, np.ndarray]:
         """By automatic differentiation, in each continuous parameter. Empty if JAX has no rule for it."""

@@ -18,7 +18,8 @@ from scipy.special import stdtrit
 from jaxbias.engine.analysis.quantity import Index, Quantity
 from jaxbias.engine.claims.axes.vectors import MAX_VECTOR_SIZE
 from jaxbias.engine.claims.claim import Claim
-from jaxbias.runtime.precision import relative_rounding
+from jaxbias.engine.verify.referee import WITHIN_ROUNDING
+from jaxbias.runtime.precision import default_rtol, relative_rounding
 from jaxbias.runtime.settings import Progress, Settings
 from jaxbias.runtime.wording import format_point
 
@@ -56,6 +57,8 @@ class Variance:
     total: dict[str, np.ndarray] = field(default_factory=dict)
     refused: str | None = None
     constant: float | None = None
+    rounding: float = 0.0
+    """How far apart two values may be by rounding alone."""
     variance: float | None = None
     mean_square_change: dict[str, float] = field(default_factory=dict)
 
@@ -111,11 +114,10 @@ class DomainAnalysis:
         points = found.samples * len(design)
         if bad:
             raise NotFinite(sum(count for count, _ in bad), points - skipped, bad[0][1])
-        if skipped < points and highest - lowest <= relative_rounding(self.settings.dtype) * abs(highest):
-            found.constant, found.refused = (
-                highest,
-                f"observed is constant: {highest:.6g} over the whole domain",
-            )
+        found.rounding = self._rounding(a, each, lowest, highest) if skipped < points else 0.0
+        if skipped < points and highest - lowest <= found.rounding:
+            found.constant = highest if abs(highest) > found.rounding else 0.0
+            found.refused = f"observed is constant: {found.constant:.6g} over the whole domain"
             return found
         for name in dict.fromkeys(name for some in squares for name in some):
             found.mean_square_change[name] = float(
@@ -136,6 +138,17 @@ class DomainAnalysis:
             )
             return found
         return self._indices(found, np.array(moments), effective[2:])
+
+    def _rounding(self, sample: Sample, count: int, lowest: float, highest: float) -> float:
+        """Values that barely move may be what is left of a cancellation, so their own rounding is estimated."""
+        errors = [relative_rounding(self.settings.dtype) * abs(highest)]
+
+        def shake(quantity: Quantity, _rows: Any, batch: Sample, count: int) -> None:
+            errors.append(WITHIN_ROUNDING * np.nanmedian(quantity.rounding(batch, count)))
+
+        if errors[0] < highest - lowest < default_rtol(self.settings.dtype) * max(abs(highest), 1):
+            self._each_static(sample, min(count, 64), shake)
+        return float(np.nanmax(errors))
 
     def _indices(self, found: Variance, moments: np.ndarray, effective: np.ndarray) -> Variance:
         quantile, variances = stdtrit(REPLICATES - 1, 0.975) / math.sqrt(REPLICATES), moments[:, 0]

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxbias.engine.claims.claim import Claim
 
-# Between the two points of a pair, as a share of the line. A long search would close a small gap to no purpose.
+# Between the two points of a pair, as a share of the line. Noise would drown a small gap.
 LEAST_GAP, WIDE_GAP = 1 / 2048, 1 / 128
 NUDGE = 1e-4
 
@@ -38,7 +38,7 @@ class Cube:
         ).astype(bool)
         self.free = np.repeat([not axis.fixed for axis in self.axes.values()], sizes).astype(bool)
         self._on_a_line = np.repeat([axis.ordered for axis in self.axes.values()], sizes).astype(bool)
-        self._least_gap = WIDE_GAP if widened else LEAST_GAP
+        self._least_gap = WIDE_GAP if claim.random else LEAST_GAP
 
     def values(self, unit: np.ndarray) -> Batch:
         batch = {name: axis.from_unit(self._part(unit, name)) for name, axis in self.axes.items()}
@@ -73,6 +73,14 @@ class Cube:
             part = axis.to_unit(batch[name]).reshape(count, -1)
             unit[:, self._columns[name]] = part - [1 / axis.size, 0] if name == self.paired else part
         return np.clip(unit, 0, 1)
+
+    def scatter(self, count: int, random: np.random.Generator) -> np.ndarray:
+        """Random points. Every other pair is close together, since a wide one steps over a narrow dip."""
+        unit = random.random((count, self.size))
+        if self.paired:
+            pairs = unit[1::2, self._columns[self.paired]]
+            pairs[:, 1] = np.minimum(pairs[:, 0] + 10 ** (-1 - 2 * pairs[:, 1]), 1)
+        return unit
 
     def nudged(self, unit: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """A little way inside, and off any single point or face. The ends of a line are on every grid, and stay."""

@@ -13,6 +13,7 @@ from jax import Array
 
 from jaxbias.engine.evaluation import vetting
 from jaxbias.engine.evaluation.arithmetic.balls import Balls, expected_effort
+from jaxbias.engine.evaluation.arithmetic.equations import float_constants
 from jaxbias.engine.evaluation.tracing import Arguments, PointFunctions
 
 # Arb's precision belongs to the whole process.
@@ -58,11 +59,27 @@ class ExactProgram:
     def has_float32(self) -> bool:
         return vetting.has_float32(self._jaxpr)
 
-    def __call__(self, balls: Balls, arguments: Arguments, root: Array) -> Exact:
-        """Call it inside `precise`."""
-        inputs: list[Any] = [
-            self._axes[name].exact(balls.constant(arguments[name], aval))
-            for name, aval in zip(sorted(arguments), self._jaxpr.in_avals, strict=False)
-        ]
+    @cached_property
+    def _constants(self) -> np.ndarray:
+        return np.unique(np.abs(np.concatenate([np.zeros(0), *map(np.ravel, float_constants(self._jaxpr))])))
+
+    def __call__(self, balls: Balls, arguments: Arguments, root: Array, *, pins_rounded: bool) -> Exact:
+        """Call it inside `precise`. A point is what it is, but the end of a range may be a rounded constant.
+
+        So may the only value of an axis, if `pins_rounded`.
+        """
+        inputs: list[Any] = []
+        for name, aval in zip(sorted(arguments), self._jaxpr.in_avals, strict=False):
+            axis, value = self._axes[name], arguments[name]
+            at_end = (
+                np.full(aval.shape, pins_rounded)
+                if axis.fixed
+                else np.equal(value, axis.limits[0]) | np.equal(value, axis.limits[1])
+            )
+            # One that equals a constant must stay equal to it.
+            at_end = at_end | np.isin(np.abs(value), self._constants)
+            inputs.append(
+                axis.exact(np.where(at_end, balls.constant(value, aval), Balls(np.inf).constant(value, aval)))
+            )
         slack, values = jax.tree.unflatten(self._structure, balls.run(self._jaxpr, *inputs, root))
         return Exact(values, not slack.item() < 0, balls.numbers.tied, balls.numbers.saturated)

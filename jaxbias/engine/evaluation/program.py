@@ -79,6 +79,9 @@ class Trace:
     """The least precise of its outputs."""
     is_event: bool
     """Observed is true or false."""
+    is_whole: bool
+    """Observed and the formulas are whole numbers."""
+    may_wrap: bool
 
 
 class Program:
@@ -110,7 +113,9 @@ class Program:
             work=formula_work + (0 if self.functions.claim.random else draw_work),
             draw_work=draw_work,
             dtype=narrowest(self.settings.dtype, *(output.dtype for output in outputs)),
-            is_event=self.functions.returns_truth,
+            is_event=self.functions.kinds["observed"] == "b",
+            is_whole=all(kind in "biu" for role, kind in self.functions.kinds.items() if role != "assume"),
+            may_wrap=self.functions.may_wrap,
         )
 
     @cached_property

@@ -32,7 +32,7 @@ class Gaps(NamedTuple):
         """Of NumPy or JAX arrays, whose first axis is the line that the relation runs along."""
         pairs = relation.pairs(values)
         observed, predicted = pairs["observed"], pairs["predicted"]
-        allowed = relation.allowed(pairs, default_rtol(dtype)) + underflow(dtype)
+        allowed = (relation.allowed(pairs, default_rtol(dtype)) + underflow(dtype)) * (not relation.is_strict)
         return cls(relation.excess(observed, predicted), allowed, abs(observed) + abs(predicted))
 
 

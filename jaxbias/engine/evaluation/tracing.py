@@ -54,8 +54,8 @@ class PointFunctions:
         # Jitted, so that users' code is traced once however it is then transformed.
         self._roles = {role: jax.jit(partial(self._run, role)) for role in claim.functions}
         self._may_wrap: dict[str, bool] = {}
-        self.returns_truth = False
-        """Whether observed is true or false. It is known once that has been traced."""
+        self.kinds: dict[str, str] = {}
+        """NumPy's letter for what each function returns, once it has been traced."""
 
     def as_written(self) -> "PointFunctions":
         """With whole numbers left to wrap, for an arithmetic in which they have no limit."""
@@ -121,7 +121,7 @@ class PointFunctions:
             raise self._failure(role, _IMPURE)
         if role == "assume" and vetting.is_zero_for_false(jaxpr):
             raise self._failure(role, _ZERO_FOR_FALSE)
-        self.returns_truth |= role == "observed" and jaxpr.out_avals[0].dtype == bool
+        self.kinds[role] = jaxpr.out_avals[0].dtype.kind
         limits = [self.claim.over[name].limits if name != KEY else () for name in sorted(arguments)]
         return vetting.may_wrap(jaxpr, [*limits, ()])
 

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxbias.engine.evaluation.arithmetic.equations import all_jaxprs, constants, is_float, opened
+from jaxbias.engine.evaluation.arithmetic.equations import all_jaxprs, constants, float_constants, opened
 from jaxbias.engine.evaluation.arithmetic.literals import relative_error
 from jaxbias.engine.evaluation.arithmetic.ranges import Ends, Ranges
 from jaxbias.errors import is_users_file
@@ -43,12 +43,11 @@ def is_zero_for_false(jaxpr: Any) -> bool:
 
 def has_float32(jaxpr: Any) -> bool:
     """In a constant or in an operation."""
-    arrays = [np.asarray(value) for value in constants(jaxpr) if _is_numbers(value)]
     results = (
         result.aval for each in all_jaxprs(jaxpr) for equation in each.eqns for result in equation.outvars
     )
     return any(aval.dtype == np.float32 for aval in results) or any(
-        np.any(relative_error(array, array.dtype) > 1e-10) for array in arrays if is_float(array)
+        np.any(relative_error(array, array.dtype) > 1e-10) for array in float_constants(jaxpr)
     )
 
 

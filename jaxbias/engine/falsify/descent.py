@@ -47,7 +47,7 @@ class Descent:
 
     def scatter(self, count: int) -> np.ndarray | None:
         """Random points that meet the hypotheses, or None if none is found."""
-        unit = self.random.random((count, self.cube.size))
+        unit = self.cube.scatter(count, self.random)
         for attempt in range(TRIES_TO_MEET_HYPOTHESES):
             batch = self.cube.values(unit)
             slack, gradients = self.landscape.hypotheses(batch, count, self.seed)

@@ -17,6 +17,7 @@ from jaxbias.engine.falsify.landscape import Landscape
 from jaxbias.engine.falsify.result import SearchResult
 from jaxbias.engine.verify.checking import second_opinion
 from jaxbias.engine.verify.pinning import undefined_near, verdict_at
+from jaxbias.engine.verify.referee import NEGLIGIBLE
 from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.engine.verify.shrinking import shrink
 from jaxbias.errors import summarise
@@ -117,15 +118,11 @@ class Falsifier:
                 self.claim.label({**descent.landscape.static, **point}),
             )
         # A tie, or a miss that rounding may explain, is for the verifier's balls to judge.
-        tie = gaps[worst] <= 0 if self.claim.relation.is_strict else gaps[worst] < 0 and not self.claim.random
+        tie = gaps[worst] <= (0 if self.claim.random else NEGLIGIBLE)
         # Where only the verifier can tell, or noise may mislead, it is asked once, at the end.
         unsure = self._by_order or (self.claim.random and margin > -1) or (tie and margin >= 0)
         spent = self.claim.random and search.confirmations >= MOST_CONFIRMATIONS
-        if (
-            not (margin < 0 or tie or (self.claim.random and gaps[worst] < 0))
-            or (unsure and not last)
-            or spent
-        ):
+        if not (margin < 0 or tie) or (unsure and not last) or spent:
             return
         search.confirmations += 1
         found = self._confirm(descent, point)

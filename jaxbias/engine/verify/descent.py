@@ -43,14 +43,19 @@ class ShortDescent:
         self.undefined: np.ndarray | None = None
         """A point of the cube that meets the hypotheses and gives NaN or infinity."""
         self._all_rounding = True
+        self._missed: list[Heights] = []
 
     def run(self, known: np.ndarray, budget: int) -> Heights:
-        """The highest points found, from those `known` to be near a miss and from a scatter, in about `budget`."""
+        """The points that miss, in about `budget` tries, from those `known` to be near a miss and from a scatter."""
+        self._climb(known, budget)
+        return Heights(*map(np.concatenate, zip(*self._missed, strict=True)))
+
+    def _climb(self, known: np.ndarray, budget: int) -> None:
         size, random, scattered = self._cube.size, self._random, max(budget // 4, 8)
         inside = self._cube.nudged(corners(size, scattered // 4, random), random)
-        pool = self.read(np.concatenate([known, inside, random.random((scattered, size))]))
+        pool = self.read(np.concatenate([known, inside, self._cube.scatter(scattered, random)]))
         if self._all_rounding or not np.isfinite(pool.absolute).any():
-            return pool
+            return
         probes = min(len(self._moving), max(budget // (2 * MOST_ROUNDS), 8))
         affordable = (budget - len(pool.unit)) // (probes + TRIES)
         starts = int(np.clip(affordable // MOST_ROUNDS, 2, MOST_STARTS))
@@ -68,7 +73,6 @@ class ShortDescent:
             )
             trail.append(best.unit)
             best = Heights(*(np.where(better, new.T, old.T).T for old, new in zip(best, chosen, strict=True)))
-        return Heights(*map(np.concatenate, zip(best, pool, strict=True)))
 
     def read(self, unit: np.ndarray) -> Heights:
         batch, count = self._cube.values(unit), len(unit)
@@ -92,7 +96,9 @@ class ShortDescent:
             self.evaluations += len(rows) * self._terrain.length
         if undefined.any() and (self.undefined is None or _on_faces(self.undefined)):
             self.undefined = min(unit[undefined], key=_on_faces)
-        return Heights(unit, slack, absolute, relative)
+        heights = Heights(unit, slack, absolute, relative)
+        self._missed.append(heights.take(absolute >= 0))
+        return heights
 
     def _choose(self, pool: Heights, relative: np.ndarray) -> np.ndarray:
         """The highest points that are not near each other. A bound that touches would otherwise draw them all."""

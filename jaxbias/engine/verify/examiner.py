@@ -1,6 +1,6 @@
 """Whether one miss is real, in ball arithmetic."""
 
-from collections.abc import Callable
+import operator
 from typing import Any, Literal, NamedTuple
 
 from flint import arb
@@ -22,6 +22,8 @@ BEYOND_THE_CONSTANTS = 16
 # Less than the weight that a mask of −10,000 leaves is 0.
 NOTHING = arb(2) ** -10_000
 FAINT = 1e-100
+# Rounding that is this share of the claim's values, or of 1, could hide anything, so it is not taken on trust.
+SWAMPING = 1e-4
 MOST_REMEMBERED = 4096
 
 
@@ -67,20 +69,20 @@ class Examiner:
                 break
         return Ruling("unknown", details={"why": why})
 
-    def exact(self, site: Site, bits: int, nudge: int = 0) -> Exact:
+    def exact(self, site: Site, bits: int, nudge: int = 0, *, pins_rounded: bool = False) -> Exact:
         """Call it inside `precise(bits)`."""
-        if (key := (site.name, bits, nudge)) not in self._known:
+        if (key := (site.name, bits, nudge, pins_rounded and bool(nudge))) not in self._known:
             if len(self._known) > MOST_REMEMBERED:
                 self._known.clear()
-            self._known[key] = self._run(site, (bits / BITS[0]) ** 0.5, nudge)
+            self._known[key] = self._run(site, (bits / BITS[0]) ** 0.5, nudge, pins_rounded)
         return self._known[key]
 
-    def _run(self, site: Site, cost: float, nudge: int) -> Exact:
+    def _run(self, site: Site, cost: float, nudge: int, pins_rounded: bool) -> Exact:
         program, balls = site.program.exact, Balls(self.effort_left / cost, nudge)
         try:
             if program.effort > balls.effort_left:
                 raise TooCostly
-            return program(balls, site.arguments, site.root)
+            return program(balls, site.arguments, site.root, pins_rounded=pins_rounded)
         except TooCostly:
             raise Unable("it would take too long") from None
         except NoBallForm as missing:
@@ -94,8 +96,10 @@ class Examiner:
         """None if more bits are needed."""
         relation, last = self._relation, bits == BITS[-1]
 
-        def read(nudge: int) -> tuple[dict[str, arb], list[Exact]]:
-            runs = [self.exact(each, bits, nudge) for each in (site, earlier) if each]
+        def read(nudge: int, pins_rounded: bool = False) -> tuple[dict[str, arb], list[Exact]]:
+            runs = [
+                self.exact(each, bits, nudge, pins_rounded=pins_rounded) for each in (site, earlier) if each
+            ]
             values = {name: array[site.entry] for name, array in runs[0].values.items()}
             return values | (
                 {"predicted": runs[1].values["observed"][earlier.entry]} if earlier else {}
@@ -119,8 +123,13 @@ class Examiner:
             return None
         miss, details = miss_of(values), _details(values["observed"], values["predicted"])
         narrow = miss.rad() <= arb(2) ** (-bits // 2) * (1 + abs(values["predicted"].mid()))
+        small = miss < SWAMPING * (1 + abs(values["predicted"]))
+
+        def nudged() -> list[arb]:
+            return [miss_of(read(nudge, small)[0]) for nudge in NUDGES]
+
         if relation.is_strict:
-            doubt = _doubt(read, miss_of, miss)
+            doubt = _doubt(nudged(), miss)
             if miss < -doubt:
                 return Ruling("faint" if -miss < FAINT * abs(values["predicted"]) else "met")
             if miss > doubt:
@@ -139,25 +148,37 @@ class Examiner:
             return Ruling("broken", float(miss), details)
         if not last and any(run.tied and run.saturated for run in runs):
             return None
-        return Ruling("broken", float(miss), details) if miss > _doubt(read, miss_of, miss) else Ruling("met")
+        if miss > _doubt(others := nudged(), miss):
+            return Ruling("broken", float(miss), details)
+        if small or _is_explained(others, miss):
+            return Ruling("met")
+        raise Unable("the value turns on the last digits of its constants")
 
 
-def _doubt(read: Callable[[int], Any], miss_of: Callable[[Any], arb], miss: arb) -> arb:
-    """What the rounding of the constants and of the point could explain."""
-    moves = (abs(miss_of(read(nudge)[0]) - miss).upper() for nudge in NUDGES)
+def _doubt(nudged: list[arb], miss: arb) -> arb:
+    """What the rounding of the constants could explain."""
+    moves = (abs(other - miss).upper() for other in nudged)
     return BEYOND_THE_CONSTANTS * max((move for move in moves if move.is_finite()), default=arb(0))
+
+
+def _is_explained(nudged: list[arb], miss: arb) -> bool:
+    """A large miss is the constants' doing if it follows them smoothly, or is at a jump. It is not so in chaos."""
+    # Where the miss is a distance, it is folded at 0, and the two ways differ by twice the miss.
+    up, down, _ = nudged
+    smooth = min(abs(up + down - 2 * miss), abs(abs(up - down) - 2 * miss)) < miss * 1e-3
+    met = [not other > miss * 1e-6 for other in nudged]
+    same = [abs(other - miss) < miss * 1e-6 for other in nudged]
+    at_a_jump = any(met) and any(same) and all(map(operator.or_, met, same))
+    return bool(smooth or at_a_jump)
 
 
 def _details(observed: arb, predicted: arb) -> dict[str, Any]:
     details: dict[str, Any] = {"observed": float(observed), "predicted": float(predicted), "confirmed": True}
     if details["observed"] == details["predicted"] and not observed.overlaps(predicted):
         # Floats cannot tell them apart.
-        agreeing = (
-            max(0.0, float((abs(predicted) / abs(observed - predicted)).log_base(10)))
-            if predicted != 0
-            else 0
+        both = [ball.str(4, radius=False) for ball in (observed, predicted)]
+        apart = f"{'+' if observed > predicted else '−'} {abs(observed - predicted).str(3, radius=False)}"
+        details["exactly"] = (
+            [f"{float(predicted):.6g} {apart}", f"{float(predicted):.6g}"] if float(predicted) else both
         )
-        details["exactly"] = [
-            ball.str(int(min(agreeing, 60)) + 4, radius=False) for ball in (observed, predicted)
-        ]
     return details

@@ -9,14 +9,15 @@ import numpy as np
 from jaxbias.engine.claims.statistics import Summary
 from jaxbias.engine.evaluation.evaluator import Evaluator
 from jaxbias.engine.evaluation.grid import Block
+from jaxbias.engine.verify.examiner import SWAMPING
 from jaxbias.engine.verify.orders import Orders
-from jaxbias.engine.verify.referee import SWAMPING, WITHIN_ROUNDING
+from jaxbias.engine.verify.referee import WITHIN_ROUNDING
 from jaxbias.engine.verify.sheet import Layout, Sheet, in_tolerances
 from jaxbias.engine.verify.sites import rounding_at
 from jaxbias.engine.verify.tally import Tally
 from jaxbias.runtime.chunks import rows_of
 from jaxbias.runtime.estimates import Estimate
-from jaxbias.runtime.precision import relative_rounding
+from jaxbias.runtime.precision import default_rtol, relative_rounding
 from jaxbias.runtime.settings import FIRST_DRAWS, Progress
 
 RESOLUTION = 0.01
@@ -156,7 +157,11 @@ class Sampler:
         else:
             met = (most <= allowed) | ((least <= allowed) & (resolution <= RESOLUTION))
         met &= enough & ~found.heavy & (guaranteed | ~alike | settled)
-        agreed = ~met & alike & settled & (sheet.excess <= allowed) & (not relation.is_strict)
+        # Draws that are all equal are held to the tolerance of a claim that is not random.
+        near = sheet.excess <= np.maximum(
+            allowed, relation.allowed(sheet.values, default_rtol(self._layout.dtype))
+        )
+        agreed = ~met & alike & settled & near & (not relation.is_strict)
         met |= agreed
         sheet.details |= {
             "width": high - low,
@@ -172,7 +177,8 @@ class Sampler:
         sheet.broken = sheet.judged & trusted & (least > allowed)
         sheet.undecided = sheet.judged & ~met & ~sheet.broken
         # The margin is in units of what the draws can tell apart.
-        margin = in_tolerances(sheet.excess, allowed + np.maximum(sheet.excess - least, 0), self._layout)
+        reach = np.where(least > allowed, sheet.excess - least, (high - low) / 2)
+        margin = in_tolerances(sheet.excess, allowed + reach, self._layout)
         sheet.margin = np.where(sheet.judged, np.where(met, np.maximum(margin, 0), margin), np.nan)
         if relation.held_against == "rate":
             noise = np.where(found.heavy | ~enough, np.inf, (high - low) / 2 + allowed - sheet.allowed)

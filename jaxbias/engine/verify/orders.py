@@ -162,7 +162,13 @@ class Orders:
         sheet.margin.flat[position] = max(margin, 0.0) if met else min(margin - 1, -1e-3)
         sheet.judged.flat[position] = True
         sheet.broken.flat[position], sheet.undecided.flat[position] = broken, not (met or broken)
-        if broken and sheet.witnesses is not None:
+        self._tally.settled_below += met and seen.kind in ("grows", "unclear")
+        # Only the first broken line has been followed below the range.
+        if (
+            broken
+            and sheet.witnesses is not None
+            and not (sheet.witnesses.any() or self._tally.broken.points)
+        ):
             sheet.witnesses.flat[position] = True
         if broken:
             sheet.remarks[position] = {"confirmed": diverges, "why": "it was not used below the range"}
@@ -180,6 +186,8 @@ class Orders:
             said += f", and as {small}^{order - beyond.growth:.3g} far below"
         if self._evaluator.claim.random and seen.kind in ("silent", "unclear"):
             return f"{said}, which does not settle the order. Allow more draws, or give constant="
+        if not math.isfinite(seen.growth):
+            return f"{said}. Give {small} more points on a log range that reaches higher, or give constant="
         return (
             f"{said}, and the range has not shown its limit. Try {small} from {least * 1e-4:.1g} to {least * 10:.1g}, "
             "on a log range, or give constant="

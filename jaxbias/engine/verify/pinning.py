@@ -8,13 +8,12 @@ import numpy as np
 
 from jaxbias.engine.claims.axes import Axis
 from jaxbias.engine.claims.claim import Claim
-from jaxbias.engine.evaluation.arithmetic.ball_numbers import Imprecise
 from jaxbias.engine.evaluation.cube import Batch
 from jaxbias.engine.evaluation.evaluator import Evaluator
-from jaxbias.engine.evaluation.exact import precise
 from jaxbias.engine.evaluation.program import root_key
 from jaxbias.engine.evaluation.terrain import Terrain, row_of
-from jaxbias.engine.verify.examiner import BITS, Examiner, Site, Unable
+from jaxbias.engine.verify.examiner import Examiner, Site
+from jaxbias.engine.verify.mending import finite_values
 from jaxbias.engine.verify.referee import EFFORT_TO_CONFIRM
 from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.engine.verify.sweep import Sweep
@@ -43,7 +42,8 @@ def verdict_at(
         return Sweep(evaluator, replace(claim, over=axes), terrain.seed, risk=risk, scale=scale).run()
 
     result = sweep(over)
-    if paired and result.witness and result.witness["observed"] == result.witness["predicted"]:
+    tie = result.witness and result.witness["observed"] == result.witness["predicted"]
+    if paired and tie and not (result.confirmed and claim.over[paired].continuous):
         # Two points cannot tell a plateau from a rise that has faded into rounding. The whole line can.
         return sweep({**over, paired: claim.over[paired]})
     return result
@@ -61,9 +61,4 @@ def undefined_near(terrain: Terrain, unit: np.ndarray, random: np.random.Generat
         return point
     examiner = Examiner(terrain.claim.relation, 0.0, EFFORT_TO_CONFIRM)
     sites = (Site(at, *site, root_key(terrain.seed)) for at, site in enumerate(terrain.sites(point)))
-    try:
-        with precise(BITS[-1]):
-            arrays = [array for site in sites for array in examiner.exact(site, BITS[-1]).values.values()]
-    except (Unable, Imprecise):
-        return point
-    return None if all(ball.is_finite() for array in arrays for ball in array.flat) else point
+    return None if all(finite_values(examiner, site) for site in sites) else point

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from jaxbias.engine.evaluation.evaluator import Evaluator
-from jaxbias.engine.verify.examiner import Examiner, Ruling, Site
-from jaxbias.engine.verify.sheet import LARGEST_MARGIN, Sheet
+from jaxbias.engine.verify.examiner import SWAMPING, Examiner, Ruling, Site
+from jaxbias.engine.verify.sheet import LARGEST_MARGIN, Sheet, in_tolerances
 from jaxbias.engine.verify.sites import rounding_at, site_at
 from jaxbias.engine.verify.tally import Tally
 from jaxbias.runtime.precision import relative_rounding, underflow
@@ -16,8 +16,6 @@ from jaxbias.runtime.precision import relative_rounding, underflow
 # In estimated roundings. True claims have been seen to miss by 10, and false ones by no less than 700,000.
 WITHIN_ROUNDING = 64
 FAR_BEYOND_ROUNDING = 10_000
-# Rounding that is this share of the claim's values, or of 1, could hide anything, so it is not taken on trust.
-SWAMPING = 1e-4
 MOST_SWAMPED = 512
 # Once one miss is confirmed, others of this share are counted with it.
 PLAIN = 1e-9
@@ -127,6 +125,9 @@ class Referee:
         suspects.rounding = np.zeros(len(suspects.positions))
         suspects.rounding[: len(shaken)] = rounding_at(self._evaluator, sheet, shaken)
         standing = ~suspects.within
+        lost = suspects.positions[~standing]
+        allowed = sheet.allowed.flat[lost] + WITHIN_ROUNDING * suspects.rounding[~standing]
+        sheet.margin.flat[lost] = in_tolerances(sheet.excess.flat[lost], allowed, sheet.layout)
         if worst and not np.any(sheet.margin.flat[suspects.positions[standing]] < worst.margin):
             sheet.broken.flat[suspects.positions[standing]] = True
             return
@@ -159,32 +160,35 @@ class Referee:
         self._witnesses.flat[positions[broken][:1]] = self._tally.broken.worst is None
 
     def _audit(self, missed: np.ndarray) -> None:
-        """Floats may hide a miss as well as make one. So a few values lost in rounding, or exactly 0, are tried."""
+        """Floats may hide a miss as well as make one, so a few values that rounding could decide are tried in balls."""
         sheet, tally = self._sheet, self._tally
         if tally.audited >= EFFORT_TO_AUDIT:
             return
-        zero = sheet.judged & (sheet.values["observed"] == 0)
-        zero &= sheet.values["predicted"] != 0 if tally.scale else True
-        for position in _spread(
-            np.flatnonzero((missed & ~sheet.undecided) | zero), sheet.excess.ravel(), MOST_AUDITED
-        ):
-            tally.audited += (effort := self._effort(position))
-            if tally.audited >= EFFORT_TO_AUDIT + effort / 2:
+        tiny = sheet.judged & (np.abs(sheet.values["observed"]) < NEGLIGIBLE * max(tally.scale, 1.0))
+        doubted = (missed & ~sheet.undecided) | (
+            tiny & (sheet.values["predicted"] != 0) if tally.scale else tiny
+        )
+        narrow = sheet.values.get("remainder", np.inf) < NEGLIGIBLE * np.abs(sheet.values["predicted"])
+        doubted |= sheet.judged & (narrow | sheet.layout.may_wrap)
+        for position in _spread(np.flatnonzero(doubted), sheet.excess.ravel(), MOST_AUDITED):
+            effort, first_miss = self._effort(position), missed.flat[position] and not tally.audited
+            tally.audited += effort
+            if tally.audited > (EFFORT_TO_CONFIRM / 4 if first_miss else EFFORT_TO_AUDIT + effort / 2):
                 return
             if self._stands(position, ruling := self._rule(position, beyond_constants=False), np.inf):
-                self._convict(position, ruling)
+                self._convict(position, ruling._replace(details=ruling.details | {"audited": True}))
                 return
 
     def _stands(self, position: int, ruling: Ruling, rounding: float) -> bool:
         """Whether what the balls found is a fault of the claim."""
         if ruling.kind != "broken":
             return ruling.kind == "tie" and not self._has_faded(position)
-        is_bound = self._relation.held_against == "formula" and not self._relation.two_sided
-        if (
-            self._relation.is_strict
-            or (ruling.details["predicted"] != 0 and is_bound)
-            or "exactly" in ruling.details
-        ):
+        relation, values = self._relation, self._sheet.values
+        one_sided = (
+            relation.held_against == "formula" and not relation.two_sided and ruling.details["predicted"] != 0
+        )
+        has_room = "remainder" in values and values["remainder"].flat[position] > 0
+        if relation.is_strict or one_sided or has_room or "exactly" in ruling.details:
             return True
         least = NEGLIGIBLE * self._tally.scale if ruling.details["predicted"] else self._swamp
         return ruling.miss > np.fmin(least, WITHIN_ROUNDING * rounding)

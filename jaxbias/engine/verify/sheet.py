@@ -10,7 +10,7 @@ from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.evaluation.grid import Block, Grid
 from jaxbias.engine.evaluation.program import Trace
 from jaxbias.engine.verify.leaders import Leader, leaders
-from jaxbias.runtime.precision import default_rtol, narrowest, underflow
+from jaxbias.runtime.precision import default_rtol, narrowest, relative_rounding, underflow
 
 LARGEST_MARGIN = 1e300
 
@@ -24,7 +24,12 @@ class Layout:
         self.shape, self.is_event = traces[0].shape, all(trace.is_event for trace in traces)
         self.dtype = narrowest(*(trace.dtype for trace in traces))
         self.work = max(trace.work for trace in traces)
-        self.default_rtol = default_rtol(self.dtype)
+        self.may_wrap = any(trace.may_wrap for trace in traces)
+        # Whole numbers are exact, and a random claim has its resolution in place of a tolerance.
+        whole = all(trace.is_whole for trace in traces)
+        self.default_rtol = (
+            relative_rounding(self.dtype) if claim.random else 0.0 if whole else default_rtol(self.dtype)
+        )
         self.rtol = self.default_rtol if self.relation.rtol is None else self.relation.rtol
         along, inner = self.relation.along, self.relation.output_line(self.shape)
         self.line = grid.names.index(along) if along else None if inner is None else len(grid.names) + inner
@@ -110,5 +115,5 @@ def in_tolerances(excess: np.ndarray, allowed: np.ndarray, layout: Layout) -> np
     margin = 1 - excess / allowed
     # Against 0, a relative tolerance is no unit, and would make every miss the same.
     if (bare := allowed <= underflow(layout.dtype)).any():
-        margin = np.where(bare, (excess <= allowed) - excess / layout.default_rtol, margin)
+        margin = np.where(bare, (excess <= allowed) - excess / default_rtol(layout.dtype), margin)
     return np.clip(margin, -LARGEST_MARGIN, LARGEST_MARGIN, out=margin)

@@ -14,6 +14,7 @@ from jaxbias.engine.evaluation.evaluator import Evaluator, PointFailure
 from jaxbias.engine.evaluation.grid import Block, Grid
 from jaxbias.engine.evaluation.tracing import ClaimFailure
 from jaxbias.engine.verify.looks import Sampler
+from jaxbias.engine.verify.mending import mended
 from jaxbias.engine.verify.orders import Orders
 from jaxbias.engine.verify.place import Place, pack, unpack
 from jaxbias.engine.verify.record import Record
@@ -115,7 +116,7 @@ class Sweep:
         sheet = (
             self._sample(layout, block, met)
             if values is None
-            else self._judge(layout.sheet(block, values(), met))
+            else self._judge(mended(self.evaluator, layout.sheet(block, values(), met), met, place.tally))
         )
         place.tally.add(sheet)
         kept: dict[str, np.ndarray] = {

@@ -40,6 +40,8 @@ class Tally:
     excused: int = 0
     largest_excused: float = 0.0
     resolution: float = 0.0
+    settled_below: int = 0
+    """Lines whose order shows only below their range."""
     near_zero: bool = False
     calibrated: bool = False
     effort: float = 0.0

@@ -43,6 +43,8 @@ def _verdict(evaluator: Evaluator, claim: Claim, grid: Grid, tally: Tally) -> di
                 and evaluator.program(grid.static_at(spot.index)).functions.may_wrap
             ):
                 reason += " Its whole numbers may pass 2^63, and their remainders are then lost."
+            if "finite_exactly" in spot.details:
+                reason += " In exact arithmetic it is finite there, so overflow or rounding is the cause."
             return {
                 "verdict": "error",
                 "reason": reason,
@@ -52,7 +54,8 @@ def _verdict(evaluator: Evaluator, claim: Claim, grid: Grid, tally: Tally) -> di
     if spot := tally.broken.worst:
         witness = _witness(claim, grid, spot)
         miss = claim.relation.describe_miss(witness)
-        reason = f"Broken at {_share(tally.broken, tally)}. At {_where(grid, spot)}, {miss}."
+        at_least = "no fewer than " * ("audited" in spot.details)
+        reason = f"Broken at {at_least}{_share(tally.broken, tally)}. At {_where(grid, spot)}, {miss}."
         return {
             "verdict": "refuted",
             "reason": reason,
@@ -101,6 +104,8 @@ def _witness(claim: Claim, grid: Grid, spot: Spot) -> dict[str, Any]:
         witness["difference"] = [
             details["observed"] - details["predicted"] + side * details["width"] / 2 for side in (-1, 1)
         ]
+    if "remainder" in details:
+        witness["allowed"] = details["remainder"]
     if "exactly" in details:
         witness["exactly"] = details["exactly"]
     if math.isfinite(details.get("slope", math.nan)):
@@ -139,8 +144,8 @@ def _why_unclear(claim: Claim, spot: Spot) -> str:
         return details["advice"]
     if details.get("constant") and not details["guaranteed"]:
         return (
-            f"all {details['draws']:,} draws equal {details['observed']:.6g}, but a rare event could explain "
-            f"the gap to {details['predicted']:.6g}. Declare bounds=, or enumerate exactly"
+            f"all {details['draws']:,} draws equal {details['observed']:.6g}, but a rare event or cancellation "
+            f"could explain the gap to {details['predicted']:.6g}. Declare bounds=, or enumerate exactly"
         )
     if relation.is_strict and claim.random:
         return f"after {details['draws']:,} draws a step cannot be told from a tie. Allow more draws, or drop strict="
@@ -169,6 +174,9 @@ def _strength_of_refutation(claim: Claim, spot: Spot) -> str:
 
 def _strength_of_holding(evaluator: Evaluator, claim: Claim, grid: Grid, tally: Tally) -> str:
     if claim.relation.held_against == "rate":
+        if tally.settled_below:
+            lines = counted(tally.settled_below, "line")
+            return f"On {lines} the error over the rate settles only below the range, in ball arithmetic."
         return "The error over the rate has settled, or is lost in noise."
     if claim.random:
         if not tally.resolution:
@@ -180,7 +188,7 @@ def _strength_of_holding(evaluator: Evaluator, claim: Claim, grid: Grid, tally: 
             else "the differences' spread"
         )
         return f"Resolved to {tally.resolution:.2%} of {scale}: a smaller error could go unseen."
-    strength = f"To a relative tolerance of {tally.rtol:g}."
+    strength = f"To a relative tolerance of {tally.rtol:g}." if tally.rtol else "With no relative tolerance."
     if tally.excused:
         points, largest = counted(tally.excused, "point"), tally.largest_excused
         strength += (
@@ -199,6 +207,6 @@ def _why_holds(tally: Tally) -> str:
         reason += f", with up to {tally.draws:,} draws each"
     if tally.agreed_on_equal_draws:
         reason += f"; at {tally.agreed_on_equal_draws:,} of them all draws were equal"
-    if tally.constant and tally.points > 1:
+    if tally.constant and tally.points > 1 and not tally.draws:
         reason += f". Observed is constant: {tally.highest:.6g} everywhere"
     return f"{reason}."

@@ -27,6 +27,8 @@ MOST_RANDOM_FINDS = 4
 # In bytes touched, for the whole claim. A grid that costs more than this buys half its own cost.
 WORK_AT_THE_EDGES = 2**26
 WORK_OF_THE_DESCENT = 2**27
+# Combinations of the round numbers of all ranges.
+LANDMARKS, LANDMARKS_BESIDE_VECTORS = 512, 16
 EXTREMES_OF_AN_AXIS = 6, 128
 POINTS_OF_A_DESCENT = 32, 6_000
 STARTS_FROM_A_GRID = 8
@@ -53,7 +55,7 @@ class Verifier:
             edges = sweep.run()
             self._searched += edges.points
             if edges.verdict != "holds" and (edges.worst or edges.error_point):
-                return _overruled(result, edges, edges, "Among the domain's extreme points:")
+                return _overruled(result, edges, edges)
             if spot := sweep.tally.undefined.worst:
                 where = format_point(sweep.grid.point(spot.index))
                 count = counted(sweep.tally.undefined.points, "extreme point")
@@ -61,20 +63,33 @@ class Verifier:
             swept.append(edges)
             if edges.verdict == "holds":
                 result = _joined(result, edges)
+        unclear = None
         for found in self._descents(swept):
             if found.verdict in ("refuted", "error"):
-                return _overruled(result, found, self._through(found), "Off the grid:")
+                return _overruled(result, found, self._through(found))
+            # A random claim's search has few draws, so what it finds is no more than a hint.
+            if found.verdict == "inconclusive" and found.worst and not self._claim.random:
+                unclear = unclear or found
+        if unclear:
+            return _overruled(result, unclear, unclear)
         more = f" No miss at {self._searched:,} more points off the grid.{remark}" if self._searched else ""
         return replace(result, strength=f"{result.strength}{more}")
 
     def _edges(self, result: ClaimResult) -> Sweep | None:
-        """The extreme points of each vector, against each other and the ends and middle of the other axes."""
+        """The extreme points of each vector, against each other and the landmarks of the other axes."""
         claim = self._claim
         sampled = [name for name, axis in claim.over.items() if axis.sampled and not axis.fixed]
-        if not sampled:
+        lines = [
+            name
+            for name, axis in claim.over.items()
+            if axis.has_gaps and name not in (*sampled, claim.relation.along)
+        ]
+        if not sampled and (claim.random or not lines):
             return None
+        room = 1 if claim.random else LANDMARKS_BESIDE_VECTORS if sampled else LANDMARKS
+        landmarks = int(np.clip(room ** (1 / max(len(lines), 1)), 3, 4 if sampled else 32))
         over = {
-            name: axis if name == claim.relation.along else axis.extremes(3)
+            name: axis if name == claim.relation.along else axis.extremes(landmarks)
             for name, axis in claim.over.items()
         }
         others = math.prod(axis.size for name, axis in over.items() if name not in sampled)
@@ -83,7 +98,7 @@ class Verifier:
             if claim.random
             else max(WORK_AT_THE_EDGES // self._work(result), result.points // 2)
         )
-        each = int(np.clip((min(points, 2**16) / others) ** (1 / len(sampled)), *EXTREMES_OF_AN_AXIS))
+        each = int(np.clip((min(points, 2**16) / others) ** (1 / max(len(sampled), 1)), *EXTREMES_OF_AN_AXIS))
         # Many vectors would make too many combinations, so only the first few get more than their centre and ends.
         counts = (each if rank < 4 else 3 if rank < 7 else 1 for rank in range(len(sampled)))
         over |= {name: claim.over[name].extremes(count) for name, count in zip(sampled, counts, strict=True)}
@@ -137,13 +152,12 @@ class Verifier:
             if len(indices):
                 yield cube.units(grid.arguments(static, indices, slice(None)), len(indices))
 
-    def _confirmations(self, terrain: Terrain, heights: Heights) -> Iterator[ClaimResult]:
-        missed = heights.take(heights.absolute > 0)
-        rows = (
-            dict.fromkeys(np.argmax(a) for a in (missed.absolute, missed.relative))
-            if len(missed.unit)
-            else ()
-        )
+    def _confirmations(self, terrain: Terrain, missed: Heights) -> Iterator[ClaimResult]:
+        if not len(missed.unit):
+            return
+        # The highest may be too near a pole to judge, so a modest one is tried too.
+        modest = np.argsort(missed.absolute)[len(missed.unit) // 16]
+        rows = dict.fromkeys([np.argmax(missed.absolute), np.argmax(missed.relative), modest])
         for point in (row_of(terrain.cube.values(missed.unit), int(row)) for row in rows):
             if self._claim.random and self._finds >= MOST_RANDOM_FINDS:
                 return
@@ -192,7 +206,9 @@ def _rounder(terrain: Terrain, point: Batch) -> Batch:
 
 def _joined(result: ClaimResult, edges: ClaimResult) -> ClaimResult:
     """A claim that holds on both is as strong as on the weaker."""
-    weaker = max(result, edges, key=lambda each: (each.resolution, each.largest_excused))
+    weaker = max(
+        result, edges, key=lambda each: (each.resolution, each.largest_excused, len(each.strength or ""))
+    )
     return replace(
         result,
         resolution=weaker.resolution,
@@ -203,13 +219,13 @@ def _joined(result: ClaimResult, edges: ClaimResult) -> ClaimResult:
     )
 
 
-def _overruled(result: ClaimResult, found: ClaimResult, through: ClaimResult, where: str) -> ClaimResult:
+def _overruled(result: ClaimResult, found: ClaimResult, through: ClaimResult) -> ClaimResult:
     """The grid's data, under the verdict from beyond it."""
     reason = found.reason
     if found.counterexample is not None and found.witness:
         entry = f", output index {found.witness['index']}" if found.witness["index"] else ""
         reason = f"at {format_point(found.counterexample)}{entry}, {found.claim.relation.describe_miss(found.witness)}."
-    lead = f"Met on the grid of {counted(result.points, 'point')}. {where}"
+    lead = f"Met on the grid of {counted(result.points, 'point')}. Off the grid:"
     return replace(
         found,
         claim=result.claim,

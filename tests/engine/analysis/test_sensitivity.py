@@ -64,6 +64,12 @@ def test_a_constant_has_no_indices():
     assert "192.53" in found["sobol_refused"]
 
 
+def test_nor_has_a_cancellation_that_leaves_only_rounding():
+    found = analyse(lambda x, y: (x + y) ** 2 - x**2 - y**2 - 2 * x * y, {"x": UNIT, "y": UNIT}, samples=1024)
+    assert (found["constant"], found["sobol_first"]) == (True, None)
+    assert "constant: 0 " in found["sobol_refused"]
+
+
 def test_nan_is_an_error_and_never_zeros():
     found = analyse(lambda x, y: jnp.sqrt(y - x), {"x": UNIT, "y": UNIT}, at={"x": 0.1})
     assert found["sobol_total"] is None

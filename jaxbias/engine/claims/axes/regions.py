@@ -17,6 +17,8 @@ from jaxbias.runtime.checks import ordered
 
 # Keeps a probability off the simplex's faces, where a logarithm has no gradient.
 OFF_THE_FACE = 1e-9
+# Near enough for a logarithm to show that it has no bound.
+NEAR_THE_FACE = 1e-100
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +124,9 @@ class Simplex(VectorAxis):
         """The centre, the vertices and the centres of faces. Every third is just inside, where a logarithm exists."""
         faces = corners(shape[0], count + 2, random)[3:] if shape[0] > 1 else np.ones((0, 1))
         points = np.concatenate([np.ones((1, *shape)), faces])[: count - count // 3]
-        points = np.concatenate([points, points[1:] + OFF_THE_FACE])[:count]
+        points = np.concatenate(
+            [points, points[1:] + np.resize([NEAR_THE_FACE, OFF_THE_FACE], (len(points) - 1, 1))]
+        )[:count]
         return points / points.sum(axis=-1, keepdims=True)
 
     def extremes(self, points: int) -> Axis:

@@ -111,6 +111,13 @@ class Range(_Line):
             for side in (-1, 1):
                 yield np.array(round(float(near + side * 10.0**-decimals), decimals) + 0.0)
 
+    def extremes(self, points: int) -> Axis:
+        """The ends and the middle, and then 0 and other round numbers, where special cases tend to be."""
+        inside = self.from_unit(np.linspace(0, 1, points))
+        round_numbers = np.r_[0, 1, -1, np.round(inside), np.round(inside, 1)] + 0.0
+        landmarks = dict.fromkeys([self.low, self.high, float(self.centre(())), *round_numbers.tolist()])
+        return Landmarks(tuple(sorted(list(filter(self.contains, landmarks))[:points])), self.log)
+
     def around(self, value: Any) -> Axis:
         unit = self.to_unit(np.asarray(value))
         reach = min(unit, 1 - unit, 1 / 8)
@@ -131,6 +138,29 @@ class Range(_Line):
 
     def pinned(self, value: Any) -> Axis:
         return Range(finite_number(value, "its value"), value)
+
+
+@dataclass(frozen=True)
+class Landmarks(Axis):
+    """Some values of a range, in order."""
+
+    ordered = continuous = True
+
+    values: tuple[float, ...]
+    log: bool = False
+
+    @property
+    def size(self) -> int:
+        return len(self.values)
+
+    def coordinates(self, index: np.ndarray) -> np.ndarray:
+        return np.array(self.values)[index]
+
+    def from_unit(self, unit: np.ndarray) -> np.ndarray:
+        return self.coordinates(np.minimum(unit * self.size, self.size - 1).astype(int))
+
+    def pinned(self, value: Any) -> Axis:
+        return Range(value, value)
 
 
 @dataclass(frozen=True)

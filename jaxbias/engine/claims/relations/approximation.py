@@ -47,9 +47,17 @@ class BoundedError(_Approximation):
         remainder = jnp.maximum(results["constant"] * small**self.order, 0)
         return {"predicted": results["predicted"], "remainder": remainder}
 
+    def allowed(self, values: Values, default_rtol: float) -> Any:
+        """The default tolerance is a share of the bound. A share of the formula would swallow a small bound whole."""
+        return super().allowed(values, 0.0) + default_rtol * values["remainder"]
+
     @property
     def two_sided(self) -> bool:
         return True
+
+    def describe_miss(self, witness: Mapping[str, Any]) -> str:
+        error = abs(witness["observed"] - witness["predicted"])
+        return f"{super().describe_miss(witness)}: an error of {error:.6g}, where {witness['allowed']:.6g} is allowed"
 
     def __str__(self) -> str:
         return f"is within {'C' if callable(self.constant) else f'{self.constant:g}'}·{self._rate} of the formula"
@@ -72,6 +80,7 @@ class Order(_Approximation):
         if "slope" not in witness:
             return super().describe_miss(witness)
         slope = f"{self.small}^{witness['slope']:.3g}"
+        slope += ", as with a logarithmic factor" * (self.order - witness["slope"] < 0.02)
         return f"the error over {self._rate} keeps growing as {self.small} nears 0: there the error goes as {slope}"
 
     def __str__(self) -> str:

@@ -5,8 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
-import numpy as np
-
 from jaxbias.errors import InputError, callers_line
 from jaxbias.runtime.checks import finite_number
 from jaxbias.runtime.wording import format_apart
@@ -107,7 +105,7 @@ class Relation(ABC):
             witness["observed"], witness["predicted"]
         )
         if "interval" in witness:
-            observed += f" ± {np.ptp(witness['interval']) / 2:.2g}"
+            observed += " (between {:.6g} and {:.6g})".format(*witness["interval"])
         return observed, predicted
 
 

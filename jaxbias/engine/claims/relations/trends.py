@@ -40,7 +40,9 @@ def trend(sizes: np.ndarray, ratios: np.ndarray, noise: np.ndarray) -> Trend:
         return Trend("silent")
     kept = clear[_thinned(np.log(sizes[clear]))]
     x, r, n = np.log(sizes[kept]), ratios[kept], noise[kept]
-    kind, at = _oscillation(r, n) or _by_steps(x, r, n) or _without_steps(x, r, n)
+    if _oscillates(r, n):
+        return _by_envelope(x, r)._replace(at=int(kept[0]))
+    kind, at = _by_steps(x, r, n) or _without_steps(x, r, n)
     if kind in ("settles", "fades") and np.any((np.abs(ratios) - noise)[: clear[0]] > 2 * np.abs(r).max()):
         kind = "unclear"
     growth, steady = _power(x[at:], r[at:], n[at:])
@@ -54,14 +56,18 @@ def _thinned(x: np.ndarray) -> list[int]:
     return kept
 
 
-def _oscillation(r: np.ndarray, n: np.ndarray) -> tuple[Kind, int] | None:
-    """Steps say nothing of a ratio that goes up and down, so its envelope is judged."""
+def _oscillates(r: np.ndarray, n: np.ndarray) -> bool:
     steps = np.diff(r)
-    signs = np.sign(steps[np.abs(steps) > CLEAR * (n[1:] + n[:-1]) + 0.01 * np.abs(r[1:])])[:6]
-    if np.count_nonzero(np.diff(signs)) < 3:
-        return None
+    signs = np.sign(steps[np.abs(steps) > CLEAR * (n[1:] + n[:-1]) + 0.01 * np.abs(r[1:])])
+    # A ratio that has come to rest may have turned twice on its way.
+    return bool(np.count_nonzero(np.diff(signs[:6])) >= 2 and np.ptp(r[:3]) > 0.05 * abs(r[0]))
+
+
+def _by_envelope(x: np.ndarray, r: np.ndarray) -> Trend:
+    """Steps say nothing of a ratio that goes up and down."""
     near, far = (np.abs(half).max() for half in np.array_split(r, 2))
-    return "settles" if near <= 2 * far else "grows" if near > 8 * far else "unclear", 0
+    growth = math.log(near / far) / (x[(len(x) + 1) // 2] - x[0])
+    return Trend("settles" if near <= 2 * far else "grows" if near > 8 * far else "unclear", growth=growth)
 
 
 def _by_steps(x: np.ndarray, r: np.ndarray, n: np.ndarray) -> tuple[Kind, int] | None:

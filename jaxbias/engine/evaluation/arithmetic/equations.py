@@ -80,6 +80,15 @@ def constants(jaxpr: Any) -> Iterator[Any]:
         yield from (atom.val for atom in atoms if isinstance(atom, Literal))
 
 
+def float_constants(jaxpr: Any) -> list[np.ndarray]:
+    plain = (
+        value
+        for value in constants(jaxpr)
+        if isinstance(value, float) or (hasattr(value, "dtype") and is_float(value))
+    )
+    return [np.asarray(value) for value in plain]
+
+
 def bind(equation: Any, inputs: Sequence[Any], **changes: Any) -> list[Any]:
     """JAX's own result."""
     primitive = equation.primitive

@@ -1,6 +1,7 @@
 """Whole numbers that do not wrap: each carries a float beside it, which takes over where it overflows."""
 
 import operator
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from jaxbias.engine.evaluation.arithmetic.equations import (
     is_float,
     is_signed,
 )
-from jaxbias.engine.evaluation.arithmetic.interpreter import Staged
+from jaxbias.engine.evaluation.arithmetic.interpreter import Body, Staged
 
 _ALIKE_IN_FLOATS = (
     SELECTS | SUMS | set("add add_any sub mul neg abs sign square integer_pow reduce_prod cumprod".split())
@@ -51,6 +52,22 @@ class Wholes(Staged):
     def number(self, value: Any) -> Any:
         """As a float, if it is whole."""
         return value.value if isinstance(value, Whole) else value
+
+    def loop(self, test: Body, body: Body, carry: list[Any]) -> list[Any]:
+        """One that has lost a number might never end, so it stops there, and all its numbers are lost."""
+
+        def is_lost(values: Sequence[Any]) -> Array:
+            return jnp.array(
+                [False, *(jnp.isnan(x.real).any() for x in values if isinstance(x, Whole))]
+            ).any()
+
+        def spoilt(value: Any) -> Any:
+            if isinstance(value, Whole):
+                return value._replace(real=spoilt(value.real))
+            return jnp.where(is_lost(last), np.nan, value) if is_float(value) else value
+
+        last = super().loop(lambda *carried: [test(*carried)[0] & ~is_lost(carried)], body, carry)
+        return list(map(spoilt, last))
 
     def apply(self, equation: Any, inputs: list[Any]) -> list[Any]:
         name, natives, aval = (

@@ -7,7 +7,10 @@ import jax
 
 # Below this many bytes of work, optimising a program takes longer than running it.
 SMALL_WORK = 2**29
+# Seconds of work, as sampling most often is: worth optimising, though not at length.
+MODERATE_WORK = 2**33
 
+_LIGHTLY_OPTIMISED = {"xla_backend_optimization_level": 1}
 _QUICK_TO_COMPILE = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
 _QUICK_TO_RUN = {"xla_cpu_prefer_vector_width": 512}
 
@@ -17,6 +20,7 @@ def compiler_options(work: float = float("inf")) -> dict[str, Any]:
     if jax.default_backend() != "cpu":
         return {}
     wanted = _QUICK_TO_COMPILE if work < SMALL_WORK else _QUICK_TO_RUN
+    wanted = wanted | _LIGHTLY_OPTIMISED if SMALL_WORK <= work <= MODERATE_WORK else wanted
     return {name: value for name, value in wanted.items() if _is_known(name, value)}
 
 

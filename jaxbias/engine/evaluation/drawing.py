@@ -11,6 +11,7 @@ from jaxbias.engine.claims.statistics import GROUPS, Groups
 from jaxbias.engine.evaluation.program import CHUNK_BYTES, Points, Program
 from jaxbias.engine.evaluation.tracing import Arguments
 from jaxbias.runtime.chunks import chunks, rows_of
+from jaxbias.runtime.compiling import MODERATE_WORK
 from jaxbias.runtime.devices import device_count, share_of, spread
 from jaxbias.runtime.settings import FIRST_DRAWS
 
@@ -35,7 +36,7 @@ class Drawer:
         fits = max(CHUNK_BYTES // (program.trace.bytes * self._share), 1)
         self._at_once = min(1 << (fits.bit_length() - 1), FIRST_DRAWS)
         self._batch = max(self._at_once, GROUPS)
-        self._loop = spread(self._reduce_batches, (True, False, False, False))
+        self._loop = spread(self._reduce_batches, (True, False, False, False), work=MODERATE_WORK)
 
     def draw(
         self, points: Points, draws: range, into: Groups, rows: np.ndarray, tick: Callable[[], None]

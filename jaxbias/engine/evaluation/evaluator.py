@@ -17,6 +17,8 @@ from jaxbias.runtime.settings import Settings
 
 SCAN_POINTS = 2**18
 
+Estimator = Callable[[Program, Points], dict[str, np.ndarray]]
+
 
 class PointFailure(Exception):
     """A claim raised, at this grid index."""
@@ -71,14 +73,16 @@ class Evaluator:
                 )
                 yield Part(self.program(grid.static_at(first)), points, rows, first)
 
-    def rounding(self, grid: Grid, indices: np.ndarray) -> Iterator[tuple[np.ndarray, dict[str, np.ndarray]]]:
-        """`Program.rounding` at any grid indices, one a row. It comes by static choice, with the rows' numbers."""
+    def rounding(
+        self, grid: Grid, indices: np.ndarray, estimate: Estimator
+    ) -> Iterator[tuple[np.ndarray, dict[str, np.ndarray]]]:
+        """The estimate at any grid indices, one a row. It comes by static choice, with the rows' numbers."""
         columns = [grid.names.index(name) for name in grid.choices]
         _, firsts, kinds = np.unique(indices[:, columns], axis=0, return_index=True, return_inverse=True)
         for kind, first in enumerate(firsts):
             rows, static = np.flatnonzero(kinds == kind), grid.static_at(tuple(indices[first]))
             take = partial(grid.arguments, static, indices[rows])
-            yield rows, self.program(static).rounding(Points(take, len(rows), root_key(grid.seed)))
+            yield rows, estimate(self.program(static), Points(take, len(rows), root_key(grid.seed)))
 
     def hypotheses(self, grid: Grid, block: Block) -> np.ndarray:
         """Whether each point meets the hypotheses."""

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbias.engine.evaluation.arithmetic.shake import Rounding
+from jaxbias.engine.evaluation.arithmetic.shake import Rounding, from_inputs_alone
 from jaxbias.engine.evaluation.costs import footprint, work
 from jaxbias.engine.evaluation.exact import ExactProgram
 from jaxbias.engine.evaluation.grid import Block, Grid
@@ -142,8 +142,14 @@ class Program:
     def rounding(self, points: Points) -> dict[str, np.ndarray]:
         """The rounding error of `observed` and of each formula. For a random claim, the largest of a few draws'."""
         draws = range(DRAWS_SHAKEN if self.functions.claim.random else 1)
-        found = [self._rounding(*points, np.uint32(draw)) for draw in draws]
+        smooth = self.functions.claim.relation.held_against == "rate"
+        found = [self._rounding(*points, np.uint32(draw), smooth=smooth) for draw in draws]
         return jax.tree.map(lambda *errors: np.fmax.reduce(errors), *found)
+
+    def least_rounding(self, points: Points) -> dict[str, np.ndarray]:
+        """No more than `rounding`, and often nearly as much, with nothing new to compile."""
+        eps = float(np.finfo(self.settings.dtype).eps)
+        return from_inputs_alone(lambda take: self.start_values(points._replace(take=take)), points.take, eps)
 
     def chunk_size(self, bytes_a_point: int, wanted: int) -> int:
         """For all devices together, and as even as the grid allows."""

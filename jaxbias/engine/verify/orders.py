@@ -57,8 +57,10 @@ class Orders:
         sheet, noise = self._sheet, np.full(self._sheet.valid.shape, np.inf)
 
         def shake(lines: list[np.ndarray]) -> None:
-            if lines:
-                positions = np.concatenate(lines)
+            positions = np.concatenate([np.zeros(0, int), *lines])
+            # An error of exactly 0 says nothing, whatever its noise.
+            positions = positions[np.isinf(noise.flat[positions]) & (sheet.excess.flat[positions] > 0)]
+            if positions.size:
                 noise.flat[positions] = ROUNDINGS_OF_NOISE * rounding_at(self._evaluator, sheet, positions)
 
         wanted = list(self._positions())

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jaxbias.engine.evaluation.evaluator import Evaluator
+from jaxbias.engine.evaluation.program import Program
 from jaxbias.engine.verify.examiner import SWAMPING, Examiner, Ruling, Site
 from jaxbias.engine.verify.sheet import LARGEST_MARGIN, Sheet, in_tolerances
 from jaxbias.engine.verify.sites import rounding_at, site_at
@@ -69,10 +70,8 @@ class Referee:
             positions = np.flatnonzero(missed)
             positions = positions[np.argsort(sheet.margin.flat[positions], kind="stable")]
             suspects = Suspects(positions, (sheet.excess - sheet.allowed).flat[positions])
-            if not (
-                self._plainly_broken(suspects) or (self._are_few(suspects) and self._all_in_balls(suspects))
-            ):
-                self._sift(suspects)
+            if not self._plainly_broken(suspects):
+                self._examine(suspects)
         if not (sheet.broken.any() or self._tally.broken.points):
             self._audit(missed)
         self._tally.effort = EFFORT_TO_CONFIRM - self._examiner.effort_left
@@ -80,6 +79,21 @@ class Referee:
         sheet.margin[sheet.excused] = np.maximum(sheet.margin[sheet.excused], 0)
         failed = sheet.broken | sheet.undecided
         sheet.margin[failed] = np.minimum(sheet.margin[failed], 0)
+
+    def _examine(self, suspects: Suspects) -> None:
+        """The cheapest ways first."""
+        if not (self._are_few(suspects) or self._relation.is_strict):
+            rounding = rounding_at(self._evaluator, self._sheet, suspects.positions, Program.least_rounding)
+            lost = suspects.miss <= np.minimum(WITHIN_ROUNDING * rounding, self._swamp)
+            self._allow(suspects.positions[lost], rounding[lost])
+            suspects = Suspects(suspects.positions[~lost], suspects.miss[~lost])
+        if suspects.miss.size and not (self._are_few(suspects) and self._all_in_balls(suspects)):
+            self._sift(suspects)
+
+    def _allow(self, positions: np.ndarray, rounding: np.ndarray) -> None:
+        sheet = self._sheet
+        allowed = sheet.allowed.flat[positions] + WITHIN_ROUNDING * rounding
+        sheet.margin.flat[positions] = in_tolerances(sheet.excess.flat[positions], allowed, sheet.layout)
 
     def _plainly_broken(self, suspects: Suspects) -> bool:
         """If every miss is large and balls confirm the worst, the shake would have nothing to sift."""
@@ -125,9 +139,7 @@ class Referee:
         suspects.rounding = np.zeros(len(suspects.positions))
         suspects.rounding[: len(shaken)] = rounding_at(self._evaluator, sheet, shaken)
         standing = ~suspects.within
-        lost = suspects.positions[~standing]
-        allowed = sheet.allowed.flat[lost] + WITHIN_ROUNDING * suspects.rounding[~standing]
-        sheet.margin.flat[lost] = in_tolerances(sheet.excess.flat[lost], allowed, sheet.layout)
+        self._allow(suspects.positions[~standing], suspects.rounding[~standing])
         if worst and not np.any(sheet.margin.flat[suspects.positions[standing]] < worst.margin):
             sheet.broken.flat[suspects.positions[standing]] = True
             return

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from jaxbias.engine.evaluation.evaluator import Evaluator
-from jaxbias.engine.evaluation.program import root_key
+from jaxbias.engine.evaluation.evaluator import Estimator, Evaluator
+from jaxbias.engine.evaluation.program import Program, root_key
 from jaxbias.engine.verify.examiner import Site
 from jaxbias.engine.verify.sheet import Sheet
 
@@ -16,7 +16,9 @@ def site_at(evaluator: Evaluator, sheet: Sheet, position: int, *, earlier: bool 
     return Site(index, evaluator.program(static), arguments, root_key(grid.seed), entry)
 
 
-def rounding_at(evaluator: Evaluator, sheet: Sheet, positions: np.ndarray) -> np.ndarray:
+def rounding_at(
+    evaluator: Evaluator, sheet: Sheet, positions: np.ndarray, estimate: Estimator = Program.rounding
+) -> np.ndarray:
     """The rounding error of each value, with that of what it is held against."""
     grid, rank = sheet.layout.grid, len(sheet.layout.grid.names)
     sides = [
@@ -28,6 +30,6 @@ def rounding_at(evaluator: Evaluator, sheet: Sheet, positions: np.ndarray) -> np
         np.ravel_multi_index(tuple(located[:, :rank].T), grid.shape), return_index=True, return_inverse=True
     )
     errors = np.empty((len(firsts), *sheet.layout.shape))
-    for rows, found in evaluator.rounding(grid, located[firsts, :rank]):
+    for rows, found in evaluator.rounding(grid, located[firsts, :rank], estimate):
         errors[rows] = sum(found.values())
     return errors[(points, *located[:, rank:].T)].reshape(len(sides), -1).sum(axis=0)

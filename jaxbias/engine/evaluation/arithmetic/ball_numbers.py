@@ -49,7 +49,7 @@ class Numbers:
         return a if a <= b else b if b <= a else a.min(b)
 
     def div(self, a: arb, b: arb) -> arb:
-        return a / b if self.sign(b) else INFINITY * self.sign(a)
+        return a / b if b > ZERO or self.sign(b) else INFINITY * self.sign(a)
 
     def pow(self, a: arb, b: arb) -> arb:
         if b.is_zero():

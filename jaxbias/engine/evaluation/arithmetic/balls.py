@@ -22,7 +22,7 @@ from jaxbias.engine.evaluation.arithmetic.ball_numbers import FUNCTIONS, ONE, Nu
 from jaxbias.engine.evaluation.arithmetic.equations import (
     COMPARISONS,
     MOVES,
-    bind,
+    bind_now,
     equations,
     inner_jaxprs,
     is_float,
@@ -211,7 +211,11 @@ class Balls(Interpreter):
             to_even = params["rounding_method"] == jax.lax.RoundingMethod.TO_NEAREST_EVEN
             return self._each(partial(numbers.round, to_even=to_even), inputs[0])
         if name in FUNCTIONS:
-            return self._each(lambda *balls: FUNCTIONS[name](numbers, *map(arb, balls)), *inputs)
+            balls = (
+                x if is_float(atom.aval) else self._each(arb, x)
+                for x, atom in zip(inputs, equation.invars, strict=True)
+            )
+            return self._each(partial(FUNCTIONS[name], numbers), *balls)
         return None
 
     def _power(self, exponent: int, base: Any) -> Any:
@@ -304,7 +308,7 @@ class Balls(Interpreter):
             raise NoBallForm(f"{name} of a number that does not fit its type") from None
         return [
             self._each(arb, np.asarray(result, float)) if is_float(result) else result
-            for result in bind(equation, plain)
+            for result in bind_now(equation, plain)
         ]
 
     def _from_floats(self, value: Any, dtype: Any) -> np.ndarray:

@@ -10,6 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import Literal, Var
 
+from jaxbias.runtime.compiling import compiler_options
+
 # For each primitive that only moves numbers about, the operands that it moves. The others are positions.
 MOVES: dict[str, slice] = {
     **dict.fromkeys(
@@ -26,6 +28,7 @@ SELECTS = frozenset("max min clamp reduce_max reduce_min cummax cummin".split())
 SUMS = frozenset("reduce_sum cumsum dot_general".split())
 COMPARISONS = frozenset("eq ne lt le gt ge eq_to lt_to le_to".split())
 
+_compiled: dict[tuple[Any, ...], Any] = {}
 _live: WeakKeyDictionary[Any, list[Any]] = WeakKeyDictionary()
 
 
@@ -97,6 +100,16 @@ def bind(equation: Any, inputs: Sequence[Any], **changes: Any) -> list[Any]:
         return [jnp.power(inputs[0], jnp.abs(inputs[1]))]
     result = primitive.bind(*inputs, **primitive.get_bind_params(equation.params | changes))
     return list(result) if primitive.multiple_results else [result]
+
+
+def bind_now(equation: Any, inputs: Sequence[Any], **changes: Any) -> list[Any]:
+    """The same on concrete arrays. Run eagerly, each primitive would be optimised for far longer than it runs."""
+    key = equation.primitive, *(equation.params | changes).items()
+    if key not in _compiled:
+        _compiled[key] = jax.jit(
+            lambda *given: bind(equation, given, **changes), compiler_options=compiler_options(0)
+        )
+    return _compiled[key](*inputs)
 
 
 def _with_whole_powers(listed: Sequence[Any]) -> Iterator[Any]:

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxbias.engine.evaluation.arithmetic.equations import bind
+from jaxbias.engine.evaluation.arithmetic.equations import bind_now
 
 
 def _broadcast(x: np.ndarray, *, shape: Any, broadcast_dimensions: Any, **_: Any) -> np.ndarray:
@@ -69,12 +69,12 @@ RULES: dict[str, Callable[..., Any]] = {
 
 
 def gather(equation: Any, x: np.ndarray, indices: np.ndarray, fill: np.ndarray) -> np.ndarray:
-    (positions,) = bind(equation, [_positions(x), indices], fill_value=-1)
+    (positions,) = bind_now(equation, [_positions(x), indices], fill_value=-1)
     return np.append(x, fill)[np.asarray(positions)]
 
 
 def pad(equation: Any, x: np.ndarray, fill: np.ndarray) -> np.ndarray:
-    (positions,) = bind(equation, [_positions(x), np.int32(-1)])
+    (positions,) = bind_now(equation, [_positions(x), np.int32(-1)])
     return np.append(x, fill)[np.asarray(positions)]
 
 

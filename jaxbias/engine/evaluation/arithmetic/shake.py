@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import jax
@@ -93,17 +93,37 @@ class Rounding:
 
         self._sweep = OverPoints(at_point, size, shared=len(example), work=work)
 
-    def __call__(self, take: Take, count: int, *shared: Any) -> Any:
-        """The widest of four tries, scaled back to one rounding. NaN if every try leaves a function's domain."""
+    def __call__(self, take: Take, count: int, *shared: Any, smooth: bool = False) -> Any:
+        """The widest of four tries, scaled back to one rounding. NaN if every try leaves a function's domain.
+
+        Two of them only mirror the others, which tells nothing new of a function that is `smooth`.
+        """
         noise = _noise(self._numbers)
-        still, *tries = (
-            self._sweep.start(take, count, each, *shared) for each in (0 * noise[0], *noise, *-noise)
-        )
+        tables = 0 * noise[0], *noise, *(() if smooth else -noise)
+        return _widest([self._sweep.start(take, count, each, *shared) for each in tables])
+
+
+def from_inputs_alone(start: Callable[[Take], Callable[[], Any]], take: Take, eps: float) -> Any:
+    """The part of the rounding error that shaking the point explains. The function as it is compiled can give that."""
+
+    def shaken(seed: int, rows: Any) -> Any:
+        random = np.random.default_rng(seed)
         return jax.tree.map(
-            lambda at_rest, *moved: np.fmax.reduce(np.abs(np.array(moved) - at_rest)) / STRENGTH,
-            still(),
-            *(wait() for wait in tries),
+            lambda x: (
+                x * (1 + STRENGTH * eps * random.uniform(-1, 1, x.shape[1:])) if x.dtype.kind == "f" else x
+            ),
+            take(rows),
         )
+
+    return _widest([start(each) for each in (take, partial(shaken, 0), partial(shaken, 1))])
+
+
+def _widest(started: list[Callable[[], Any]]) -> Any:
+    """The first is at rest."""
+    return jax.tree.map(
+        lambda at_rest, *moved: np.fmax.reduce(np.abs(np.array(moved) - at_rest)) / STRENGTH,
+        *(wait() for wait in started),
+    )
 
 
 @cache

@@ -26,7 +26,7 @@ _NOTEBOOK_SECTIONS = 4
 class Verification(ByClaim[ClaimResult]):
     """The verdicts on one or more claims. Index it by id, or iterate, for each claim's own result.
 
-    For one claim, `data`, `reason`, `points`, `counterexample` and `witness` are that claim's.
+    For one claim, `data`, `reason`, `points`, `counterexample`, `witness`, `confirmed` and `resolution` are its own.
     """
 
     _command = "verify"
@@ -78,7 +78,7 @@ def verify(
     resume: bool = False,
     progress: Reporter = silent,
 ) -> Verification:
-    """Hold claims against their mechanisms, over their grids.
+    """Hold claims against their mechanisms: on their grids, at their extreme points, and in a short descent.
 
     Args:
         claims: Claims, ids, prefixes or files ("mine.py", "mine.py::ID"). None means every installed claim.

@@ -80,7 +80,7 @@ def verdicts_page(
     return Page(
         title="Verdicts",
         summary=[
-            f"{headline(results)} A verdict of holds is numerical evidence on a stated grid, not a proof."
+            f"{headline(results)} A verdict of holds is numerical evidence from a grid and a short search, not a proof."
         ],
         table=verdict_table(results),
         sections=[_section(number, results[number], commands[number]) for number in shown],

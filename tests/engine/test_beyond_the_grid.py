@@ -92,3 +92,10 @@ def test_nan_around_a_corner_is_an_error_and_an_overflow_there_is_not(check):
     over = {"v": jb.Box(0.0, 1.0, 20)}
     assert check(lambda v: jnp.sqrt(19 - v.sum()), jb.at_least(0.0), over).verdict == "error"
     assert check(lambda v: jnp.exp(40 * v.sum()), jb.at_least(1.0), over).verdict == "holds"
+
+
+def test_many_axes_and_a_long_line_cost_few_more_points(check):
+    many = {f"x{at}": jb.Range(0.0, 1.0, points=2) for at in range(14)}
+    assert check(lambda **x: sum(x.values()), jb.at_most(14.0), many).searched < 2**15
+    long = {"x": jb.Range(0.0, 1.0, points=50_000), "v": jb.Box(0.0, 1.0, 9, points=2)}
+    assert check(lambda x, v: x * v.sum(), jb.increasing("x"), long).searched < 10**5

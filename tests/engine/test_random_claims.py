@@ -76,6 +76,7 @@ def test_events_get_the_exact_binomial_interval():
         (lambda x, key: 100 - x / 2 + normal(key), "refuted"),
         (lambda x, key: 1e3 * normal(key) - 1e-3 * x * (1 + normal(key)), "refuted"),
         (lambda x, key: 100 + x * normal(key), "holds"),
+        (lambda x, key: coin(0.01, key) * 0.01 + x < 0.6, "refuted"),
     ],
 )
 def test_a_trend_is_judged_on_paired_differences(check, observed, verdict):

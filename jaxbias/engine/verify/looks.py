@@ -43,14 +43,10 @@ class Sampler:
     def __init__(
         self, evaluator: Evaluator, layout: Layout, block: Block, met: np.ndarray, tally: Tally, risk: float
     ) -> None:
-        self._evaluator, self._layout, self._block, self._met, self._tally = (
-            evaluator,
-            layout,
-            block,
-            met,
-            tally,
-        )
+        self._evaluator, self._layout, self._tally = evaluator, layout, tally
+        self._block, self._met = block, met
         self._statistic, self._bounds = evaluator.claim.statistic, evaluator.claim.bounds
+        self._within = self._bounds or ((0.0, 1.0) if layout.is_event else None)
         self._looks = look_sizes(evaluator.settings.draws)
         self._shape = (*block.shape, *layout.shape)
         entries = math.prod(layout.shape)
@@ -84,9 +80,12 @@ class Sampler:
         for part in self._evaluator.parts(self._layout.grid, self._block, active):
             self._evaluator.drawer(part.program).draw(part.points, numbers, self._groups, part.rows, tick)
         self._draws[rows] = draws
-        bounds = self._bounds or ((0.0, 1.0) if self._layout.is_event else None)
         estimate, *more = self._statistic.summarise(
-            rows_of(self._groups)(rows), draws, self._risk, bounds, relative_rounding(self._layout.dtype)
+            rows_of(self._groups)(rows),
+            draws,
+            self._risk,
+            self._within,
+            relative_rounding(self._layout.dtype),
         )
         for kept, new in zip(self._kept, (*estimate.values(), *more), strict=True):
             kept[rows] = new
@@ -125,9 +124,11 @@ class Sampler:
             )
         widening = np.maximum(found.widening, np.take_along_axis(found.widening, against, line))
         constant = found.constant & np.take_along_axis(found.constant, against, line)
-        estimate = Estimate.around(
-            found.estimate.value, half_width * np.where(np.isinf(widening), 1.0, widening)
-        )
+        # Equal draws show no spread, but within bounds each has an interval of its own.
+        own = found.estimate.high - found.estimate.low
+        apart = own + np.take_along_axis(own, against, line)
+        half_width = np.where(constant, apart, half_width * np.where(np.isinf(widening), 1.0, widening))
+        estimate = Estimate.around(found.estimate.value, half_width)
         return Summary(estimate, spread, constant, widening, np.zeros_like(constant))
 
     def _decide(self, sheet: Sheet, found: Summary) -> None:
@@ -136,14 +137,14 @@ class Sampler:
         at_ends = relation.excess(low, predicted), relation.excess(high, predicted)
         most = np.maximum(*at_ends)
         least = np.minimum.reduce([*at_ends, relation.excess(np.clip(predicted, low, high), predicted)])
-        guaranteed = np.full(
-            self._shape, bool(self._bounds or self._layout.is_event) and sheet.against is None
-        )
+        guaranteed = np.full(self._shape, self._within is not None and sheet.against is None)
         enough, settled = (
             draws >= min(needed, self._looks[-1]) for needed in (DRAWS_TO_CONCLUDE, DRAWS_TO_SETTLE)
         )
         # Without bounds, draws that are all equal may be hiding a rare large one.
-        trusted = sheet.judged & (guaranteed | (enough & ~found.constant & ~found.heavy))
+        trusted = sheet.judged & (
+            guaranteed | (enough & ~found.heavy & (~found.constant | bool(self._within)))
+        )
         allowed = sheet.allowed + self._rounding_allowance(
             sheet, trusted & (least > sheet.allowed), found.heavy & enough
         )

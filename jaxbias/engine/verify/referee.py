@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,28 +30,11 @@ EFFORT_TO_AUDIT = 4e5
 EFFORT_TO_CONFIRM = 6e7
 
 
-@dataclass
-class Suspects:
+class Suspects(NamedTuple):
     """The values that miss in floats, the worst first."""
 
     positions: np.ndarray
     miss: np.ndarray
-    rounding: np.ndarray | None = None
-
-    def beyond(self, roundings: float) -> np.ndarray:
-        return (
-            np.zeros(len(self.miss), dtype=bool)
-            if self.rounding is None
-            else self.miss > roundings * self.rounding
-        )
-
-    @property
-    def within(self) -> np.ndarray:
-        return (
-            np.zeros(len(self.miss), dtype=bool)
-            if self.rounding is None
-            else self.miss <= WITHIN_ROUNDING * self.rounding
-        )
 
 
 class Referee:
@@ -136,35 +119,38 @@ class Referee:
     def _sift(self, suspects: Suspects) -> None:
         sheet, worst = self._sheet, self._tally.broken.worst
         shaken = suspects.positions[: MOST_SHAKEN_ONCE_REFUTED if worst else None]
-        suspects.rounding = np.zeros(len(suspects.positions))
-        suspects.rounding[: len(shaken)] = rounding_at(self._evaluator, sheet, shaken)
-        standing = ~suspects.within
-        self._allow(suspects.positions[~standing], suspects.rounding[~standing])
+        rounding = np.zeros(len(suspects.positions))
+        rounding[: len(shaken)] = rounding_at(self._evaluator, sheet, shaken)
+        within = suspects.miss <= WITHIN_ROUNDING * rounding
+        standing = ~within
+        self._allow(suspects.positions[within], rounding[within])
         if worst and not np.any(sheet.margin.flat[suspects.positions[standing]] < worst.margin):
             sheet.broken.flat[suspects.positions[standing]] = True
             return
         doubtful = ~standing & ((suspects.miss > self._swamp) | self._relation.is_strict) & (worst is None)
         queue = [*np.flatnonzero(standing), *_spread(np.flatnonzero(doubtful), suspects.miss, MOST_SWAMPED)]
-        wide, misled = suspects.beyond(FAR_BEYOND_ROUNDING), False
+        wide, misled = suspects.miss > FAR_BEYOND_ROUNDING * rounding, False
         for turn, at in enumerate(queue):
             position = suspects.positions[at]
             ruling = self._rule(position, beyond_constants=wide[at])
             if ruling.kind == "unknown":
                 # The estimate has to serve, unless the balls have just shown that it cannot.
-                self._without_balls(suspects, queue[turn:], wide & (not misled), ruling)
+                left = queue[turn:]
+                self._without_balls(suspects.positions[left], wide[left] & (not misled), within[left], ruling)
                 return
-            if self._stands(position, ruling, suspects.rounding[at]):
+            if self._stands(position, ruling, rounding[at]):
                 sheet.broken.flat[suspects.positions[standing]] = True
                 self._convict(position, ruling)
                 return
             standing[at], misled = False, misled or wide[at]
 
-    def _without_balls(self, suspects: Suspects, left: list[int], wide: np.ndarray, ruling: Ruling) -> None:
-        sheet, positions = self._sheet, suspects.positions[left]
-        broken, unclear = wide[left], ~wide[left]
+    def _without_balls(
+        self, positions: np.ndarray, wide: np.ndarray, within: np.ndarray, ruling: Ruling
+    ) -> None:
+        sheet, broken, unclear = self._sheet, wide, ~wide
         if self._relation.is_strict:
             broken = broken | ((sheet.excess.flat[positions] == 0) & (not self._fades()))
-            unclear = unclear & ~broken & ~(suspects.within[left] & self._fades())
+            unclear = unclear & ~broken & ~(within & self._fades())
         sheet.broken.flat[positions[broken]] = True
         sheet.undecided.flat[positions[unclear]] = True
         for position in (*positions[broken][:1], *positions[unclear][:1]):

@@ -169,7 +169,12 @@ def _strength_of_refutation(claim: Claim, spot: Spot) -> str:
         return f"The {interval} interval is on the wrong side, after {details['draws']:,} draws."
     if details.get("confirmed"):
         return "Confirmed in ball arithmetic."
-    return f"Not confirmed in ball arithmetic ({details['why']}), but far beyond the estimated rounding."
+    shown = (
+        "equal in floats"
+        if details["observed"] == details["predicted"]
+        else "far beyond the estimated rounding"
+    )
+    return f"Not confirmed in ball arithmetic ({details['why']}), but {shown}."
 
 
 def _strength_of_holding(evaluator: Evaluator, claim: Claim, grid: Grid, tally: Tally) -> str:

@@ -1,6 +1,5 @@
 """A verdict on a claim's domain: its grid, then its extreme points, then a short descent."""
 
-import math
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -13,6 +12,7 @@ from jaxbias.engine.evaluation.evaluator import Evaluator
 from jaxbias.engine.evaluation.terrain import Terrain, row_of
 from jaxbias.engine.evaluation.tracing import ClaimFailure
 from jaxbias.engine.verify.descent import Heights, ShortDescent
+from jaxbias.engine.verify.edges import edge_axes
 from jaxbias.engine.verify.pinning import undefined_near, verdict_at
 from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.engine.verify.shrinking import shrink
@@ -27,10 +27,8 @@ MOST_RANDOM_FINDS = 4
 # In bytes touched, for the whole claim. A grid that costs more than this buys half its own cost.
 WORK_AT_THE_EDGES = 2**26
 WORK_OF_THE_DESCENT = 2**27
-# Combinations of the round numbers of all ranges.
-LANDMARKS, LANDMARKS_BESIDE_VECTORS = 512, 16
-EXTREMES_OF_AN_AXIS = 6, 128
 POINTS_OF_A_DESCENT = 32, 6_000
+NUMBERS_OF_A_DESCENT = 2**24
 STARTS_FROM_A_GRID = 8
 
 
@@ -76,32 +74,10 @@ class Verifier:
         return replace(result, strength=f"{result.strength}{more}")
 
     def _edges(self, result: ClaimResult) -> Sweep | None:
-        """The extreme points of each vector, against each other and the landmarks of the other axes."""
         claim = self._claim
-        sampled = [name for name, axis in claim.over.items() if axis.sampled and not axis.fixed]
-        lines = [
-            name
-            for name, axis in claim.over.items()
-            if axis.has_gaps and name not in (*sampled, claim.relation.along)
-        ]
-        if not sampled and (claim.random or not lines):
+        affordable = max(0 if claim.random else WORK_AT_THE_EDGES // self._work(result), result.points // 2)
+        if (over := edge_axes(claim, affordable)) is None:
             return None
-        room = 1 if claim.random else LANDMARKS_BESIDE_VECTORS if sampled else LANDMARKS
-        landmarks = int(np.clip(room ** (1 / max(len(lines), 1)), 3, 4 if sampled else 32))
-        over = {
-            name: axis if name == claim.relation.along else axis.extremes(landmarks)
-            for name, axis in claim.over.items()
-        }
-        others = math.prod(axis.size for name, axis in over.items() if name not in sampled)
-        points = (
-            result.points // 2
-            if claim.random
-            else max(WORK_AT_THE_EDGES // self._work(result), result.points // 2)
-        )
-        each = int(np.clip((min(points, 2**16) / others) ** (1 / max(len(sampled), 1)), *EXTREMES_OF_AN_AXIS))
-        # Many vectors would make too many combinations, so only the first few get more than their centre and ends.
-        counts = (each if rank < 4 else 3 if rank < 7 else 1 for rank in range(len(sampled)))
-        over |= {name: claim.over[name].extremes(count) for name, count in zip(sampled, counts, strict=True)}
         risk = self._risk * RISK_AT_THE_EDGES
         return Sweep(
             self._evaluator,
@@ -132,7 +108,13 @@ class Verifier:
             affordable = WORK_OF_THE_DESCENT / (terrain.work * len(statics))
             try:
                 heights = descent.run(
-                    np.concatenate(known), int(np.clip(max(affordable, points / 2), *POINTS_OF_A_DESCENT))
+                    np.concatenate(known),
+                    int(
+                        np.clip(
+                            min(max(affordable, points / 2), NUMBERS_OF_A_DESCENT / cube.size),
+                            *POINTS_OF_A_DESCENT,
+                        )
+                    ),
                 )
             except ClaimFailure:
                 continue

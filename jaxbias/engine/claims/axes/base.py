@@ -52,6 +52,9 @@ class Axis(ABC):
     def denser(self, factor: int) -> "Axis":
         return self
 
+    def coarser(self, points: int) -> "Axis":
+        return self
+
     def argument(self, value: Any, root: Any, name: str) -> Any:
         """What a claim's functions receive for a value. `root` is the run's key."""
         return value

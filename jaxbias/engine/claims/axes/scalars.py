@@ -35,8 +35,11 @@ class _Line(Axis):
             log=self.log and span.low > 0 if span.log is None else span.log,
         )
 
+    def coarser(self, points: int) -> Axis:
+        return self._with(points=points) if self.size > points else self
+
     def extremes(self, points: int) -> Axis:
-        return self._with(points=min(self.size, 3))
+        return self.coarser(min(max(points, 2), 3))
 
     def to_unit(self, value: np.ndarray) -> np.ndarray:
         # A whole number stands for the middle of its cell.

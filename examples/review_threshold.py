@@ -15,7 +15,7 @@ upsets = jb.Claim(
     statement="The runner-up wins more often as the logits get noisier.",
     over={"sigma": jb.Range(0.1, 4.0), "gap": jb.Range(0.25, 2.0)},
     observed=runner_up_wins,
-    relation=jb.increasing("sigma", atol=0.005),
+    relation=jb.increasing("sigma"),
     bounds=(0, 1),
 )
 

@@ -99,3 +99,8 @@ def test_many_axes_and_a_long_line_cost_few_more_points(check):
     assert check(lambda **x: sum(x.values()), jb.at_most(14.0), many).searched < 2**15
     long = {"x": jb.Range(0.0, 1.0, points=50_000), "v": jb.Box(0.0, 1.0, 9, points=2)}
     assert check(lambda x, v: x * v.sum(), jb.increasing("x"), long).searched < 10**5
+
+
+def test_a_singular_matrix_that_the_search_reaches_is_no_miss(check):
+    over = {"a": jb.Box(-1.0, 1.0, (4, 4)), "b": jb.Box(-1.0, 1.0, 4)}
+    assert check(lambda a, b: a @ jnp.linalg.solve(a, b), jb.equals(lambda b: b), over).verdict == "holds"

@@ -58,3 +58,12 @@ def test_the_order_of_a_mean(check, order, verdict):
     assert (
         check(observed, jb.approximates(1.0, small="h", order=order), near_zero(1e-2, 0.5)).verdict == verdict
     )
+
+
+def test_a_mean_short_of_its_limit_is_not_refuted(check):
+    def observed(h, key):
+        return h**2 / (h + 1e-5) * jax.random.exponential(key)
+
+    result = check(observed, jb.approximates(0.0, small="h", order=2), near_zero(0.1, 1.0), draws=2**17)
+    assert result.verdict == "inconclusive"
+    assert "Try h from" in result.reason

@@ -119,7 +119,7 @@ class Examiner:
             return Ruling("met")
         if not all(value.is_finite() for value in values.values()):
             if last:
-                raise Unable("the exact value is not finite")
+                return Ruling("unknown", details={"why": "the exact value is not finite", "singular": True})
             return None
         miss, details = miss_of(values), _details(values["observed"], values["predicted"])
         narrow = miss.rad() <= arb(2) ** (-bits // 2) * (1 + abs(values["predicted"].mid()))

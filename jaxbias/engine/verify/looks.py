@@ -128,6 +128,8 @@ class Sampler:
         own = found.estimate.high - found.estimate.low
         apart = own + np.take_along_axis(own, against, line)
         half_width = np.where(constant, apart, half_width * np.where(np.isinf(widening), 1.0, widening))
+        if self._within:
+            spread = np.where(constant, np.sqrt(apart * (self._within[1] - self._within[0])), spread)
         estimate = Estimate.around(found.estimate.value, half_width)
         return Summary(estimate, spread, constant, widening, np.zeros_like(constant))
 
@@ -157,7 +159,7 @@ class Sampler:
             )
         else:
             met = (most <= allowed) | ((least <= allowed) & (resolution <= RESOLUTION))
-        met &= enough & ~found.heavy & (guaranteed | ~alike | settled)
+        met &= enough & ~found.heavy & (bool(self._within) | ~alike | settled)
         # Draws that are all equal are held to the tolerance of a claim that is not random.
         near = sheet.excess <= np.maximum(
             allowed, relation.allowed(sheet.values, default_rtol(self._layout.dtype))
@@ -168,7 +170,7 @@ class Sampler:
             "width": high - low,
             "heavy": found.heavy,
             "constant": found.constant,
-            "agreed": sheet.judged & met & alike & (agreed | ~guaranteed),
+            "agreed": sheet.judged & met & alike & (agreed | (not self._within)),
             "guaranteed": guaranteed,
             "near_zero": sheet.judged & near_zero & (most > allowed) & ~alike,
             "resolution": np.where(sheet.judged & ~agreed, resolution, 0.0),
@@ -216,7 +218,7 @@ class Sampler:
     def _unclear(self, sheet: Sheet) -> np.ndarray:
         """The points where more draws could help."""
         details = sheet.details
-        hopeless = details["heavy"] | (details["constant"] & ~details["guaranteed"])
+        hopeless = details["heavy"] | (details["constant"] & (not self._within))
         unclear = sheet.undecided & ~(hopeless & (details["draws"] >= DRAWS_TO_SETTLE))
         if self._layout.line is not None:
             unclear = unclear.any(axis=self._layout.line, keepdims=True) & sheet.valid

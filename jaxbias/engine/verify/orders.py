@@ -97,10 +97,9 @@ class Orders:
         for positions in self._positions():
             sizes = np.abs(coordinates.flat[positions]).astype(float)
             rate = (sizes / sizes[-1]) ** self._relation.power
+            ratios = error.flat[positions] / rate, noise.flat[positions] / rate
             lines.append(
-                Line(
-                    positions, sizes, trend(sizes, error.flat[positions] / rate, noise.flat[positions] / rate)
-                )
+                Line(positions, sizes, trend(sizes, *ratios, shared_draws=self._evaluator.claim.random))
             )
         return lines
 

@@ -133,6 +133,9 @@ class Referee:
         for turn, at in enumerate(queue):
             position = suspects.positions[at]
             ruling = self._rule(position, beyond_constants=wide[at])
+            # Floats make noise of a singular matrix or of 0/0, where the claim says nothing.
+            if within[at] and "singular" in ruling.details:
+                continue
             if ruling.kind == "unknown":
                 # The estimate has to serve, unless the balls have just shown that it cannot.
                 left = queue[turn:]
@@ -153,8 +156,7 @@ class Referee:
             unclear = unclear & ~broken & ~(within & self._fades())
         sheet.broken.flat[positions[broken]] = True
         sheet.undecided.flat[positions[unclear]] = True
-        for position in (*positions[broken][:1], *positions[unclear][:1]):
-            sheet.remarks[position] = ruling.details
+        sheet.remarks |= dict.fromkeys(positions[broken | unclear].tolist(), ruling.details)
         self._witnesses.flat[positions[broken][:1]] = self._tally.broken.worst is None
 
     def _audit(self, missed: np.ndarray) -> None:

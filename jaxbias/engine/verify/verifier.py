@@ -52,12 +52,16 @@ class Verifier:
         if sweep := self._edges(result):
             edges = sweep.run()
             self._searched += edges.points
-            if edges.verdict != "holds" and (edges.worst or edges.error_point):
+            # At a vertex, a random claim's draws are often all equal or wild, and can say nothing.
+            mute = edges.verdict == "inconclusive" and (self._claim.random or not edges.worst)
+            if edges.verdict != "holds" and not mute:
                 return _overruled(result, edges, edges)
             if spot := sweep.tally.undefined.worst:
                 where = format_point(sweep.grid.point(spot.index))
                 count = counted(sweep.tally.undefined.points, "extreme point")
                 remark = f" It is undefined at {count}, such as {where}."
+            if unclear_points := sweep.tally.undecided.points:
+                remark += f" The draws could not tell at {counted(unclear_points, 'extreme point')}."
             swept.append(edges)
             if edges.verdict == "holds":
                 result = _joined(result, edges)

@@ -33,7 +33,7 @@ class Trend(NamedTuple):
     """Whether that power has itself settled, so that the range has reached the limit."""
 
 
-def trend(sizes: np.ndarray, ratios: np.ndarray, noise: np.ndarray) -> Trend:
+def trend(sizes: np.ndarray, ratios: np.ndarray, noise: np.ndarray, *, shared_draws: bool = False) -> Trend:
     """`sizes` are positive and ascending, so the limit is at the start."""
     clear = np.flatnonzero(np.abs(ratios) > CLEAR * noise)
     if not clear.size:
@@ -45,7 +45,7 @@ def trend(sizes: np.ndarray, ratios: np.ndarray, noise: np.ndarray) -> Trend:
     kind, at = _by_steps(x, r, n) or _without_steps(x, r, n)
     if kind in ("settles", "fades") and np.any((np.abs(ratios) - noise)[: clear[0]] > 2 * np.abs(r).max()):
         kind = "unclear"
-    growth, steady = _power(x[at:], r[at:], n[at:])
+    growth, steady = _power(x[at:], r[at:], n[at:], shared_draws)
     return Trend(kind, int(kept[at]), growth, steady)
 
 
@@ -111,7 +111,7 @@ def _without_steps(x: np.ndarray, r: np.ndarray, n: np.ndarray) -> tuple[Kind, i
     return "settles" if flat.any() and not np.any(further & (certain > 0)) else "unclear", 0
 
 
-def _power(x: np.ndarray, r: np.ndarray, n: np.ndarray) -> tuple[float, bool]:
+def _power(x: np.ndarray, r: np.ndarray, n: np.ndarray, shared_draws: bool) -> tuple[float, bool]:
     if len(x) < 2:
         return math.nan, False
     powers = -np.diff(np.log(np.abs(r[:4]))) / np.diff(x[:4])
@@ -120,7 +120,8 @@ def _power(x: np.ndarray, r: np.ndarray, n: np.ndarray) -> tuple[float, bool]:
     if len(powers) < 3:
         return float(powers[0]), False
     near, far = np.diff(powers)
-    slowing = near <= max(far, 0) + doubts[0] + 2 * doubts[1] + doubts[2]
+    # Means of the same draws lie on a smooth curve, so a bend that is far below their noise still shows.
+    slowing = near <= max(far, 0) + (1e-9 if shared_draws else doubts[0] + 2 * doubts[1] + doubts[2])
     return float(powers[0]), bool(
         slowing and powers[0] > 0.02 and near + doubts[0] + doubts[1] <= powers[0] / 4
     )

@@ -15,8 +15,8 @@ from jaxbias.runtime.wording import counted, format_point
 
 EVIDENCE = {
     "deterministic": "computed at every point",
-    "guaranteed": "sampled; the chance of a wrong verdict is at most 1 in 1,000",
-    "calibrated": "sampled; the chance of a wrong verdict is calibrated to 1 in 1,000, not guaranteed",
+    "guaranteed": "sampled; beyond the resolution, the chance of a wrong verdict is at most 1 in 1,000",
+    "calibrated": "sampled; beyond the resolution, the chance of a wrong verdict is calibrated to 1 in 1,000",
 }
 
 
@@ -92,9 +92,8 @@ def _section(number: int, result: ClaimResult, commands: Mapping[str, str]) -> S
     claim = result.claim
     facts = claim_facts(claim)
     if result.rtol is not None:
-        atol = "each value's own rounding" if claim.relation.atol is None else f"{claim.relation.atol:g}"
         facts |= {
-            "Tolerance": f"relative {result.rtol:g}, absolute {atol}",
+            "Tolerance": f"relative {result.rtol:g}, absolute {claim.relation.atol or 0:g}, beside each value's own rounding",
             "Evidence": EVIDENCE[result.evidence],
         }
     if result.counterexample is not None:

@@ -30,7 +30,8 @@ class Layout:
         self.default_rtol = (
             relative_rounding(self.dtype) if claim.random else 0.0 if whole else default_rtol(self.dtype)
         )
-        self.rtol = self.default_rtol if self.relation.rtol is None else self.relation.rtol
+        stated = 0.0 if claim.random else self.default_rtol
+        self.rtol = stated if self.relation.rtol is None else self.relation.rtol
         along, inner = self.relation.along, self.relation.output_line(self.shape)
         self.line = grid.names.index(along) if along else None if inner is None else len(grid.names) + inner
         """The array axis along which values are judged together."""

@@ -92,8 +92,9 @@ def _section(number: int, result: ClaimResult, commands: Mapping[str, str]) -> S
     claim = result.claim
     facts = claim_facts(claim)
     if result.rtol is not None:
+        atol = claim.relation.atol or 0
         facts |= {
-            "Tolerance": f"relative {result.rtol:g}, absolute {claim.relation.atol or 0:g}, beside each value's own rounding",
+            "Tolerance": f"relative {result.rtol:g}, absolute {atol:g}, beside each value's own rounding",
             "Evidence": EVIDENCE[result.evidence],
         }
     if result.counterexample is not None:

@@ -2,7 +2,7 @@
 
     python benchmarks/footprints.py [CASE]... --data DATA --out benchmarks/results/footprints.json
 
-The compilation cache starts empty, so a case is cold unless its name says "again". DATA holds movietweetings/
+The compilation cache starts empty. DATA holds movietweetings/
 and models/wikitext-2-sample.txt. The large logs are simulated, with a user for every 20 events, and items under
 Zipf's law: 99,000 occur in the smaller log, and 262,000 in the larger.
 """
@@ -23,8 +23,6 @@ SWEEP = "verify position.recent-mass --set n=32 --set K=1:25:25 --set alpha=0:8:
 MOVIES = "DATA/movietweetings/ratings.dat --core 5"
 MEASURE = "measure HuggingFaceTB/SmolLM2-135M-Instruct --text DATA/models/wikitext-2-sample.txt"
 CASES = {
-    "catalogue": "verify",
-    "catalogue, again": "verify",
     "catalogue in float32": "verify --precision float32",
     "sweep of 10^6": f"{SWEEP}40000",
     "sweep of 10^7": f"{SWEEP}400000",
@@ -80,7 +78,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         for name in options.cases:
             keep = options.keep.absolute() / name if options.keep and name != "help" else None
-            cache = Path(folder, name.removesuffix(", again"))
+            cache = Path(folder, name)
             cases[name] = measure(CASES[name], options.data.absolute(), folder, cache, keep)
             print(name, cases[name], flush=True)
             if options.out:

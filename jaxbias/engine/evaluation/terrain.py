@@ -46,11 +46,10 @@ def statics_on_line(claim: Claim, static: Mapping[str, Any]) -> list[Mapping[str
 class Terrain:
     """At one static choice. Values have the axes (line, output…, point), and gaps the axes (point, entry)."""
 
-    def __init__(
-        self, evaluator: Evaluator, claim: Claim, static: Mapping[str, Any], cube: Cube, seed: int
-    ) -> None:
-        self.evaluator, self.claim, self.static, self.cube, self.seed = evaluator, claim, static, cube, seed
-        self._programs = [evaluator.program(each) for each in statics_on_line(claim, static)]
+    def __init__(self, evaluator: Evaluator, static: Mapping[str, Any], cube: Cube, seed: int) -> None:
+        self.evaluator, self.claim = evaluator, evaluator.claim
+        self.static, self.cube, self.seed = static, cube, seed
+        self._programs = [evaluator.program(each) for each in statics_on_line(self.claim, static)]
         self.length = 2 if cube.paired else len(self._programs)
 
     @property

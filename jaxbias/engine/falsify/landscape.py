@@ -19,9 +19,10 @@ from jaxbias.engine.evaluation.terrain import Gaps, Terrain, statics_on_line
 from jaxbias.engine.evaluation.tracing import Arguments, ClaimFailure, PointFunctions
 from jaxbias.engine.verify.looks import RESOLUTION
 from jaxbias.engine.verify.referee import WITHIN_ROUNDING
+from jaxbias.engine.verify.sheet import in_tolerances
 from jaxbias.runtime.chunks import OverPoints
 from jaxbias.runtime.compiling import compiler_options
-from jaxbias.runtime.precision import default_rtol, relative_rounding, underflow
+from jaxbias.runtime.precision import relative_rounding, underflow
 
 DRAWS = 256
 ASSESSING_BATCHES = 32
@@ -55,7 +56,7 @@ class Landscape:
         return work(self._values.trace(*self._example, np.uint32(0)).jaxpr.jaxpr) + 8 * self.cube.size
 
     def terrain(self, seed: int) -> Terrain:
-        return Terrain(self._evaluator, self.claim, self.static, self.cube, seed)
+        return Terrain(self._evaluator, self.static, self.cube, seed)
 
     def hypotheses(self, batch: Batch, count: int, seed: int) -> tuple[np.ndarray, Batch]:
         """The value of `assume`, and its gradient."""
@@ -88,8 +89,7 @@ class Landscape:
         elif np.any(met[:, None] & (gaps.excess > allowed)):
             # A search is drawn to where rounding is worst.
             allowed = allowed + WITHIN_ROUNDING * np.nan_to_num(self.terrain(seed).rounding(batch, count))
-        bare = np.where(gaps.excess > allowed, 0, 1) - gaps.excess / default_rtol(self._dtype)
-        margin = np.clip(np.where(allowed > self._tiny, 1 - gaps.excess / allowed, bare), -1e300, 1e300)
+        margin = in_tolerances(gaps.excess, allowed, self._dtype)
         return np.where(met, margin.min(axis=1), np.inf), np.where(met, -gaps.excess.max(axis=1), np.inf)
 
     def out_of_bounds(self, values: Batch) -> np.ndarray:

@@ -54,8 +54,7 @@ class SearchResult:
     @property
     def reason(self) -> str:
         if self.counterexample is not None and self.witness:
-            entry = f", output index {self.witness['index']}" if self.witness["index"] else ""
-            return f"At {format_point(self.counterexample)}{entry}, {self.claim.relation.describe_miss(self.witness)}."
+            return f"At {self.claim.relation.describe_counterexample(self.counterexample, self.witness)}."
         if self.found or self.failure:
             return self.found.reason if self.found else str(self.failure)
         if self.closest is None:

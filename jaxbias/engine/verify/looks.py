@@ -181,7 +181,7 @@ class Sampler:
         sheet.undecided = sheet.judged & ~met & ~sheet.broken
         # The margin is in units of what the draws can tell apart.
         reach = np.where(least > allowed, sheet.excess - least, (high - low) / 2)
-        margin = in_tolerances(sheet.excess, allowed + reach, self._layout)
+        margin = in_tolerances(sheet.excess, allowed + reach, self._layout.dtype)
         sheet.margin = np.where(sheet.judged, np.where(met, np.maximum(margin, 0), margin), np.nan)
         if relation.held_against == "rate":
             noise = np.where(found.heavy | ~enough, np.inf, (high - low) / 2 + allowed - sheet.allowed)

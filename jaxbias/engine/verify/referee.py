@@ -76,7 +76,9 @@ class Referee:
     def _allow(self, positions: np.ndarray, rounding: np.ndarray) -> None:
         sheet = self._sheet
         allowed = sheet.allowed.flat[positions] + WITHIN_ROUNDING * rounding
-        sheet.margin.flat[positions] = in_tolerances(sheet.excess.flat[positions], allowed, sheet.layout)
+        sheet.margin.flat[positions] = in_tolerances(
+            sheet.excess.flat[positions], allowed, sheet.layout.dtype
+        )
 
     def _plainly_broken(self, suspects: Suspects) -> bool:
         """If every miss is large and balls confirm the worst, the shake would have nothing to sift."""

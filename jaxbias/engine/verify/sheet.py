@@ -89,7 +89,7 @@ class Sheet:
         self.broken, self.undecided, self.excused, self.out_of_bounds = np.zeros(
             (4, *self.valid.shape), dtype=bool
         )
-        self.margin = in_tolerances(self.excess, self.allowed, self.layout)
+        self.margin = in_tolerances(self.excess, self.allowed, self.layout.dtype)
         self.margin[~self.judged] = np.nan
 
     def locate(self, positions: np.ndarray, *, earlier: bool = False) -> np.ndarray:
@@ -111,10 +111,10 @@ class Sheet:
         )
 
 
-def in_tolerances(excess: np.ndarray, allowed: np.ndarray, layout: Layout) -> np.ndarray:
+def in_tolerances(excess: np.ndarray, allowed: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """The margin: 1 where a value is on its reference, 0 at the edge of the tolerance."""
     margin = 1 - excess / allowed
     # Against 0, a relative tolerance is no unit, and would make every miss the same.
-    if (bare := allowed <= underflow(layout.dtype)).any():
-        margin = np.where(bare, (excess <= allowed) - excess / default_rtol(layout.dtype), margin)
+    if (bare := allowed <= underflow(dtype)).any():
+        margin = np.where(bare, (excess <= allowed) - excess / default_rtol(dtype), margin)
     return np.clip(margin, -LARGEST_MARGIN, LARGEST_MARGIN, out=margin)

@@ -53,9 +53,9 @@ def _verdict(evaluator: Evaluator, claim: Claim, grid: Grid, tally: Tally) -> di
             }
     if spot := tally.broken.worst:
         witness = _witness(claim, grid, spot)
-        miss = claim.relation.describe_miss(witness)
+        miss = claim.relation.describe_counterexample(grid.point(spot.index), witness)
         at_least = "no fewer than " * ("audited" in spot.details)
-        reason = f"Broken at {at_least}{_share(tally.broken, tally)}. At {_where(grid, spot)}, {miss}."
+        reason = f"Broken at {at_least}{_share(tally.broken, tally)}. At {miss}."
         return {
             "verdict": "refuted",
             "reason": reason,

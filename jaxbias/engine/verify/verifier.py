@@ -101,29 +101,20 @@ class Verifier:
             cube = Cube(claim, static, widened=False)
             if not any(axis.has_gaps for axis in cube.axes.values()):
                 continue
-            terrain, random = (
-                Terrain(self._evaluator, claim, static, cube, self._seed),
-                np.random.default_rng([self._seed, number]),
-            )
+            terrain = Terrain(self._evaluator, static, cube, self._seed)
+            random = np.random.default_rng([self._seed, number])
             descent, known = ShortDescent(terrain, random), [*self._nearest(swept, static, cube)]
             if not known:
                 continue
             points = swept[0].points / (terrain.length * len(statics))
             affordable = WORK_OF_THE_DESCENT / (terrain.work * len(statics))
+            budget = min(max(affordable, points / 2), NUMBERS_OF_A_DESCENT / cube.size)
             try:
-                heights = descent.run(
-                    np.concatenate(known),
-                    int(
-                        np.clip(
-                            min(max(affordable, points / 2), NUMBERS_OF_A_DESCENT / cube.size),
-                            *POINTS_OF_A_DESCENT,
-                        )
-                    ),
-                )
+                missed = descent.run(np.concatenate(known), int(np.clip(budget, *POINTS_OF_A_DESCENT)))
             except ClaimFailure:
                 continue
             self._searched += descent.evaluations
-            yield from self._confirmations(terrain, heights)
+            yield from self._confirmations(terrain, missed)
             if descent.undefined is not None and (
                 point := undefined_near(terrain, descent.undefined, random)
             ):
@@ -144,7 +135,7 @@ class Verifier:
         # The highest may be too near a pole to judge, so a modest one is tried too.
         modest = np.argsort(missed.absolute)[len(missed.unit) // 16]
         rows = dict.fromkeys([np.argmax(missed.absolute), np.argmax(missed.relative), modest])
-        for point in (row_of(terrain.cube.values(missed.unit), int(row)) for row in rows):
+        for point in (row_of(terrain.cube.values(missed.unit[[row]]), 0) for row in rows):
             if self._claim.random and self._finds >= MOST_RANDOM_FINDS:
                 return
             self._finds += 1
@@ -209,8 +200,7 @@ def _overruled(result: ClaimResult, found: ClaimResult, through: ClaimResult) ->
     """The grid's data, under the verdict from beyond it."""
     reason = found.reason
     if found.counterexample is not None and found.witness:
-        entry = f", output index {found.witness['index']}" if found.witness["index"] else ""
-        reason = f"at {format_point(found.counterexample)}{entry}, {found.claim.relation.describe_miss(found.witness)}."
+        reason = f"at {found.claim.relation.describe_counterexample(found.counterexample, found.witness)}."
     lead = f"Met on the grid of {counted(result.points, 'point')}. Off the grid:"
     return replace(
         found,

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 
 from jaxbias.errors import InputError, callers_line
 from jaxbias.runtime.checks import finite_number
-from jaxbias.runtime.wording import format_apart
+from jaxbias.runtime.wording import format_apart, format_point
 
 Formula = Callable[..., Any] | Any
 Values = Mapping[str, Any]
@@ -94,6 +94,10 @@ class Relation(ABC):
     def searched(self, over: Mapping[str, Any]) -> tuple["Relation", Mapping[str, Any]]:
         """The relation and the axes whose excess a search should climb."""
         return self, over
+
+    def describe_counterexample(self, point: Mapping[str, Any], witness: Mapping[str, Any]) -> str:
+        entry = f", output index {witness['index']}" if witness["index"] else ""
+        return f"{format_point(point)}{entry}, {self.describe_miss(witness)}"
 
     def describe_miss(self, witness: Mapping[str, Any]) -> str:
         observed, predicted = self._both_values(witness)

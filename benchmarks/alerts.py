@@ -11,10 +11,10 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from jaxbias.recsys.audit.alerts import Watch
-from jaxbias.recsys.audit.counts import GROUPS
+from jaxbias.recsys.audit.judging import Judge
+from jaxbias.recsys.audit.watches import WholeWatch
+from jaxbias.recsys.groups import GROUPS
 from jaxbias.store.documents import to_json
 
 USERS = 2000
@@ -67,15 +67,10 @@ def windows(
 
 def alerts(seed, world):
     log = list(windows(np.random.default_rng(seed), **world))
-    watch = Watch(
-        list(map(str, range(12))),
-        sum(part.sum() for part in log),
-        least_rise=0.1,
-        least_drift=0.005,
-        seed=seed,
-    )
-    for window in log:
-        watch.add(window)
+    judge = Judge(least_rise=0.1, least_drift=0.005, seed=seed)
+    watch = WholeWatch(judge, windows=len(log), events=sum(part.sum() for part in log))
+    for number, window in enumerate(log):
+        watch.add(str(number), window)
     return any(check["alert"] for check in watch.checks())
 
 

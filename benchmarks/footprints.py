@@ -31,6 +31,8 @@ CASES = {
     "measure 135M": MEASURE,
     "measure 135M at 1,024": f"{MEASURE} --length 1024 --prompts 2",
     "audit of 10^7": "audit 10000000.csv",
+    "audit of 10^7 by 20 segments": "audit 10000000.csv --by country",
+    "exposure of 10^7": "rec exposure 10000000.csv --lists lists.csv --by country",
     "audit of 10^8": "audit 100000000.csv",
     "train": f"rec train {MOVIES}",
     "train with attributes": f"rec train {MOVIES} --items DATA/movietweetings/movies.dat",
@@ -41,16 +43,19 @@ CASES = {
 SIMULATE = """import duckdb, sys; n = int(sys.argv[1]); duckdb.sql(f'''SET enable_progress_bar = false;
     COPY (SELECT 'u' || hash(i) % {n // 20} AS user,
                  'i' || floor(pow({n // 100}, hash(i, 1) % 1000003 / 1000003))::INT AS item,
-                 1700000000 + hash(i, 2) % 15724800 AS time
-          FROM range({n}) t(i)) TO '{n}.csv' ''')"""
+                 1700000000 + hash(i, 2) % 15724800 AS time,
+                 'c' || hash(hash(i) % {n // 20}) % 20 AS country
+          FROM range({n}) t(i)) TO '{n}.csv';
+    COPY (SELECT 'u' || i // 20 AS user, i % 20 + 1 AS rank,
+                 'i' || (floor(pow(200, hash(i // 20, 3) % 1009 / 1009))::INT + (i % 20) * (i % 20)) AS item
+          FROM range({min(n, 10**7)}) t(i)) TO 'lists.csv' ''')"""
 
 
 def measure(command, data, folder, cache, keep):
     words = command.replace("DATA", str(data)).split()
-    if words[0] == "audit":
-        subprocess.run(
-            [sys.executable, "-c", SIMULATE, words[1].removesuffix(".csv")], cwd=folder, check=True
-        )
+    for log in (word for word in words if word.removesuffix(".csv").isdigit() and word.endswith(".csv")):
+        if not Path(folder, log).exists():
+            subprocess.run([sys.executable, "-c", SIMULATE, log.removesuffix(".csv")], cwd=folder, check=True)
     start = time.perf_counter()
     process = subprocess.Popen(
         [sys.executable, "-m", "jaxbias", *words, *(["--out", keep, "--overwrite"] if keep else [])],

@@ -1,6 +1,7 @@
 """The one exception for bad input, and helpers that word its messages."""
 
 import difflib
+import re
 import sysconfig
 import traceback
 from collections.abc import Iterable
@@ -50,3 +51,8 @@ def summarise(error: BaseException) -> str:
     """An exception's type and the first line of its message."""
     message = next(iter(str(error).strip().splitlines()), "").rstrip(".")
     return message if isinstance(error, InputError) else f"{type(error).__name__}: {message}".rstrip(": ")
+
+
+def printable(text: str) -> str:
+    """A terminal would obey the control codes in a user's text, so they are spelt out."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e]", lambda code: ascii(code[0])[1:-1], text)

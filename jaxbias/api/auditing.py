@@ -1,20 +1,23 @@
 """`audit`."""
 
+import datetime
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from jaxbias.api.outcome import Recorded, Reporter, silent
+from jaxbias.api.outcome import Recorded, Reporter, folders_of, silent
 from jaxbias.errors import InputError
-from jaxbias.recsys.audit.alerts import Watch
+from jaxbias.recsys.audit import baseline as stored
+from jaxbias.recsys.audit.agents import compare_makers
+from jaxbias.recsys.audit.changes import LEAST_EVENTS
 from jaxbias.recsys.audit.counts import Counts
-from jaxbias.recsys.audit.projection import project
-from jaxbias.recsys.audit.survey import survey
-from jaxbias.recsys.audit.windows import choose_windows
+from jaxbias.recsys.audit.monitor import Monitor
+from jaxbias.recsys.audit.timeline import plan
 from jaxbias.recsys.logs.items import store_items
 from jaxbias.recsys.logs.log import LogOptions, open_log
+from jaxbias.recsys.logs.sources import Tabular
 from jaxbias.report.page import Page
 from jaxbias.runtime.checks import finite_number, valid_seed, whole_number
 from jaxbias.store.provenance import Provenance, provenance
@@ -27,15 +30,18 @@ class Audit(Recorded):
     """Concentration and drift in a log. `to_dict()` has every figure.
 
     Attributes:
-        alerts: The checks that fired, each with its `kind`, `comparison`, `effect` and `p_value`.
+        alerts: The checks that fired, each with its `kind`, `comparison`, `window`, `segment`, `effect`,
+            `p_value`, and the `items` that moved most.
         data: The figures of each window.
     """
 
     _command = "audit"
 
-    def __init__(self, found: dict[str, Any], total: np.ndarray, record: Provenance) -> None:
+    def __init__(
+        self, found: dict[str, Any], total: np.ndarray, record: Provenance, counts: bytes = b""
+    ) -> None:
         super().__init__(found, record)
-        self._total = total
+        self._total, self._counts = total, counts
         self.alerts: list[dict[str, Any]] = found["alerts"]
 
     @property
@@ -56,6 +62,9 @@ class Audit(Recorded):
     def _datasets(self) -> dict[str, "xarray.Dataset"]:
         return {"windows": self.data}
 
+    def _files(self) -> dict[str, bytes]:
+        return {stored.FILE: self._counts}
+
     def _page(self) -> Page:
         from jaxbias.report.audit_page import audit_page
 
@@ -63,9 +72,12 @@ class Audit(Recorded):
 
 
 def audit(
-    log: str | os.PathLike[str],
+    log: Tabular,
     *,
-    items: str | os.PathLike[str] | None = None,
+    items: Tabular | None = None,
+    by: str | int | None = None,
+    since: str | float | datetime.date | None = None,
+    baseline: Audit | str | os.PathLike[str] | None = None,
     window: str | float | None = None,
     share: float | None = None,
     retrain_events: int | None = None,
@@ -79,15 +91,24 @@ def audit(
     """Measure concentration and drift in a log, and alert where they change by more than chance.
 
     Args:
-        log: A file, or "synthetic" for the built-in log.
-        items: A file that lists the catalogue, so that items with no event count too.
+        log: A file, a folder, a pattern, a table of pandas, Polars or Arrow, or "synthetic" for the built-in log.
+        items: The catalogue. It gives alerts their titles, and makes items with no event count too.
+        by: A column, such as the country. Each of its values is also checked alone.
+        since: Only changes from this time on can alert.
+        baseline: An earlier audit, or its folder. Only changes since its last event can alert.
         window: hour, day, week, month, quarter or year; or a length, if times are plain numbers.
         share: The share of agent-made events to project with. By default, that of the agent column.
         retrain_events: The events of one retraining. By default, those of the median window.
         tolerance: The rise in HHI that matters, for an alert and for the projection.
         temperature: Of the agent that favours its top choices.
         least_drift: The Jensen–Shannon divergence, in bits beyond chance, that matters for an alert.
-        reading: `user`, `item`, `time`, `agent`, `separator`, `encoding`, `date_order` and `first_line`.
+        reading: The columns `user`, `item`, `time`, `agent` and `count`; `where`, such as {"event": "purchase"};
+            and `separator`, `encoding`, `date_order`, `zone` and `first_line`.
+
+    Example:
+        >>> import jaxbias as jb
+        >>> jb.audit("synthetic", since="2024-06-01").alerts
+        []
     """
     seed = valid_seed(seed)
     tolerance = finite_number(tolerance, "the tolerance", least=0)
@@ -97,33 +118,71 @@ def audit(
         share = finite_number(share, "the share", least=0, most=1)
     if retrain_events is not None:
         retrain_events = whole_number(retrain_events, "the events of a retraining", least=1, most=10**15)
+    earlier = _as_baseline(baseline)
     progress("reading the log", 0.0)
-    with open_log(log, reading) as opened:
-        remarks = store_items(opened.database, Path(items), reading.get("encoding")) if items else []
+    with open_log(log, reading, by=by) as opened:
+        listing = store_items(opened.database, items, reading.get("encoding"))
         progress("counting", 0.4)
-        windows = choose_windows(opened, window)
-        counts = Counts(opened, windows, seed=seed, has_listing=bool(items))
-        total, labels = counts.total(), [opened.clock.show(start) for start in counts.starts]
-        watch = Watch(labels, total.sum(), least_rise=tolerance, least_drift=least_drift, seed=seed)
-        found = survey(counts, total, labels, watch, lambda step, done: progress(step, 0.6 + 0.4 * done))
-        is_marked = "agent" in opened.reading["columns"]
-        organic = counts.total(organic_only=True) if is_marked else total
-    projection = None
+        timeline = plan(opened, window, since, earlier)
+        counts = Counts(opened, timeline.start, seed=seed, has_listing=listing.is_given)
+        monitor = Monitor(
+            counts,
+            timeline,
+            earlier,
+            opened.clock,
+            listing,
+            seed=seed,
+            least_rise=tolerance,
+            least_drift=least_drift,
+        )
+        found = monitor.run(lambda step, done: progress(step, 0.6 + 0.3 * done))
+        progress("storing the counts", 0.9)
+        about, content = stored.stored_counts(
+            opened, counts, timeline.windows, continued_from=timeline.continued_from
+        )
+        is_marked = opened.has("agent")
+        organic = counts.total(organic_only=True) if is_marked else monitor.total
+        agents = compare_makers(counts.by_maker(True), counts.by_maker(False), seed) if is_marked else None
+    found |= {
+        "window": timeline.windows.name,
+        "since": None if timeline.news_from is None else opened.clock.show(timeline.news_from),
+        "agents": agents,
+        "projection": None,
+        "counts": about,
+        "reading": opened.reading,
+        "remarks": [*listing.remarks, *timeline.remarks],
+    }
+    if is_marked and not agents:
+        found["remarks"].append(
+            f"Agents are not compared with humans: that takes {LEAST_EVENTS} events of each."
+        )
     if share is not None or is_marked:
-        if organic.sum() >= 2:
-            projection = project(
-                organic,
-                events=retrain_events or float(np.median([window["events"] for window in found["windows"]])),
-                share=found["agent_share"] if share is None else share,
-                tolerance=tolerance,
-                temperature=temperature,
-            )
-        elif share is not None:
-            raise InputError("a projection starts from organic events, and this log has fewer than two")
-        else:
-            remarks.append(
-                "There is no projection: it starts from organic events, and this log has fewer than two."
-            )
-    found |= {"window": windows.name, "projection": projection, "reading": opened.reading, "remarks": remarks}
-    inputs = [*opened.inputs, *([Path(items)] if items else [])]
-    return Audit(found, total, provenance(precision="float64", seed=seed, inputs=inputs))
+        found |= _projected(
+            found, organic, share, retrain_events, tolerance=tolerance, temperature=temperature
+        )
+    runs = [Path(baseline)] if isinstance(baseline, str | os.PathLike) else folders_of(baseline)
+    record = provenance(
+        precision="float64", seed=seed, inputs=[*opened.inputs, *listing.inputs], runs=runs, device="cpu"
+    )
+    return Audit(found, monitor.total, record, content)
+
+
+def _as_baseline(given: Audit | str | os.PathLike[str] | None) -> stored.Baseline | None:
+    if isinstance(given, Audit):
+        return stored.Baseline(f"of {given._found['reading']['log']}", given._found, given._counts)
+    return None if given is None else stored.read_baseline(given)
+
+
+def _projected(
+    found: dict[str, Any], organic: np.ndarray, share: float | None, events: int | None, **knobs: float
+) -> dict[str, Any]:
+    from jaxbias.recsys.audit.projection import project  # The rest of an audit needs no JAX.
+
+    if organic.sum() < 2:
+        cause = "starts from organic events, and this log has fewer than two"
+        if share is not None:
+            raise InputError(f"a projection {cause}")
+        return {"remarks": [*found["remarks"], f"There is no projection: it {cause}."]}
+    usual = float(np.median([window["events"] for window in found["windows"]]))
+    share = found["agent_share"] if share is None else share
+    return {"projection": project(organic, events=events or usual, share=share, **knobs)}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from jaxbias.errors import printable
 from jaxbias.report.page import Page
 from jaxbias.store import runs
 from jaxbias.store.documents import FORMAT, plain, to_netcdf
@@ -73,7 +74,7 @@ class Outcome(ABC):
         return to_html(page, {plot.name: render(plot, ("svg",))["svg"] for plot in page.plots}, fragment=True)
 
     def __repr__(self) -> str:
-        return "\n".join(self._summary())
+        return printable("\n".join(self._summary()))
 
     @abstractmethod
     def _results(self) -> dict[str, Any]: ...

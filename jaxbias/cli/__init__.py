@@ -1,17 +1,15 @@
 """The `jaxbias` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
-import contextlib
 import io
-import os
 import sys
 from typing import Annotated
 
-import platformdirs
 import typer
 
 from jaxbias.cli import (
     audit,
     bench,
+    environment,
     falsify,
     listing,
     measure,
@@ -65,19 +63,8 @@ def _options(
     """
 
 
-def _use_compilation_cache() -> None:
-    """Through the environment, so that JAX need not be imported yet and a user's own settings win."""
-    with contextlib.suppress(OSError):
-        # Compiled programs are code, so only their owner may write there.
-        folder = platformdirs.user_cache_path("jaxbias")
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if os.access(folder, os.W_OK):
-            os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
-            os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
-
-
 def main() -> None:
-    _use_compilation_cache()
+    environment.prepare()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has σ
     app(prog_name="jaxbias")

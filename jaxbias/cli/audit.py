@@ -1,5 +1,6 @@
 """`jaxbias audit`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,19 +9,24 @@ from jaxbias.cli import log_options, options
 from jaxbias.cli.terminal import terminal
 
 
+@log_options.reads_a_log
 def command(
     log: log_options.Log,
-    user: log_options.User = None,
-    item: log_options.Item = None,
-    time: log_options.Time = None,
+    *,
+    reading: log_options.Reading,
     agent: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The column that marks agent-made events, or `none`.")
     ] = None,
-    separator: log_options.Separator = None,
-    encoding: log_options.Encoding = None,
-    date_order: log_options.DateOrder = None,
-    first_line: log_options.FirstLine = None,
     items: log_options.Items = None,
+    by: log_options.By = None,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="DATE", help="Alert only on changes from then on, and compare with before."),
+    ] = None,
+    baseline: Annotated[
+        Path | None,
+        typer.Option(metavar="RUN", help="An earlier audit's folder. Alert only on changes since it."),
+    ] = None,
     window: Annotated[
         str | None,
         typer.Option(
@@ -46,12 +52,15 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Measure concentration and drift in a log. Exits 1 on an alert."""
-    with terminal(json=json, out=out, overwrite=overwrite, reads=[log, items]) as screen:
+    with terminal(json=json, out=out, overwrite=overwrite, reads=[log, items, baseline]) as screen:
         from jaxbias.api.auditing import audit
 
         outcome = audit(
             log,
             items=items,
+            by=by,
+            since=since,
+            baseline=baseline,
             window=window,
             share=share,
             retrain_events=retrain_events,
@@ -60,14 +69,8 @@ def command(
             least_drift=least_drift,
             seed=seed,
             progress=screen.progress,
-            user=user,
-            item=item,
-            time=time,
+            **reading,
             agent=agent,
-            separator=separator,
-            encoding=encoding,
-            date_order=date_order,
-            first_line=first_line,
         )
         screen.summary(outcome._page())
         screen.finish(outcome)

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 import typer
 
 from jaxbias.cli.hosts import Cluster, joined
-from jaxbias.errors import InputError
+from jaxbias.cli.interrupts import interruptible
+from jaxbias.errors import InputError, printable
 
 if TYPE_CHECKING:
     from jaxbias.api.outcome import Outcome
@@ -23,6 +24,9 @@ TONES = {
     "proved": "bold green",
     "refuted": "red",
     "inconclusive": "yellow",
+    "good": "green",
+    "bad": "red",
+    "unsure": "yellow",
     "error": "bold white on red",
 }
 
@@ -74,16 +78,19 @@ class Terminal:
         return ""
 
     def progress(self, step: str, share: float) -> None:
-        self.bar.update(self._task, description=step, completed=share)
+        self.bar.update(self._task, description=printable(step), completed=share)
         if self.bar.disable and time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
-            print(f"… {share:.0%}: {step}", file=sys.stderr, flush=True)
+            print(f"… {share:.0%}: {printable(step)}", file=sys.stderr, flush=True)
 
     def say(self, *parts: str | tuple[str, str]) -> None:
         """One line, of plain parts or (text, verdict) pairs."""
         from rich.text import Text
 
-        styled = (part if isinstance(part, str) else (part[0], TONES[part[1]]) for part in parts)
+        styled = (
+            printable(part) if isinstance(part, str) else (printable(part[0]), TONES[part[1]])
+            for part in parts
+        )
         self.console.print(Text.assemble(*styled), soft_wrap=True)
         self._last_line = time.monotonic()
 
@@ -91,12 +98,14 @@ class Terminal:
         import rich.table
         from rich.text import Text
 
-        grid = rich.table.Table(*table.headers, box=None, pad_edge=False)
+        grid = rich.table.Table(*map(printable, table.headers), box=None, pad_edge=False)
         for column in grid.columns:
             column.overflow = "fold"
         grid.columns[0].no_wrap = True
         for row in table.rows:
-            grid.add_row(*(Text(str(cell), TONES.get(getattr(cell, "tone", ""), "")) for cell in row))
+            grid.add_row(
+                *(Text(printable(str(cell)), TONES.get(getattr(cell, "tone", ""), "")) for cell in row)
+            )
         self.console.print(grid)
 
     def lines(self, lines: Iterable[str]) -> None:
@@ -144,13 +153,13 @@ def terminal(
     try:
         if out:
             check_writable(out, overwrite=overwrite, inputs=[Path(path) for path in reads if path])
-        with joined(cluster or Cluster()) as writes:
+        with interruptible(), joined(cluster or Cluster()) as writes:
             opened = Terminal(json=json, out=out, overwrite=overwrite, writes=writes)
             with opened.bar, contextlib.redirect_stdout(sys.stderr if json else sys.stdout):
                 yield opened
     except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(printable(f"error: {error}"), file=sys.stderr)
         raise typer.Exit(2) from None
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         print(f"Interrupted.{opened.how_to_resume() if opened else ''}", file=sys.stderr)
-        raise typer.Exit(130) from None
+        raise typer.Exit(getattr(stop, "exit_code", 130)) from None

@@ -12,6 +12,7 @@ from jaxbias.depth.stack import DistanceLayer, Stack, even_under_mask
 from jaxbias.pretrained.readouts import first_row
 from jaxbias.pretrained.spec import Spec
 from jaxbias.pretrained.survey import Survey
+from jaxbias.runtime.devices import on_the_host
 
 if TYPE_CHECKING:
     import xarray
@@ -21,7 +22,7 @@ Mask = tuple[bool, int | None]
 
 
 def alibi_slopes(heads: int) -> np.ndarray:
-    with jax.enable_x64(True), jax.default_device(jax.local_devices(backend="cpu")[0]):
+    with jax.enable_x64(True), on_the_host():
         return np.asarray(mechanisms.alibi_slopes(heads))
 
 

@@ -1,9 +1,10 @@
-"""Every measure of concentration that the reports give, from one vector of counts."""
+"""Every measure of concentration that the reports give, from one vector of counts.
 
-import jax
+`mechanisms` has them for JAX to trace. These need no device, no float64 on it, and no compilation.
+"""
+
 import numpy as np
-
-from jaxbias import mechanisms
+from scipy.special import entr
 
 HEAD_SHARE = 0.2
 
@@ -16,18 +17,17 @@ def head_items(counts: np.ndarray) -> np.ndarray:
 
 
 def concentration(counts: np.ndarray, head: np.ndarray) -> dict[str, float]:
-    # A TPU has no float64, and this is too little work to be worth a transfer.
-    with jax.enable_x64(True), jax.default_device(jax.local_devices(backend="cpu")[0]):
-        found = {name: float(value) + 0.0 for name, value in _measures(counts.astype(float)).items()}
-    return found | {"long_tail_share": float(counts[~head].sum() / counts.sum())}
-
-
-@jax.jit
-def _measures(counts: jax.Array) -> dict[str, jax.Array]:
-    return {
-        "gini": mechanisms.gini(counts),
-        "hhi": mechanisms.hhi(counts),
-        "unbiased_hhi": mechanisms.unbiased_hhi(counts),
-        "entropy": mechanisms.entropy(counts),
-        "effective_catalogue": mechanisms.effective_size(counts),
-    }
+    counts = counts.astype(float)
+    events, items = counts.sum(), len(counts)
+    with np.errstate(invalid="ignore"):
+        shares = counts / events
+        entropy = entr(shares).sum()
+        found = {
+            "gini": np.sum((2 * np.arange(items) + 1 - items) * np.sort(shares)) / items,
+            "hhi": np.sum(shares**2),
+            "unbiased_hhi": np.sum(counts * (counts - 1)) / (events * (events - 1)),
+            "entropy": entropy,
+            "effective_catalogue": np.exp(entropy),
+            "long_tail_share": counts[~head].sum() / events,
+        }
+    return {name: float(value) + 0.0 for name, value in found.items()}

@@ -9,14 +9,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from jaxbias.recsys.audit.alerts import LEVEL
-from jaxbias.recsys.audit.changes import LEAST_EVENTS, LEAST_GROUPS
-from jaxbias.recsys.audit.counts import LEAST_USERS
+from jaxbias.recsys.audit.changes import LEAST_EVENTS
+from jaxbias.recsys.audit.judging import LEVEL
+from jaxbias.recsys.groups import LEAST_GROUPS, LEAST_USERS
 from jaxbias.recsys.logs.log import describe
-from jaxbias.report.page import Cell, Page, Plot, Section, Table
+from jaxbias.report import monitoring_sections as monitoring
+from jaxbias.report.page import Page, Plot, Section, Table
 from jaxbias.report.projection_section import describe_projection, projection_section
 from jaxbias.report.style import GREY, log_scale, panels
-from jaxbias.runtime.wording import counted
+from jaxbias.runtime.wording import counted, number
 
 Found = Mapping[str, Any]
 COLUMNS = {
@@ -37,10 +38,13 @@ COLUMNS = {
 def audit_page(found: Found, total: np.ndarray, provenance: Found) -> Page:
     windows = found["windows"]
     sections = [
+        *([monitoring.movers_section(found)] if found["alerts"] else []),
+        *([monitoring.segments_section(found)] if found["segments"] else []),
+        *([monitoring.agents_section(found["agents"])] if found["agents"] else []),
         Section(
             title="The whole log",
             plots=[Plot("items", "How events are spread over the items.", partial(_draw_items, total))],
-        )
+        ),
     ]
     if found["projection"]:
         sections.append(projection_section(found["projection"]))
@@ -80,7 +84,7 @@ def audit_page(found: Found, total: np.ndarray, provenance: Found) -> Page:
         for name, (caption, lines) in figures.items()
     ]
     rows = [
-        [window["start"], *(_number(window[key], style) for key, (_, style) in COLUMNS.items())]
+        [window["start"], *(number(window[key], style) for key, (_, style) in COLUMNS.items())]
         for window in windows
     ]
     sections += [
@@ -89,26 +93,17 @@ def audit_page(found: Found, total: np.ndarray, provenance: Found) -> Page:
             title="Every window", table=Table(["Start", *(header for header, _ in COLUMNS.values())], rows)
         ),
     ]
-    checks = [
-        [
-            check["kind"],
-            check["comparison"],
-            _effect(check),
-            f"{check['p_value']:.2g}",
-            Cell("alert", tone="refuted") if check["alert"] else Cell("quiet", tone="holds"),
-        ]
-        for check in found["checks"]
-    ]
     return Page(
         title="Audit of a log",
         summary=[
             *describe(found["reading"]),
             *found["remarks"],
             *_whole_log(found),
+            *monitoring.describe_agents(found["agents"]),
             *describe_projection(found["projection"]),
             *_verdict(found),
         ],
-        table=Table(["Check", "Comparison", "Effect", "p", ""], checks) if checks else None,
+        table=monitoring.checks_table(found),
         sections=sections,
         provenance=provenance,
     )
@@ -116,10 +111,11 @@ def audit_page(found: Found, total: np.ndarray, provenance: Found) -> Page:
 
 def _whole_log(found: Found) -> list[str]:
     unused = f" ({found['unused_items']:,} unused)" if found["unused_items"] else ""
+    users = f"{counted(found['users'], 'user')}, " if found["users"] else ""
     lines = [
-        f"{counted(found['users'], 'user')}, {counted(found['items'], 'item')}{unused}, "
+        f"{counted(found['events'], 'event')}, {users}{counted(found['items'], 'item')}{unused}, "
         f"{counted(len(found['windows']), 'window')} of one {found['window']}.",
-        f"Gini {found['gini']:.4f}, HHI {found['hhi']:.4g} (unbiased {_number(found['unbiased_hhi'], '.4g')}), "
+        f"Gini {found['gini']:.4f}, HHI {found['hhi']:.4g} (unbiased {number(found['unbiased_hhi'], '.4g')}), "
         f"entropy {found['entropy']:.4f} nats: "
         f"as diverse as {counted(round(found['effective_catalogue']), 'equally used item')}. "
         f"The long tail has {found['long_tail_share']:.1%} of events.",
@@ -134,7 +130,7 @@ def _whole_log(found: Found) -> list[str]:
             f"Echo chambers: two events of one user are of one item {own / found['unbiased_hhi']:,.1f} times as "
             f"often as any two events (HHI {own:.3g})."
         )
-    else:
+    elif found["users"]:
         lines.append(
             "No user repeats an item, so users' own concentration shows nothing. A genre or a creator as --item would."
         )
@@ -149,7 +145,11 @@ def _verdict(found: Found) -> list[str]:
         ]
     few = [
         f"With under {LEAST_USERS} users, the checks take events as independent, so one user's burst can alert."
+        if found["users"]
+        else "With no user column, the null is that events are independent draws from one distribution. "
+        "One user's burst, or a day's mood, can then alert."
     ]
+    small = [segment["segment"] for segment in found["segments"] if not segment["checks"]]
     alerts = counted(len(found["alerts"]), "alert") if found["alerts"] else "No alert"
     return [
         *(
@@ -160,22 +160,10 @@ def _verdict(found: Found) -> list[str]:
             if found["unchecked"]
             else []
         ),
+        *([f"Too small to check: {counted(len(small), 'segment')}, such as {small[0]}."] if small else []),
         *(few if found["null"] == "events" else []),
         f"{alerts}. A check alerts if p < {LEVEL} and the effect is large enough to matter.",
     ]
-
-
-def _effect(check: Found) -> str:
-    if check["kind"] == "drift":
-        return (
-            f"{check['effect']:+.3f} bits ({check['jensen_shannon']:.3f}, shuffled {check['shuffled']:.3f})"
-        )
-    low, high = check["interval"]
-    return f"HHI {check['effect']:+.0%} ({low:+.0%} to {high:+.0%})"
-
-
-def _number(value: float | None, style: str) -> str:
-    return "–" if value is None or np.isnan(value) else format(value, style)
 
 
 def _draw_items(total: np.ndarray) -> Figure:

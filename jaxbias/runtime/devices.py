@@ -1,6 +1,7 @@
 """Spreading a batch over all the devices that JAX sees, on every host."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import cache, partial
 from typing import Any
 
@@ -16,6 +17,14 @@ AXIS = "batch"
 def device_count() -> int:
     """1 inside `jax.default_device`, which asks for one device."""
     return 1 if jax.config.values["jax_default_device"] else jax.device_count()
+
+
+def on_the_host() -> AbstractContextManager[Any]:
+    """For small work in float64, which not every accelerator has. `JAX_PLATFORMS` may have left the CPU out."""
+    try:
+        return jax.default_device(jax.local_devices(backend="cpu")[0])
+    except RuntimeError:
+        return jax.default_device(jax.local_devices()[0])
 
 
 def share_of(size: int) -> int:

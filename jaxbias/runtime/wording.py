@@ -33,3 +33,12 @@ def format_apart(first: float, second: float) -> tuple[str, str]:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def number(value: float | None, style: str) -> str:
+    return "–" if value is None or np.isnan(value) else format(value, style)
+
+
+def interval(estimate: Mapping[str, Any], style: str, unit: str = "") -> str:
+    value, low, high = (number(estimate[key], style) for key in ("value", "low", "high"))
+    return f"{value}{unit} ({low} to {high})" if low != "–" else f"{value}{unit}"

@@ -8,8 +8,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import jax
-
 PACKAGES = ("jaxbias", "jax", "jaxlib", "numpy", "scipy", "optax")
 
 
@@ -20,15 +18,20 @@ class Provenance(dict[str, Any]):
 
 
 def provenance(
-    *, precision: str, seed: int | None = None, inputs: Iterable[Path] = (), runs: Iterable[Path] = ()
+    *,
+    precision: str,
+    seed: int | None = None,
+    inputs: Iterable[Path] = (),
+    runs: Iterable[Path] = (),
+    device: str | None = None,
 ) -> Provenance:
-    """`runs` are folders that hold an input which was passed as an object."""
+    """`runs` are folders that hold an input which was passed as an object. `device` is JAX's, by default."""
     files = list(dict.fromkeys(inputs))
     record = Provenance(
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         seed=seed,
         precision=precision,
-        device=device_name(),
+        device=device or device_name(),
         versions={"python": platform.python_version()} | {name: version(name) for name in PACKAGES},
         inputs={str(path): f"sha256:{file_hash(path)}" for path in files},
     )
@@ -37,6 +40,8 @@ def provenance(
 
 
 def device_name() -> str:
+    import jax
+
     devices = jax.devices()
     kind, backend = devices[0].device_kind, devices[0].platform
     name = backend if kind == backend else f"{backend} ({kind})"

@@ -20,6 +20,17 @@ if TYPE_CHECKING:
 RESULTS = "results.json"
 REPORT = "report.html"
 DEFAULT_PARENT = Path("jaxbias-runs")
+_OPENING = b'{"format":'
+_WRITTEN = (
+    REPORT,
+    "arrays/*.nc",
+    "figures/*.pdf",
+    "logs/*.jsonl.gz",
+    "model.safetensors",
+    "counts.parquet",
+    "verdicts.tex",
+    "rollout.yaml",
+)
 
 
 @dataclass(frozen=True)
@@ -119,8 +130,22 @@ def write_synced(path: Path, content: bytes) -> None:
 def _own_files(folder: Path) -> list[str]:
     if not (folder / RESULTS).exists():
         return []
-    listed = load_run(folder).results["files"]
+    try:
+        listed = load_run(folder).results["files"]
+    except InputError as error:
+        if not (isinstance(error.__cause__, ValueError) and _was_cut_short(folder / RESULTS)):
+            raise
+        # Its list is lost, so its files are known by their names.
+        listed = [
+            path.relative_to(folder).as_posix() for pattern in _WRITTEN for path in folder.glob(pattern)
+        ]
     return [name for name in listed if (folder / name).resolve().is_relative_to(folder.resolve())]
+
+
+def _was_cut_short(results: Path) -> bool:
+    """Ours all begin alike. Another program's results.json is never taken for one."""
+    start = re.sub(rb"[\s\0]", b"", results.read_bytes()[:100])[: len(_OPENING)]
+    return _OPENING.startswith(start)
 
 
 def _refuse_own_input(folder: Path, inputs: Iterable[Path]) -> None:

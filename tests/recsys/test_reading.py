@@ -1,9 +1,13 @@
 import gzip
+import json
 
 import duckdb
 import pytest
 
 from jaxbias import InputError
+from jaxbias.recsys.logs.database import scratch_database
+from jaxbias.recsys.logs.items import store_items
+from jaxbias.recsys.logs.log import open_log
 
 T = 881250949
 EVENTS = [("#7", "0108775015", T), ("b", "108775015", T + 1), ("b", "é", T + 2)]
@@ -71,7 +75,6 @@ def test_every_row_is_used_or_counted(read):
         "no item": 1,
         "no readable time": 2,
         "the header again": 1,
-        "lines inside a quoted cell": 5,
         "too many cells": 2,
         "empty": 1,
     }
@@ -158,8 +161,147 @@ def test_flags_choose_columns(read):
         ('{"user": 1, "items": [1, 2], "time": 1}', "", "lists"),
         (b"PAR1 and no more", "", "damaged"),
         (f"user,item,time,by\na,b,{T},perhaps\n", "--agent by", "perhaps"),
+        (table(), "--where kind=buy", "The columns are: user_id, item_id, timestamp"),
+        (table(), "--where user_id=z", "leaves no row. That column holds: b, #7"),
+        (table(), "--by land", "The columns are: user_id"),
+        (f"item,time,n\na,{T},2.5\n", "--count n", "2.5"),
+        (f"item,time,n\na,{T},-2\n", "--count n", "-2"),
+        ("user,item,time\na,b,2024-03-04 12:00 XYZ\n", "", "--zone XYZ="),
     ],
 )
 def test_bad_input(cli, tmp_path, content, flags, words):
     (tmp_path / "log.csv").write_bytes(content.encode() if isinstance(content, str) else content)
     assert cli("audit", "log.csv", *flags.split()).refused("log.csv", words)
+
+
+def test_quotes_in_a_file_that_never_quotes(read):
+    rows = [("u1", '"Tall Tom" Reyes', T), ("u2", '"Open', T + 1), ("u1", '12" Mixes', T + 2)]
+    assert read("user\titem\ttime\n" + "".join(f"{u}\t{i}\t{t}\n" for u, i, t in rows), "log.tsv")[0] == rows
+    assert read(f'user\titem\ttime\nu\t"12"" a\tb"\t{T}\n', "log.tsv")[0] == [("u", '12" a\tb', T)]
+
+
+def test_two_stray_quotes_are_pointed_out(read):
+    _, reading = read(f'user,item,time\na,"b,{T}\nc,d,{T}\ne,f",{T}\n')
+    assert "near line 2" in reading["remarks"][0]
+
+
+def test_files_as_r_writes_them(read):
+    events, reading = read(f'"user","item","time"\n"a",NA,{T}\n"b","NA",{T}\n"c","x",NA\n')
+    assert (events, reading["rows_left_out"]) == ([("b", "NA", T)], {"no item": 1, "no readable time": 1})
+    numbered = f'"user" "item" "time"\n"1" "a" "x" {T}\n"2" "b" "y" {T}\n'
+    assert read(numbered)[0] == [("a", "x", T), ("b", "y", T)]
+    assert read(f"user,item,time,region\na,x,{T},NA\nb,x,{T},EU\n", where="region=NA")[0] == [("a", "x", T)]
+
+
+def test_each_row_has_its_own_zone(read):
+    hours = {
+        "2024-03-04 12:00:00 EST": 17,
+        "2024-03-04 12:00:00": 12,
+        "2024-03-04 12:00:00 CEST": 10,
+        "2024-03-04 1:00 PM PDT": 20,
+        "2024-03-04 09:00:00.25 +0200 CEST": 7,
+        "2024-03-04 09:00:00 +0800 CST": 1,
+        '"2024-03-04 09:00:00,250"': 9,
+        "2024-03-04T09:00:00+01:00[Europe/Paris]": 8,
+        "2024-03-04T09:00:00[Asia/Tokyo]": 0,
+        "2024-03-04T05:00:00": 5,
+        "2024-03-04T05:00:00Z[UTC]": 5,
+        "Mon Mar 04 12:00:00 PST 2024": 20,
+        "2024-03-04 12:30:00 IST": 7,
+    }
+    content = "user,item,time\n" + "".join(f"a,{at},{time}\n" for at, time in enumerate(hours))
+    events, _ = read(content, zone="IST=+05:30")
+    assert [(time - MARCH_4) / 3600 for *_, time in sorted(events, key=lambda e: int(e[1]))] == [
+        *hours.values()
+    ]
+    with pytest.raises(InputError, match=r"IST is ambiguous. Give --zone IST=\+05:30 \(India\)"):
+        read(content)
+
+
+def test_a_spreadsheets_day_numbers(read):
+    assert read("user,item,date\na,b,45355.125\n")[0] == [("a", "b", MARCH_4 + 3 * 3600)]
+    assert read("user;item;date\na;b;45355,125\n")[0] == [("a", "b", MARCH_4 + 3 * 3600)]
+    assert read("user,item,step\na,b,45355\n")[0] == [("a", "b", 45355)]
+
+
+def test_nested_json(read):
+    records = [
+        {"userId": user, "ts": time, "properties": {"product_id": item, "shop": {"a/b": user}}}
+        for user, item, time in EVENTS
+    ]
+    lines = "\n".join(map(json.dumps, records))
+    assert read(lines, "log.jsonl")[0] == EVENTS
+    assert (
+        read(lines, "log.jsonl", item="properties.product_id", where="properties.shop.a/b=b")[0] == EVENTS[1:]
+    )
+    assert read(json.dumps(records, indent=2), "log.json")[0] == EVENTS
+    assert read(json.dumps(records), "log.txt")[0] == EVENTS
+
+
+def test_a_line_past_the_limit(read):
+    with pytest.raises(InputError, match="limit of 16 MiB"):
+        read(JSON + json.dumps({"userId": "x" * 50_000_000}) + "\n" + JSON, "log.jsonl")
+
+
+def test_many_files_are_one_log(read, tmp_path):
+    for day, content in {10: "item,user\n101.0,c\n", 2: "user,item\nb,101\n", 3: "user,item\n"}.items():
+        (tmp_path / f"day-{day}.csv").write_text(content)
+    assert [event[:2] for event in read(None, "day-*.csv", time="none")[0]] == [("b", "101"), ("c", "101")]
+    (tmp_path / "day-4.csv").write_text("user,product\nb,101\n")
+    with pytest.raises(InputError, match=r"day-4\.csv: its item column is product"):
+        read(None, "day-*.csv", time="none")
+    rows = f"SELECT 'u' || i AS user, {{'id': i}} AS item, {T} AS time, i % 2 AS shop FROM range(4) t(i)"
+    duckdb.sql(rows).write_parquet(str(tmp_path / "parts"), partition_by=["shop"])
+    (tmp_path / "parts" / "_SUCCESS").touch()
+    assert len(read(None, "parts")[0]) == 4
+    assert read(None, "parts", where={"shop": 1})[0] == [("u1", "1", T), ("u3", "3", T)]
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+def test_tables_in_memory(library):
+    module = pytest.importorskip(library)
+    columns = {"user": ["a", "b", "c"], "item": [1.0, None, 2.0], "time": [T, T, T + 1], "paid": [True] * 3}
+    frame = module.table(columns) if library == "pyarrow" else module.DataFrame(columns)
+    with open_log(
+        frame.set_index("time") if library == "pandas" else frame, {"where": {"paid": True}}
+    ) as log:
+        assert log.database.run("SELECT who, what FROM events") == [("a", "1"), ("c", "2")]
+
+
+def test_a_filter_is_never_sql(read):
+    content = f"user,item,time,\"k'); --\"\na,x,{T},buy\nb,x,{T},' OR ''='\nc,x,{T},view\n"
+    assert read(content, where="k'); --=' OR ''='")[0] == [("b", "x", T)]
+    events, reading = read(content, where=["4=buy", "4=view", "user!=c"])
+    assert (events, reading["rows_left_out"]) == ([("a", "x", T)], {"not kept by --where": 2})
+
+
+LISTINGS = {
+    "a row number first": "id,item_id,title\n1,3,Comb\n2,2,Brush\n3,7,Mirror\n",
+    "an unknown name": "code,title\n3,Comb\n2,Brush\n7,Mirror\n",
+    "a number in the header": "item,title,2023 sales\n7,Mirror,1\n3,Comb,5\n2,Brush,6\nTotal,,12\n",
+    "two header rows": "Product,,Sales\nArtikel,Titel,EUR\n7,Mirror,1\n3,Comb,5\n2,Brush,6\n",
+    "no header": "7::Mirror\n3::Comb\n2::Brush\n",
+    "written as floats": '[{"title": "Comb", "k": 3.0}, {"title": "Brush", "k": 2.0}, {"title": "Mirror", "k": 7.0}]',
+}
+
+
+@pytest.mark.parametrize("name", LISTINGS)
+def test_the_id_of_an_item_is_found_by_its_values(tmp_path, name):
+    (tmp_path / "log.jsonl").write_text(
+        "".join(f'{{"title": "Fine", "parent_asin": {item}, "user_id": "u", "ts": {T}}}\n' for item in (2, 3))
+    )
+    (tmp_path / "items.txt").write_text(LISTINGS[name])
+    with open_log(tmp_path / "log.jsonl", {}) as log:
+        listing = store_items(log.database, tmp_path / "items.txt", None)
+        items = log.database.column("SELECT what FROM listed")
+        assert listing.titles(log.database, items) == {"3": "Comb", "2": "Brush", "7": "Mirror"}
+
+
+def test_memory_grows_as_far_as_the_machine_has_it(monkeypatch):
+    monkeypatch.setattr("jaxbias.recsys.logs.database.USUAL_MEMORY", 10**7)
+    hungry = "SELECT len(list(i)) FROM range(4000000) t(i)"
+    with scratch_database() as database:
+        assert database.row(hungry) == (4_000_000,)
+    with pytest.raises(InputError, match=r"^out of memory(?!.*TMPDIR)"), scratch_database() as database:
+        database.most_memory = 10**7
+        database.run(hungry)

@@ -8,6 +8,7 @@ from jaxbias.cli import log_options, options
 from jaxbias.cli.terminal import terminal
 
 
+@log_options.reads_a_log
 def command(
     log: log_options.Log = "synthetic",
     items: log_options.Items = None,
@@ -26,13 +27,8 @@ def command(
     rounds: Annotated[int, typer.Option(metavar="N", help="Of retraining.")] = 6,
     seeds: Annotated[int, typer.Option(metavar="N", help="Runs of each arm.")] = 3,
     repeats: log_options.Repeats = False,
-    user: log_options.User = None,
-    item: log_options.Item = None,
-    time: log_options.Time = None,
-    separator: log_options.Separator = None,
-    encoding: log_options.Encoding = None,
-    date_order: log_options.DateOrder = None,
-    first_line: log_options.FirstLine = None,
+    *,
+    reading: log_options.Reading,
     seed: options.Seed = 0,
     json: options.Json = False,
     out: options.Out = None,
@@ -55,13 +51,7 @@ def command(
             repeats=repeats,
             seed=seed,
             progress=screen.progress,
-            user=user,
-            item=item,
-            time=time,
-            separator=separator,
-            encoding=encoding,
-            date_order=date_order,
-            first_line=first_line,
+            **reading,
         )
         screen.summary(outcome._page())
         screen.finish(outcome)

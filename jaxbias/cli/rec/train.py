@@ -8,6 +8,7 @@ from jaxbias.cli import hosts, log_options, options
 from jaxbias.cli.terminal import terminal
 
 
+@log_options.reads_a_log
 def command(
     log: log_options.Log,
     items: log_options.Items = None,
@@ -18,13 +19,8 @@ def command(
     layers: Annotated[int, typer.Option(metavar="N", help="In the encoder, and in the decoder.")] = 1,
     history: Annotated[int, typer.Option(metavar="N", help="Events that the model sees.")] = 32,
     repeats: log_options.Repeats = False,
-    user: log_options.User = None,
-    item: log_options.Item = None,
-    time: log_options.Time = None,
-    separator: log_options.Separator = None,
-    encoding: log_options.Encoding = None,
-    date_order: log_options.DateOrder = None,
-    first_line: log_options.FirstLine = None,
+    *,
+    reading: log_options.Reading,
     seed: options.Seed = 0,
     json: options.Json = False,
     out: options.Out = None,
@@ -54,13 +50,7 @@ def command(
             checkpoint=folder,
             resume=resume,
             progress=screen.progress,
-            user=user,
-            item=item,
-            time=time,
-            separator=separator,
-            encoding=encoding,
-            date_order=date_order,
-            first_line=first_line,
+            **reading,
         )
         screen.summary(outcome._page())
         screen.say(f"Model: {folder}")

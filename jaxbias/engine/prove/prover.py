@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 from typing import Any
 
-import jax
 import numpy as np
 
 from jaxbias.engine.claims.claim import Claim
@@ -22,6 +21,7 @@ from jaxbias.engine.verify.checking import check
 from jaxbias.engine.verify.pinning import isolate
 from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.errors import InputError
+from jaxbias.runtime.devices import on_the_host
 from jaxbias.runtime.settings import Progress, Settings, no_progress
 
 BITS = 128
@@ -41,8 +41,7 @@ class Prover:
         """Without `search`, only the proof itself can find a counterexample."""
         if why := reasons.out_of_scope(self.claim):
             return ProofResult(claim=self.claim, verdict="inconclusive", reason=why)
-        # Every machine has a CPU, and so float64.
-        with jax.default_device(jax.local_devices(backend="cpu")[0]):
+        with on_the_host():
             result = (self._on_the_grid() if search else None) or self._by_proof(progress)
             if search and result.verdict == "inconclusive":
                 result = self._by_descent() or result

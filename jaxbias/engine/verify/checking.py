@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 
-import jax
-
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.evaluation.evaluator import Evaluator
 from jaxbias.engine.verify.pinning import isolate
 from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.engine.verify.verifier import Verifier
+from jaxbias.runtime.devices import on_the_host
 from jaxbias.runtime.journal import Journal
 from jaxbias.runtime.settings import Progress, Settings, no_progress
 from jaxbias.runtime.wording import format_point
@@ -37,8 +36,7 @@ def _confirmed_in_float64(result: ClaimResult, settings: Settings) -> ClaimResul
     if point is None or not (result.worst or result.through) or result.confirmed:
         return result
     alone = result.claim.narrowed(isolate(result.claim, point, result.witness))
-    # Every machine has a CPU, and so float64.
-    with jax.default_device(jax.local_devices(backend="cpu")[0]):
+    with on_the_host():
         second = check(alone, replace(settings, precision="float64"))
     if second.verdict == result.verdict:
         return result

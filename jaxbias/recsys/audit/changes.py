@@ -6,9 +6,12 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import rel_entr, stdtr, stdtrit
 
+from jaxbias.recsys.groups import LEAST_GROUPS
+
 LEAST_EVENTS = 100
-LEAST_GROUPS = 16
 FLIPS_AT_ONCE = 4096
+MOST_FLIPS = 2**21
+SHUFFLED_ITEMS = 200_000
 
 
 @dataclass(frozen=True)
@@ -43,13 +46,27 @@ class Drift:
 
     def p_value(self, random: np.random.Generator, *, resolution: float) -> float:
         """By turning each group's change round at random (a wild bootstrap), until the answer is clear."""
+        if (bound := self._bound()) < resolution / 10:
+            return bound
         observed, flips, reached = self.agreement.sum(), 0, 0
         slack = 1e-9 * np.abs(self.agreement).sum()
-        while reached < 50 and flips < 10 / resolution:
-            signs = random.integers(2, size=(FLIPS_AT_ONCE, len(self.agreement))) * 2.0 - 1
+        while reached < 50 and flips < min(10 / resolution, MOST_FLIPS):
+            signs = random.integers(2, size=(min(FLIPS_AT_ONCE, flips + 256), len(self.agreement))) * 2.0 - 1
             reached += int(np.sum(np.einsum("fg,fg->f", signs @ self.agreement, signs) >= observed - slack))
-            flips += FLIPS_AT_ONCE
-        return (reached + 1) / (flips + 1)
+            flips += len(signs)
+        return min(bound, (reached + 1) / (flips + 1))
+
+    def _bound(self) -> float:
+        """Chernoff's, for all possible flips. Random signs have a smaller moment function than normal draws."""
+        spectrum = np.linalg.eigvalsh(self.agreement)
+        if not (width := spectrum[-1] - spectrum[0]) > 0:
+            return 1.0
+        # Adding to the diagonal changes every flip alike, and makes the form positive, as the comparison needs.
+        observed, spectrum = self.agreement.sum() - len(spectrum) * spectrum[0], spectrum - spectrum[0]
+        rates = (1 - np.geomspace(1e-3, 1, 60)) / (2 * width)
+        return float(
+            np.exp(np.min(-rates * observed - np.log1p(-2 * np.outer(rates, spectrum)).sum(axis=1) / 2))
+        )
 
 
 def is_testable(counts: csr_array) -> bool:
@@ -57,10 +74,22 @@ def is_testable(counts: csr_array) -> bool:
     return bool(sizes.sum() >= LEAST_EVENTS and np.count_nonzero(sizes) >= LEAST_GROUPS)
 
 
+def narrowed(before: csr_array, after: csr_array) -> tuple[np.ndarray, csr_array, csr_array]:
+    """The items that either period has, and both periods over those alone."""
+    is_used = np.zeros(before.shape[1], bool)
+    is_used[before.indices] = is_used[after.indices] = True
+    items, places = np.flatnonzero(is_used), np.cumsum(is_used, dtype=np.int32) - 1
+    first, second = (
+        csr_array((counts.data, places[counts.indices], counts.indptr), (counts.shape[0], len(items)))
+        for counts in (before, after)
+    )
+    return items, first, second
+
+
 def rise(before: csr_array, after: csr_array) -> Rise:
     """The chance that events of two groups are of one item, with a jackknife over groups."""
     (first, first_without, first_count), (second, second_without, second_count) = map(
-        _collision_chance, (before, after)
+        collision_chance, (before, after)
     )
     active = before.sum(axis=1) + after.sum(axis=1) > 0
     ratios = np.log(second_without / first_without)[active]
@@ -83,11 +112,13 @@ def drift(before: csr_array, after: csr_array) -> Drift:
     return Drift(agreement)
 
 
-def divergence(before: np.ndarray, after: np.ndarray, random: np.random.Generator) -> tuple[float, float]:
+def divergence(
+    before: np.ndarray, after: np.ndarray, random: np.random.Generator, draws: int = SHUFFLED_ITEMS
+) -> tuple[float, float]:
     """The Jensen–Shannon divergence in bits, and what is left of it when the events are shuffled."""
     pooled = (before + after).astype(np.int64)
     pooled, before = pooled[pooled > 0], before[pooled > 0]
-    shuffles = int(np.clip(200_000 // len(pooled), 2, 32))
+    shuffles = int(np.clip(draws // len(pooled), 2, 32))
     # Each event changes sides on its own, which keeps the periods' sizes on average, at any size of log.
     dealt = random.binomial(pooled, before.sum() / pooled.sum(), (shuffles, len(pooled)))
     dealt = dealt[(dealt.sum(axis=1) > 0) & (dealt.sum(axis=1) < pooled.sum())]
@@ -100,7 +131,7 @@ def _jensen_shannon(first: np.ndarray, second: np.ndarray) -> float:
     return float(rel_entr(shares, shares.mean(axis=0)).sum() / 2 / np.log(2))
 
 
-def _collision_chance(counts: csr_array) -> tuple[float, np.ndarray, float]:
+def collision_chance(counts: csr_array) -> tuple[float, np.ndarray, float]:
     """Over all pairs of groups; without each group in turn; and the collisions, with one added so that none is 0."""
     sizes = counts.sum(axis=1)
     collisions = counts @ counts.sum(axis=0) - (counts * counts).sum(axis=1)

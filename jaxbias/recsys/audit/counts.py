@@ -1,38 +1,39 @@
-"""A log's events, counted by window, item and group of users. Only one window is in memory at a time."""
+"""A log's events, counted by window, segment, group of users and item. Only one window is in memory at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from jaxbias.errors import InputError
-from jaxbias.recsys.audit.windows import Windows
-from jaxbias.recsys.logs.database import Database
+from jaxbias.recsys.groups import GROUPS, LEAST_USERS, dealt
 from jaxbias.recsys.logs.log import Log
+from jaxbias.recsys.logs.segments import number_segments
 
-GROUPS = 64
-LEAST_USERS = 24
 MAX_ITEMS = 20_000_000
 
 
 class Counts:
-    """Users are dealt into groups at random. Groups are independent, where one user's events are not."""
+    """Fills the table `coded`. There `part` is a user's group in this log, and `stable` that in any log."""
 
-    def __init__(self, log: Log, windows: Windows, *, seed: int, has_listing: bool) -> None:
-        self._database = database = log.database
-        self._beside = Database(database.connection.cursor(), database.folder)
+    def __init__(self, log: Log, start: str, *, seed: int, has_listing: bool) -> None:
+        """`start` is the SQL for the start of an event's window."""
+        self.database = database = log.database
+        self._beside, self._random = database.beside(), np.random.default_rng(seed)
+        self.has_users, self._has_totals = log.has("user"), log.has("count")
         database.run(
             "CREATE TABLE items AS SELECT what, (row_number() OVER (ORDER BY first) - 1)::INT AS item "
             "FROM (SELECT what, min(line) AS first FROM events GROUP BY 1)"
         )
         database.run(
-            """CREATE TABLE users AS
-               SELECT who, (row_number() OVER (ORDER BY md5_number(? || first::VARCHAR)) - 1)::INT AS person
-               FROM (SELECT who, min(line) AS first FROM events GROUP BY 1)""",
+            f"""CREATE TABLE users AS
+                SELECT who, (row_number() OVER (ORDER BY md5_number(? || first::VARCHAR)) - 1)::INT AS person,
+                       (md5_number_lower(who) % {GROUPS})::TINYINT AS stable
+                FROM (SELECT who, min(line) AS first FROM events GROUP BY 1)""",
             f"{seed}:",
         )
-        self.users, self.used_items = database.row(
+        users, self.used_items = database.row(
             "SELECT (SELECT count(*) FROM users), (SELECT count(*) FROM items)"
         )
         unused = (
@@ -45,33 +46,69 @@ class Counts:
             raise InputError(
                 f"{self.items:,} items are past the limit of {MAX_ITEMS:,}. Is the item column right?"
             )
-        self.by_user = self.users >= LEAST_USERS
+        self.by_user: bool = users >= LEAST_USERS
+        self.segments = number_segments(log)
+        self._width, self._part = self.items, "part"
         group = f"{'person' if self.by_user else f'md5_number_lower({seed} || chr(58) || line)'} % {GROUPS}"
         database.run(
             f"""SET preserve_insertion_order = false;
-                CREATE TABLE coded AS SELECT {windows.sql} AS start, person, item, ({group})::TINYINT AS part, by_agent
-                FROM events JOIN items USING (what) JOIN users USING (who)"""
+                CREATE TABLE coded AS SELECT {start} AS start, person, item, ({group})::TINYINT AS part, stable,
+                    by_agent, weight, {"place" if self.segments else "0::SMALLINT"} AS place
+                FROM events JOIN items USING (what) JOIN users USING (who)
+                {"JOIN segments USING (segment)" if self.segments else ""}"""
         )
-        self.starts: list[int] = [
-            start for (start,) in database.run("SELECT DISTINCT start FROM coded ORDER BY 1")
-        ]
+        self.starts: list[int] = database.column("SELECT DISTINCT start FROM coded ORDER BY 1")
+
+    def add_earlier(self, stored: str, *, by_user: bool) -> list[int]:
+        """Number the items and segments of stored counts too, fill the table `earlier`, and give its windows."""
+        self.database.run(
+            f"""INSERT INTO items SELECT what, {self.items} + row_number() OVER (ORDER BY what) - 1
+                    FROM (SELECT DISTINCT what FROM {stored}) ANTI JOIN items USING (what);
+                INSERT INTO segments SELECT segment, {len(self.segments)} + row_number() OVER (ORDER BY segment) - 1
+                    FROM (SELECT DISTINCT segment FROM {stored} WHERE segment IS NOT NULL)
+                    ANTI JOIN segments USING (segment);
+                CREATE TABLE earlier AS SELECT start, item, part AS stable, events AS weight,
+                    coalesce(place, 0) AS place
+                    FROM {stored} JOIN items USING (what) LEFT JOIN segments USING (segment)"""
+        )
+        self.segments = self.database.column("SELECT segment FROM segments ORDER BY place")
+        self._width = max(self.items, self.database.row("SELECT max(item) + 1 FROM items")[0])
+        self._part, self.by_user, self._has_totals = "stable", by_user, True
+        return self.database.column("SELECT DISTINCT start FROM earlier ORDER BY 1")
 
     def total(self, *, organic_only: bool = False) -> np.ndarray:
-        found = self._database.arrays(
-            "SELECT item, count(*) AS events FROM coded WHERE NOT (by_agent AND ?) GROUP BY 1", organic_only
+        found = self.database.arrays(
+            "SELECT item, sum(weight)::DOUBLE AS events FROM coded WHERE NOT (by_agent AND ?) GROUP BY 1",
+            organic_only,
         )
         return np.bincount(found["item"], found["events"], self.items).astype(float)
 
-    def windows(self) -> Iterator[csr_array]:
-        """Each window's counts, by group and item."""
-        for start in self.starts:
-            found = self._database.arrays(
-                "SELECT part, item, count(*)::INT AS events FROM coded WHERE start = ? GROUP BY ALL", start
+    def segment_events(self) -> np.ndarray:
+        found = self.database.arrays("SELECT place, sum(weight)::DOUBLE AS events FROM coded GROUP BY 1")
+        return np.bincount(found["place"], found["events"], len(self.segments))
+
+    def by_segment(self) -> Iterator[np.ndarray]:
+        found = self.database.arrays(
+            f"SELECT place, item, sum(weight::DOUBLE) AS events FROM coded WHERE {bool(self.segments)} GROUP BY ALL"
+        )
+        table = csr_array(
+            (found["events"], (found["place"], found["item"])), (len(self.segments), self.items)
+        )
+        return (table[[at]].toarray()[0] for at in range(len(self.segments)))
+
+    def window(self, start: int, table: str = "coded") -> list[csr_array]:
+        """Counts by group and item: of all events, and then of each segment."""
+        return self._grouped(f"{table} WHERE start = {start}", len(self.segments))
+
+    def by_maker(self, by_agent: bool) -> csr_array:
+        return self._grouped(f"coded WHERE by_agent = {by_agent}", 0)[0][:, : self.items]
+
+    def names(self, items: Iterable[int]) -> dict[int, str]:
+        return dict(
+            self.database.run(
+                "SELECT item, what FROM items WHERE item IN (SELECT unnest(?::INT[]))", list(items)
             )
-            yield csr_array(
-                (found["events"].astype(float), (found["part"].astype(np.int32), found["item"])),
-                (GROUPS, self.items),
-            )
+        )
 
     def by_users(self, start: int | None = None) -> dict[str, Any]:
         """Users' own concentration, averaged over those with two events or more. It may run on another thread."""
@@ -79,7 +116,7 @@ class Counts:
             f"""SELECT count(*), fsum(squares / (events * events)) FILTER (events > 1) / count(*) FILTER (events > 1),
                     favg((squares - events) / (events * (events - 1))) FILTER (events > 1), sum(made) / sum(events)
                 FROM (SELECT sum(uses) AS events, sum(uses * uses) AS squares, sum(made) AS made
-                      FROM (SELECT person, count(*)::DOUBLE AS uses, count(nullif(by_agent, false))::DOUBLE AS made
+                      FROM (SELECT person, sum(weight::DOUBLE) AS uses, sum(weight::DOUBLE * by_agent::INT) AS made
                             FROM coded {"" if start is None else f"WHERE start = {start}"}
                             GROUP BY person, item)
                       GROUP BY person)"""
@@ -89,4 +126,18 @@ class Counts:
             name: value and float(f"{value:.12g}")
             for name, value in {"user_hhi": plain, "user_unbiased_hhi": unbiased}.items()
         }
-        return {"users": users, **own, "agent_share": agent_share}
+        figures = {"users": users, **own}
+        return (figures if self.has_users else dict.fromkeys(figures)) | {"agent_share": agent_share}
+
+    def _grouped(self, rows: str, segments: int) -> list[csr_array]:
+        found = self.database.arrays(
+            f"SELECT {'place' if segments else '0'}::INT * {GROUPS} + {self._part} AS row, item, "
+            f"sum(weight::DOUBLE) AS events FROM {rows} GROUP BY ALL"
+        )
+        row, item, events = found["row"].astype(np.int32), found["item"], found["events"]
+        stacked = csr_array((events, (row, item)), (GROUPS * max(segments, 1), self._width))
+        each = [stacked[at * GROUPS : (at + 1) * GROUPS] for at in range(segments)]
+        whole = csr_array((events, (row % GROUPS, item)), (GROUPS, self._width)) if segments else stacked
+        if self._has_totals and not self.by_user:
+            return [dealt(counts.sum(axis=0), self._random) for counts in (whole, *each)]
+        return [whole, *each]

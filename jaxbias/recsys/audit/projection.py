@@ -11,6 +11,7 @@ from jax import Array
 from scipy.optimize import brentq
 
 from jaxbias import mechanisms, theory
+from jaxbias.runtime.devices import on_the_host
 
 ROUNDS = 50
 _ALMOST_ALL = 1 - 1e-9  # a share of 1 would need endless synthetic events beside the organic ones
@@ -20,7 +21,7 @@ _SHARES = np.concatenate([np.linspace(0, 0.99, 100), 1 - np.geomspace(1e-2, 1e-9
 def project(
     organic_counts: np.ndarray, *, events: float, share: float, tolerance: float, temperature: float
 ) -> dict[str, Any]:
-    with jax.enable_x64(True):
+    with jax.enable_x64(True), on_the_host():
         organic = float(mechanisms.unbiased_hhi(organic_counts))
         rounds = np.arange(ROUNDS + 1)
 

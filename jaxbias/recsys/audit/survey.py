@@ -1,81 +1,59 @@
 """The audit's figures, over the whole log and for each window."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
-from jaxbias.recsys.audit.alerts import Watch
-from jaxbias.recsys.audit.counts import Counts
+from jaxbias.recsys.audit.changes import divergence
 from jaxbias.recsys.concentration import concentration, head_items
-from jaxbias.runtime.settings import Progress
 
 
-def survey(
-    counts: Counts,
-    total: np.ndarray,
-    labels: Sequence[str],
-    watch: Watch,
-    progress: Callable[[str, float], None],
-) -> dict[str, Any]:
-    head = head_items(total)
-    # DuckDB works out the users' figures while NumPy compares the windows.
-    pool = ThreadPoolExecutor(1)
-    try:
-        by_users = pool.map(counts.by_users, [None, *counts.starts])
-        windows = _windows(counts, head, watch, lambda done: progress("comparing windows", 0.7 * done))
-        progress("comparing longer periods", 0.7)
-        checks = watch.checks()
-        progress("users' own concentration", 0.9)
-        whole, *each = by_users
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return {
-        "events": int(total.sum()),
-        "items": counts.items,
-        "unused_items": counts.items - counts.used_items,
-        **whole,
-        **concentration(total, head),
-        **_vanished(total, watch),
-        "alerts": [check for check in checks if check["alert"]],
-        "checks": checks,
-        "unchecked": watch.unchecked,
-        "null": "users" if counts.by_user else "events",
-        "windows": [
-            {"start": label, **own, **window}
-            for label, own, window in zip(labels, each, windows, strict=True)
-        ],
-    }
+class Survey:
+    """Is shown each window's events by item, in order."""
 
+    def __init__(self, total: np.ndarray, windows: int, seed: int) -> None:
+        self._total, self._head, self._count = total, head_items(total), windows
+        self._random = np.random.default_rng(seed)
+        self._last_seen = np.full(len(total), -1)
+        self._windows: list[dict[str, Any]] = []
+        self._so_far, self._latest = np.zeros(len(total)), np.zeros(len(total))
+        self._first_half: np.ndarray | None = None
 
-def _windows(counts: Counts, head: np.ndarray, watch: Watch, progress: Progress) -> list[dict[str, Any]]:
-    last_seen = np.full(counts.items, -1)
-    windows: list[dict[str, Any]] = []
-    for at, grouped in enumerate(counts.windows()):
-        progress(at / len(counts.starts))
-        used = grouped.sum(axis=0)
-        last_seen[used > 0] = at
-        divergence, shuffled = watch.add(grouped) or (None, None)
-        windows.append(
+    def add(self, used: np.ndarray) -> None:
+        at = len(self._windows)
+        observed, shuffled = divergence(self._latest, used, self._random) if at else (None, None)
+        is_past_half = at == self._count - 1 or self._so_far.sum() + used.sum() / 2 >= self._total.sum() / 2
+        if at and is_past_half and self._first_half is None:
+            self._first_half = self._so_far
+        self._so_far, self._latest = self._so_far + used, used
+        self._last_seen[used > 0] = at
+        self._windows.append(
             {
                 "events": int(used.sum()),
                 "items": np.count_nonzero(used),
-                **concentration(used, head),
-                "jensen_shannon": divergence,
+                **concentration(used, self._head),
+                "jensen_shannon": observed,
                 "jensen_shannon_shuffled": shuffled,
             }
         )
-    gone = np.bincount(last_seen[last_seen >= 0] + 1, minlength=len(windows))
-    return [window | {"vanished": count} for window, count in zip(windows, gone, strict=False)]
 
+    def whole(self) -> dict[str, Any]:
+        return {
+            "events": int(self._total.sum()),
+            **concentration(self._total, self._head),
+            **self._vanished(),
+        }
 
-def _vanished(total: np.ndarray, watch: Watch) -> dict[str, Any]:
-    """Items of the first half that the second lacks, and how many would if events fell in either at random."""
-    if watch.first_half is None:
-        return {"vanished": None, "vanished_by_chance": None}
-    early, used = watch.first_half.sum(axis=0), total > 0
-    return {
-        "vanished": int(np.sum(early[used] == total[used])),
-        "vanished_by_chance": float(np.sum((early.sum() / total.sum()) ** total[used])),
-    }
+    def windows(self) -> list[dict[str, Any]]:
+        gone = np.bincount(self._last_seen[self._last_seen >= 0] + 1, minlength=self._count)
+        return [window | {"vanished": count} for window, count in zip(self._windows, gone, strict=False)]
+
+    def _vanished(self) -> dict[str, Any]:
+        """Items of the first half that the second lacks, and how many would if events fell in either at random."""
+        if self._first_half is None:
+            return {"vanished": None, "vanished_by_chance": None}
+        early, total, used = self._first_half, self._total, self._total > 0
+        return {
+            "vanished": int(np.sum(early[used] == total[used])),
+            "vanished_by_chance": float(np.sum((early.sum() / total.sum()) ** total[used])),
+        }

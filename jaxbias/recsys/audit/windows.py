@@ -15,6 +15,8 @@ MAX_WINDOWS = 2000
 @dataclass(frozen=True)
 class Windows:
     name: str
+    unit: str | float
+    """As `--window` takes it."""
     sql: str
     """The start of the window that holds `moment`."""
 
@@ -25,9 +27,12 @@ def choose_windows(log: Log, window: str | float | None) -> Windows:
         return next(
             (windows for windows in _choices(log) if _count(log, windows) <= USUAL_WINDOWS), _calendar("year")
         )
-    if log.clock.is_calendar and window not in UNIT_HOURS:
+    if log.clock.is_calendar and window in UNIT_HOURS:
+        windows = _calendar(str(window))
+    elif log.clock.unit:
+        windows = _plain(_length(window), log.clock.unit)
+    else:
         raise InputError(f"the window must be one of {', '.join(UNIT_HOURS)}, not {window}")
-    windows = _calendar(str(window)) if log.clock.is_calendar else _plain(_length(window))
     if (count := _count(log, windows)) > MAX_WINDOWS:
         raise InputError(
             f"that makes {count:,} windows, past the limit of {MAX_WINDOWS:,}. Give a longer --window"
@@ -55,12 +60,14 @@ def _count(log: Log, windows: Windows) -> int:
 
 
 def _calendar(unit: str) -> Windows:
-    return Windows(unit, f"epoch_us(date_trunc('{unit}', make_timestamp(moment // 1000))) * 1000")
+    return Windows(unit, unit, f"epoch_us(date_trunc('{unit}', make_timestamp(moment // 1000))) * 1000")
 
 
-def _plain(length: float) -> Windows:
-    ticks = round(length * SECOND)
-    return Windows(f"span of {length:g}", f"(moment // {ticks} - (moment % {ticks} < 0)::INT) * {ticks}")
+def _plain(length: float, unit: int = SECOND) -> Windows:
+    ticks = round(length * unit)
+    return Windows(
+        f"span of {length:g}", length, f"(moment // {ticks} - (moment % {ticks} < 0)::INT) * {ticks}"
+    )
 
 
 def _length(window: str | float) -> float:

@@ -1,7 +1,9 @@
-"""Finding a log's header, and its user, item, time and agent columns."""
+"""Finding a table's header, and which column has each role."""
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from jaxbias.errors import InputError, suggest
 from jaxbias.recsys.logs.delimited import Layout
@@ -17,7 +19,8 @@ _TIERS = {
     ],
     "item": [
         "item iid i product movie article song track video book game news content business venue sku asin isbn",
-        "parentasin stockcode artist title",
+        "parentasin stockcode",
+        "artist title",
     ],
     "time": [
         "timestamp ts t datetime eventtime unixtime epoch unixreviewtime",
@@ -25,82 +28,115 @@ _TIERS = {
         "day week round step",
     ],
     "agent": ["agent isagent isbot agentmade byagent synthetic issynthetic"],
+    "rank": ["rank position pos ranking slot"],
+    "score": ["score prediction rating probability relevance"],
 }
 AGENT_MARKS = ("1", "1.0", "true", "t", "yes", "y", "agent", "bot", "synthetic")
 ORGANIC_MARKS = ("", "0", "0.0", "false", "f", "no", "n", "organic", "human")
+_WITHOUT = {
+    "time": f", or --time {NONE} for the order of the rows",
+    "user": ". Rows that are totals need no user, and take --count",
+}
 _DATE = re.compile(
     r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}\b|\d{4}-\d\d-\d\dT|(\d{1,2}[ -])?[A-Za-z]{3,9}[ -](\d{1,2}, )?\d{4}\b"
 )
 _EPOCH = re.compile(r"[1-9]\d{8,18}(\.\d*)?$")
 
 
+def plain_name(name: str) -> str:
+    """`userId`, `User ID` and RecBole's `user_id:token` are alike."""
+    return re.sub(r":(token|float)(_seq)?$|\(.*\)|[\W_]", "", name.lower())
+
+
 def named_columns(names: Sequence[str], role: str) -> list[int]:
-    """The columns whose names fit a role best. `userId`, `User ID` and RecBole's `user_id:token` are alike."""
-    words = [re.sub(r":(token|float)(_seq)?$|\(.*\)|[\W_]", "", name.lower()) for name in names]
-    for tier in _TIERS[role]:
-        for endings in (["id"], ["", "s", "ms", "utc"]):
-            known = {word + ending for word in tier.split() for ending in endings}
-            if found := [at for at, word in enumerate(words) if word in known]:
-                return found
+    """The columns whose names fit a role best. One inside an object counts only if none outside does."""
+    parents = {name.rpartition(".")[0] for name in names} - {""}
+    leaves = ["" if name in parents else name for name in names]
+    outer = ["" if name.rpartition(".")[0] in parents & set(names) else name for name in leaves]
+    for spelt in (outer, leaves, [name.rpartition(".")[2] for name in leaves]):
+        words = list(map(plain_name, spelt))
+        for tier in _TIERS[role]:
+            for endings in (["id"], ["", "s", "ms", "utc"]):
+                known = {word + ending for word in tier.split() for ending in endings}
+                if found := [at for at, word in enumerate(words) if word in known]:
+                    return found
     return []
 
 
-def find_start(layout: Layout, chosen: Mapping[str, str | None], first_line: int | None) -> tuple[int, bool]:
-    """The row at which a log starts, and whether it is a header."""
-    if first_line is not None:
-        above = [
-            at for at, row in enumerate(layout.rows) if any(row) and layout.first_lines[at] < first_line - 1
-        ]
-        if first_line > layout.first_lines[-1]:
-            raise InputError(f"--first-line must be at most {layout.first_lines[-1]:,} here")
-        return (above[-1], True) if above else (0, False)
-    rows = layout.rows[:MAX_TITLE_ROWS]
-    for at, row in enumerate(rows):
-        if any(map(_is_time, row)):
-            continue
-        named = [
-            (chosen[role] in row and not str(chosen[role]).isdigit()) or named_columns(row, role)
-            for role in ("user", "item", "time")
-        ]
-        if sum(map(bool, named)) >= 2:
-            return at, True
-    filled = [sum(map(bool, row)) for row in rows]
-    least = min(3, max(filled, default=0))
-    if least < 2:
-        raise InputError("no usable rows: none has two cells. If its separator is unusual, give --separator")
-    first = next(at for at, count in enumerate(filled) if count >= least)
-    # Names that we do not know: no digit in this row, and one in the next.
-    digits = [any(cell[:1].isdigit() for cell in row) for row in rows[first : first + 2]]
-    return first, digits == [False, True]
+@dataclass(frozen=True)
+class Wanted:
+    """The columns to read."""
 
+    chosen: Mapping[str, str | None]
+    """The name that was given for each role, if any."""
+    required: Sequence[str]
+    optional: Sequence[str] = ()
+    """Taken if a column has a fitting name."""
+    categories: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """Further columns, each with the flag that named it and that name."""
 
-def find_columns(table: Table, chosen: Mapping[str, str | None]) -> dict[str, int]:
-    """The column of each role. Time and agent may have none."""
-    found = {role: _given(table, role, name) for role, name in chosen.items() if name not in (None, NONE)}
-    for role in ("time", "user", "item"):
-        if role not in found and (role, chosen[role]) != ("time", NONE):
-            free = [at for at in range(len(table.cells)) if at not in found.values()]
-            found[role] = _only(table, role, _candidates(table, role, free))
-    if chosen["agent"] is None:
-        for at in named_columns(table.names or [], "agent"):
-            if all(row[at].lower() in AGENT_MARKS + ORGANIC_MARKS for row in table.sample):
-                found.setdefault("agent", at)
-    for role in ("user", "item"):
-        if (
-            not table.delimited
-            and any(
-                row[found[role]].startswith(("[", "{")) and row[found[role]].endswith(("]", "}"))
-                for row in table.sample[:1]
-            )
-            and chosen[role] is None
-        ):
+    @classmethod
+    def of_a_log(cls, given: Mapping[str, Any], categories: Mapping[str, tuple[str, str]]) -> "Wanted":
+        chosen = {role: None if name is None else str(name) for role, name in given.items()}
+        # Totals need no user.
+        optional = ["user"] if chosen["count"] not in (None, NONE) and chosen["user"] is None else []
+        required = [role for role in ("time", "user") if chosen[role] != NONE and role not in optional]
+        return cls(chosen, [*required, "item"], optional, categories)
+
+    def find_start(self, layout: Layout, first_line: int | None) -> tuple[int, bool]:
+        """The row at which the table starts, and whether it is a header."""
+        if first_line is not None:
+            above = [
+                at
+                for at, row in enumerate(layout.rows)
+                if any(row) and layout.first_lines[at] < first_line - 1
+            ]
+            if first_line > layout.first_lines[-1]:
+                raise InputError(f"--first-line must be at most {layout.first_lines[-1]:,} here")
+            return (above[-1], True) if above else (0, False)
+        rows = layout.rows[:MAX_TITLE_ROWS]
+        for at, row in enumerate(rows):
+            named = [
+                (name in row and not str(name).isdigit()) or (role in _TIERS and named_columns(row, role))
+                for role, name in self.chosen.items()
+                if role != "agent"
+            ]
+            if sum(map(bool, named)) >= 2 and not any(map(_is_time, row)):
+                return at, True
+        filled = [sum(map(bool, row)) for row in rows]
+        least = min(3, max(filled, default=0))
+        if least < 2:
             raise InputError(
-                f"{label(table, found[role])} holds lists or objects, and each row must be one event. "
-                f"If they are IDs, give --{role}"
+                "no usable rows: none has two cells. If its separator is unusual, give --separator"
             )
-    if len(set(found.values())) < len(found):
-        raise InputError("one column cannot have two roles. Give --user, --item and --time different columns")
-    return {role: found[role] for role in _TIERS if role in found}
+        first = next(at for at, count in enumerate(filled) if count >= least)
+        # Names that we do not know: no digit in this row, and one in the next.
+        digits = [any(cell[:1].isdigit() for cell in row) for row in rows[first : first + 2]]
+        return first, digits == [False, True]
+
+    def find(self, table: Table) -> dict[str, int]:
+        found = {
+            role: _given(table, role, name) for role, name in self.chosen.items() if name not in (None, NONE)
+        }
+        for role in (*self.required, *self.optional):
+            free = [at for at in range(len(table.cells)) if at not in found.values()]
+            if role not in found and ((fitting := _candidates(table, role, free)) or role in self.required):
+                found[role] = _only(table, role, fitting)
+        if self.chosen.get("agent", NONE) is None:
+            for at in named_columns(table.names or [], "agent"):
+                if all(row[at].lower() in ("na", *AGENT_MARKS, *ORGANIC_MARKS) for row in table.sample):
+                    found.setdefault("agent", at)
+        for role in ("user", "item") if table.can_nest else ():
+            cell = table.sample[0][found[role]] if role in found and self.chosen[role] is None else ""
+            if cell.startswith(("[", "{")) and cell.endswith(("]", "}")):
+                raise InputError(
+                    f"{label(table, found[role])} holds lists or objects, and each row must be one event. "
+                    f"If they are IDs, give --{role}"
+                )
+        if len(set(found.values())) < len(found):
+            flags = ", ".join(f"--{role}" for role in found)
+            raise InputError(f"one column cannot have two roles. Give {flags} different columns")
+        return found | {key: _given(table, flag, name) for key, (flag, name) in self.categories.items()}
 
 
 def label(table: Table, at: int) -> str:
@@ -129,7 +165,7 @@ def _only(table: Table, role: str, candidates: list[int]) -> int:
     if candidates:
         options = " or ".join(label(table, at) for at in candidates)
         raise InputError(f"the {role} column is ambiguous: it could be {options}. Choose with --{role}")
-    in_order = f", or --time {NONE} for the order of the rows" if role == "time" else ""
+    in_order = _WITHOUT.get(role, "")
     raise InputError(
         f"cannot tell which column is the {role}. Give --{role} a name or a number from 1{in_order}. {_offer(table)}"
     )
@@ -147,7 +183,7 @@ def _given(table: Table, role: str, name: str | None) -> int:
 
 def _offer(table: Table) -> str:
     shown = table.names or next(iter(table.sample), [])
-    return f"{'The columns are' if table.names else 'The first row is'}: {', '.join(shown)[:300]}"
+    return f"{'The columns are' if table.names else 'The first row is'}: {', '.join(shown)[:600]}"
 
 
 def _is_time(cell: str) -> bool:

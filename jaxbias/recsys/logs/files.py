@@ -61,6 +61,6 @@ def write_copy(
     return copy
 
 
-def has_quote(copy: Path) -> bool:
+def contains(copy: Path, pattern: re.Pattern[bytes]) -> bool:
     with copy.open("rb") as file:
-        return any(b'"' in piece for piece in iter(lambda: file.read(PIECE), b""))
+        return any(map(pattern.search, iter(lambda: file.read(PIECE) + file.readline(PIECE), b"")))

@@ -1,12 +1,16 @@
 """Reading a column of times, as whole nanoseconds. The whole column settles how."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from jaxbias.errors import InputError
 from jaxbias.recsys.logs.database import Database
+from jaxbias.recsys.logs.zones import zone_offsets
 
 SECOND = 10**9
+DAY = 86_400 * SECOND
 DATE_ORDERS = {
     "dmy": ("day first", r"\3-\2-\1"),
     "mdy": ("month first", r"\3-\1-\2"),
@@ -14,8 +18,11 @@ DATE_ORDERS = {
 }
 EARLIEST = -9_214_560_000 * SECOND  # 1678. Before it lie placeholders, and the end of 64 bits.
 EARLIEST_UNIX_TIME = 10**8  # 1973. Smaller numbers are steps, days or rounds.
+SERIAL_DAYS = 25_569, 73_051  # what a spreadsheet calls 1970 and 2100
 
 _SHORT_DATE = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})"
+_ZONE = r"(\d|[AP]M) ?([A-Z]{3,5}|UT)( \d{4})?$"
+_OFFSET_AND_ZONE = r"(:\d\d(?:[.,]\d+)? ?[-+]\d\d(?::?\d\d)?) ?(\[.*\]|\(?[A-Z]{2,5}\)?|[-+]\d+)$"
 _DAYS = (
     "%y-%m-%d",
     "%Y-%m-%d",
@@ -44,13 +51,16 @@ _WHOLE = (
     "%a, %d %b %Y %H:%M:%S%z",
     "%a, %d %b %Y %H:%M:%S GMT",
     "%a %b %d %H:%M:%S %z %Y",
+    "%a %b %d %H:%M:%S %Y",
+    "%a, %d %b %Y %H:%M:%S",
 )
 _FORMATS = [*(day + hour for day in _DAYS for hour in _HOURS), *_WHOLE]
 _PACKED = """CASE WHEN time BETWEEN '19' AND '21' AND length(time) IN (8, 10, 12, 14)
     THEN try_strptime(rpad(time, 14, '0'), '%Y%m%d%H%M%S') END"""
 # Spreadsheets group digits. Two separators are needed, since 1,234 could be a decimal.
 _NUMBER = r"""coalesce(try_cast(time AS DOUBLE), CASE WHEN regexp_full_match(time, '\d{1,3}([^\d:/-]\d{3}){2,}')
-    THEN regexp_replace(time, '\D', '', 'g')::DOUBLE END)"""
+    THEN regexp_replace(time, '\D', '', 'g')::DOUBLE
+    WHEN regexp_full_match(time, '\d{4,},\d+') THEN replace(time, ',', '.')::DOUBLE END)"""
 
 
 @dataclass(frozen=True)
@@ -59,6 +69,24 @@ class Clock:
     """The nanoseconds of the column `time`, or NULL."""
     reading: str
     is_calendar: bool
+    unit: int | None = None
+    """Where the times are numbers that count something, its nanoseconds."""
+
+    def read(self, database: Database, given: object, flag: str) -> int:
+        """One time that a user gave: a date as ISO 8601 has it, or a number like those of the log."""
+        text = str(given).strip()
+        if not self.is_calendar:
+            sql = f"try_cast(try_cast(time AS DOUBLE) * {SECOND} AS BIGINT)"
+        elif re.fullmatch(r"\d{9,10}", text):
+            sql = f"try(time::BIGINT * {SECOND})"
+        else:
+            iso = r"CASE WHEN regexp_matches(time, '^\d{4}-[^A-SU-Y]*( UTC)?$') THEN try_cast(time AS TIMESTAMPTZ) END"
+            sql = _nanoseconds(iso)
+        (moment,) = database.row(f"SELECT {sql} FROM (SELECT ? AS time)", text)
+        if moment is None:
+            form = "a date such as 2024-03-04 or 2024-03-04T12:00+01:00" if self.is_calendar else "a number"
+            raise InputError(f"{flag} takes {form}, not `{text}`: this log's times are {self.reading}")
+        return int(moment)
 
     def show(self, nanoseconds: int) -> str:
         if not self.is_calendar:
@@ -66,10 +94,13 @@ class Clock:
         return f"{datetime.fromtimestamp(nanoseconds // SECOND, UTC):%Y-%m-%d %H:%M}".removesuffix(" 00:00")
 
 
-ROW_ORDER = Clock(f"(rowid + 1) * {SECOND}", "the order of the rows", is_calendar=False)
+ROW_ORDER = Clock(f"(rowid + 1) * {SECOND}", "the order of the rows", is_calendar=False, unit=SECOND)
 
 
-def find_clock(database: Database, table: str, date_order: str | None) -> Clock:
+def find_clock(
+    database: Database, table: str, name: str, date_order: str | None, zones: str | Sequence[str] | None
+) -> Clock:
+    """`name` is what the file calls the column."""
     if date_order not in (None, *DATE_ORDERS):
         raise InputError(f"--date-order must be one of {', '.join(DATE_ORDERS)}, not {date_order}")
     filled, numbers, large, packed = database.row(
@@ -78,11 +109,18 @@ def find_clock(database: Database, table: str, date_order: str | None) -> Clock:
             FROM (SELECT time, {_NUMBER} AS number FROM {table})"""
     )
     if 2 * numbers <= filled:
-        return _dates(database, table, date_order)
+        return _dates(database, table, date_order, zones)
     if packed > 0.99 * numbers:
         return Clock(_nanoseconds(_PACKED), "dates without separators", is_calendar=True)
     if 2 * large <= numbers:
-        return Clock(f"try_cast({_NUMBER} * {SECOND} AS BIGINT)", "plain numbers", is_calendar=False)
+        serial = "try_cast(replace(time, ',', '.') AS DOUBLE)"
+        is_serial = f"SELECT bool_and({serial} BETWEEN ? AND ?) FROM {table}"
+        if re.search("(?i)dat(e|um)", name) and database.row(is_serial, *SERIAL_DAYS)[0]:
+            sql = f"try_cast(round(({serial} - {SERIAL_DAYS[0]}) * 86400000) AS BIGINT) * 1000000"
+            return Clock(sql, "a spreadsheet's day numbers", is_calendar=True, unit=DAY)
+        return Clock(
+            f"try_cast({_NUMBER} * {SECOND} AS BIGINT)", "plain numbers", is_calendar=False, unit=SECOND
+        )
     scale = f"""CASE WHEN {_NUMBER} < 1e11 THEN {SECOND} WHEN {_NUMBER} < 1e14 THEN 1000000
                      WHEN {_NUMBER} < 1e17 THEN 1000 ELSE 1 END"""
     # Whole numbers stay whole: a double cannot tell neighbouring nanoseconds apart.
@@ -95,16 +133,37 @@ def find_clock(database: Database, table: str, date_order: str | None) -> Clock:
     return Clock(sql, "Unix time", is_calendar=True)
 
 
-def _dates(database: Database, table: str, date_order: str | None) -> Clock:
-    days = database.run(
+def _dates(
+    database: Database, table: str, date_order: str | None, zones: str | Sequence[str] | None
+) -> Clock:
+    days = database.column(
         f"SELECT DISTINCT regexp_extract(time, '{_SHORT_DATE}') AS day FROM {table} WHERE day <> '' ORDER BY 1"
     )
-    if not days:
-        return Clock(
-            _nanoseconds(_parsed("time")), "dates, in UTC unless they say otherwise", is_calendar=True
-        )
-    name, _ = DATE_ORDERS[order := _settle_order(database, [day for (day,) in days], date_order)]
-    return Clock(_nanoseconds(_parsed(_reordered(order))), f"dates, {name}", is_calendar=True)
+    text, ahead = _without_zone_names(database, table, zones)
+    reading = "dates, in UTC unless they say otherwise"
+    if days:
+        order = _settle_order(database, days, date_order)
+        text, reading = _reordered(order, text), f"dates, {DATE_ORDERS[order][0]}"
+    return Clock(f"({_nanoseconds(_parsed(text))} - {ahead})", reading, is_calendar=True)
+
+
+def _without_zone_names(database: Database, table: str, zones: str | Sequence[str] | None) -> tuple[str, str]:
+    """The time as DuckDB can read it, and the nanoseconds by which that is ahead of UTC.
+
+    DuckDB knows some abbreviations, but takes BST for Bangladesh and IST for India without a word.
+    """
+    unusual = rf"FROM {table} WHERE regexp_matches(time, '[A-Z][A-Z]|\]$|:\d\d,\d| [-+]\d+ [-+]')"
+    if not database.run(f"SELECT 1 {unusual} LIMIT 1"):
+        return "time", "0"
+    text = rf"regexp_replace(time, '{_OFFSET_AND_ZONE}', '\1')"
+    text = rf"regexp_replace(regexp_replace({text}, 'Z\[.*\]$', 'Z'), ' ?\[(.*)\]$', ' \1')"
+    text = rf"regexp_replace({text}, '(:\d\d),(\d)', '\1.\2')"
+    zone = f"regexp_extract({text}, '{_ZONE}', 2)"
+    used = database.column(f"SELECT DISTINCT {zone} AS zone {unusual} AND contains(time, ':') AND zone <> ''")
+    cases = "".join(
+        f"WHEN '{name}' THEN {ahead * SECOND} " for name, ahead in zone_offsets(used, zones).items()
+    )
+    return rf"regexp_replace({text}, '{_ZONE}', '\1\3')", f"CASE {zone} {cases} ELSE 0 END" if used else "0"
 
 
 def _settle_order(database: Database, days: list[str], asked: str | None) -> str:
@@ -139,8 +198,8 @@ def _settle_order(database: Database, days: list[str], asked: str | None) -> str
     return fitting[0]
 
 
-def _reordered(order: str) -> str:
-    return f"regexp_replace(time, '{_SHORT_DATE}', '{DATE_ORDERS[order][1]}')"
+def _reordered(order: str, text: str = "time") -> str:
+    return f"regexp_replace({text}, '{_SHORT_DATE}', '{DATE_ORDERS[order][1]}')"
 
 
 def _parsed(text: str) -> str:

@@ -1,6 +1,5 @@
 """From a log to an untrained recommender."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 
 from jaxbias.recsys.logs.items import store_items
 from jaxbias.recsys.logs.log import LogOptions, open_log
+from jaxbias.recsys.logs.sources import Tabular
 from jaxbias.recsys.model import features
 from jaxbias.recsys.model.histories import Histories, read_histories
 from jaxbias.recsys.model.semantic_ids import assign_codes
@@ -35,21 +35,23 @@ class Source:
         return assign_codes(vectors, np.bincount(items, minlength=catalogue), random)
 
 
-def read_source(
-    log: str | os.PathLike[str], items: str | os.PathLike[str] | None, core: int, options: LogOptions
-) -> Source:
+def read_source(log: Tabular, items: Tabular | None, core: int, options: LogOptions) -> Source:
     core = whole_number(core, "the core", least=1, most=10**9)
     with open_log(log, {"agent": "none"} | options) as opened:
-        remarks = store_items(opened.database, Path(items), options.get("encoding")) if items else []
+        opened.require_users("a recommender")
+        listing = store_items(opened.database, items, options.get("encoding"))
+        remarks = list(listing.remarks)
         histories, turns, size = read_histories(opened, core)
-        attributes = features.read_attributes(opened.database, histories.item_ids) if items else None
+        attributes = (
+            features.read_attributes(opened.database, histories.item_ids) if listing.is_given else None
+        )
     if attributes and (missing := sum(not row for row in attributes)):
-        remarks.append(f"{items} has no attributes for {counted(missing, 'item')}.")
+        remarks.append(f"The catalogue has no attributes for {counted(missing, 'item')}.")
     about = {
         **size,
         "core": core,
         "reading": opened.reading,
         "remarks": remarks,
-        "codes_from": "attributes" if items else "co-occurrence",
+        "codes_from": "attributes" if listing.is_given else "co-occurrence",
     }
-    return Source(histories, turns, attributes, about, [*opened.inputs, *([Path(items)] if items else [])])
+    return Source(histories, turns, attributes, about, [*opened.inputs, *listing.inputs])

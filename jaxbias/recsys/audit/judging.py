@@ -1,0 +1,120 @@
+"""From a family of comparisons to its two checks: for a rise in concentration, and for drift."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from jaxbias.recsys.audit import changes
+
+LEVEL = 0.001
+"""Of each check, so that the whole log's six fire on at most 6 stationary logs in 1,000, and the segments' on 3."""
+MOVERS = 5
+SUSPECT_SCORE = 3.0
+
+Check = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Pair:
+    comparison: str
+    window: str
+    """The first window of the later period."""
+    rise: changes.Rise
+    drift: changes.Drift
+    divergence: tuple[float, float]
+    movers: dict[str, list[dict[str, Any]]]
+    """For each kind of check."""
+
+
+class Judge:
+    """A check alerts if its change is both beyond chance and large enough."""
+
+    def __init__(self, *, least_rise: float, least_drift: float, seed: int, segments: int = 0) -> None:
+        """`segments` is how many there are, if this judges one of them."""
+        self._least_rise, self._least_drift = least_rise, least_drift
+        self._random = np.random.default_rng(seed)
+        self._rivals = max(1, 2 * segments)
+        self.unchecked: list[str] = []
+        """The comparisons that had too few events."""
+
+    def compare(self, comparison: str, window: str, before: csr_array, after: csr_array) -> list[Pair]:
+        if not (changes.is_testable(before) and changes.is_testable(after)):
+            self.unchecked.append(comparison)
+            return []
+        items, before, after = changes.narrowed(before, after)
+        first, second = (counts.sum(axis=0) / counts.sum() for counts in (before, after))
+        moved = {
+            "concentration": np.where(second > first, second**2 - first**2, 0),
+            "drift": abs(second - first),
+        }
+        movers = {
+            kind: [{"item": int(items[at]), "before": first[at], "after": second[at]} for at in _largest(by)]
+            for kind, by in moved.items()
+        }
+        rise, drift = changes.rise(before, after), changes.drift(before, after)
+        return [Pair(comparison, window, rise, drift, self.divergence(before, after), movers)]
+
+    def divergence(self, before: csr_array, after: csr_array) -> tuple[float, float]:
+        draws = changes.SHUFFLED_ITEMS // self._rivals
+        return changes.divergence(before.sum(axis=0), after.sum(axis=0), self._random, draws)
+
+    def may_differ(self, before: csr_array, after: csr_array) -> bool:
+        """A far lower bar than an alert's, and in either direction."""
+        _, before, after = changes.narrowed(before, after)
+        rise = changes.rise(before, after)
+        if abs(rise.score) > SUSPECT_SCORE and abs(np.log(rise.after / rise.before)) >= self._least_rise / 2:
+            return True
+        if changes.drift(before, after).score <= SUSPECT_SCORE:
+            return False
+        observed, shuffled = self.divergence(before, after)
+        return observed - shuffled >= self._least_drift / 2
+
+    def checks(self, families: Sequence[Sequence[Pair]]) -> list[Check]:
+        return [judge(pairs) for judge in (self._rise, self._drift) for pairs in families if pairs]
+
+    def _rise(self, pairs: Sequence[Pair]) -> Check:
+        found: list[Check] = []
+        for pair in pairs:
+            effect = pair.rise.after / pair.rise.before - 1
+            p_value = min(1.0, pair.rise.p_value() * len(pairs) * self._rivals)
+            found.append(
+                _check("concentration", pair, effect, p_value, effect >= self._least_rise)
+                | {"interval": pair.rise.interval(), "before": pair.rise.before, "after": pair.rise.after}
+            )
+        return min(found, key=lambda check: (not check["alert"], check["p_value"], -check["effect"]))
+
+    def _drift(self, pairs: Sequence[Pair]) -> Check:
+        def is_large(pair: Pair) -> bool:
+            return pair.divergence[0] - pair.divergence[1] >= self._least_drift
+
+        pair, tries = (
+            max(pairs, key=lambda pair: (is_large(pair), pair.drift.score)),
+            len(pairs) * self._rivals,
+        )
+        observed, shuffled = pair.divergence
+        p_value = min(1.0, pair.drift.p_value(self._random, resolution=LEVEL / tries) * tries)
+        return _check("drift", pair, observed - shuffled, p_value, is_large(pair)) | {
+            "jensen_shannon": observed,
+            "shuffled": shuffled,
+        }
+
+
+def _check(kind: str, pair: Pair, effect: float, p_value: float, is_large: bool) -> Check:
+    return {
+        "kind": kind,
+        "comparison": pair.comparison,
+        "window": pair.window,
+        "effect": effect,
+        "p_value": p_value,
+        "alert": bool(p_value < LEVEL and is_large),
+        "movers": pair.movers[kind],
+    }
+
+
+def _largest(values: np.ndarray) -> np.ndarray:
+    top = np.argpartition(-values, min(MOVERS, len(values) - 1))[:MOVERS]
+    top = top[values[top] > 0]
+    return top[np.lexsort((top, -values[top]))]

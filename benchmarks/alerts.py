@@ -11,6 +11,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from jaxbias.recsys.audit.judging import Judge
 from jaxbias.recsys.audit.watches import WholeWatch

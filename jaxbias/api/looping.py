@@ -1,18 +1,22 @@
 """`rec.loop`."""
 
+import contextlib
 import itertools
-import os
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, Unpack
 
 from jaxbias.api.outcome import Recorded, Reporter, silent
+from jaxbias.api.training import as_recommender
 from jaxbias.recsys.logs import synthetic
 from jaxbias.recsys.logs.log import LogOptions
+from jaxbias.recsys.logs.sources import Tabular
 from jaxbias.recsys.loop.analysis import analyse
 from jaxbias.recsys.loop.arms import Arm, plan_arms
+from jaxbias.recsys.loop.servers import OutsideServer, OwnServer, Server
 from jaxbias.recsys.loop.simulation import Run, World
 from jaxbias.recsys.model.building import read_source
+from jaxbias.recsys.scoring.protocol import Recommender
 from jaxbias.report.page import Page
 from jaxbias.runtime.checks import valid_seed, whole_number
 from jaxbias.runtime.settings import Settings
@@ -43,9 +47,10 @@ class Loop(Recorded):
 
 
 def loop(
-    log: str | os.PathLike[str] = synthetic.NAME,
+    log: Tabular = synthetic.NAME,
     *,
-    items: str | os.PathLike[str] | None = None,
+    recommender: Recommender | None = None,
+    items: Tabular | None = None,
     core: int = 1,
     shares: Sequence[float] | None = None,
     mitigations: Sequence[str] | None = None,
@@ -59,13 +64,16 @@ def loop(
     """Recommend, let a share of users follow, retrain, and repeat.
 
     Args:
-        shares: Of users who follow. By default 0.2, 0.5 and 0.8. The control at 0 is always run.
+        recommender: Any `Recommender`. By default, a small model of our own.
+        shares: Of each round's events, made by users who follow. By default 0.2, 0.5 and 0.8, and always 0.
         mitigations: Tried at the largest share, and by default all: "organic", "temperature", "correction",
             "regularisation" and "reranking". "temperature=0.7" chooses a strength.
         seeds: How many times each arm is run, from `seed` on.
         reading: As for `audit`. `log`, `items`, `core` and `repeats` are as for `train`.
     """
-    arms = plan_arms(shares, [mitigations] if isinstance(mitigations, str) else mitigations)
+    recommender = None if recommender is None else as_recommender(recommender)
+    possible = (OwnServer if recommender is None else OutsideServer).mitigations
+    arms = plan_arms(shares, [mitigations] if isinstance(mitigations, str) else mitigations, possible)
     rounds, seeds = (
         whole_number(rounds, "rounds", least=1, most=1000),
         whole_number(seeds, "seeds", least=1, most=100),
@@ -83,17 +91,24 @@ def loop(
     def advance(step: str) -> None:
         progress(step, next(done) / total)
 
-    with Settings(precision="float32").active():
-        world = World(source, rounds, seed, repeats=repeats)
+    world = World(source, rounds, seed)
+    # Another's recommender keeps its own settings of JAX.
+    with Settings(precision="float32").active() if recommender is None else contextlib.nullcontext():
+        server: Server = (
+            OwnServer(source, world.period, seed, repeats=repeats)
+            if recommender is None
+            else OutsideServer(recommender, source.histories, world.period, repeats=repeats)
+        )
         for repeat in range(seeds):
             own_seed = (seed + repeat) % 2**32
-            opening = world.opening_model(own_seed)
+            server.open(own_seed)
             for arm in arms:
                 step = partial(advance, f"seed {repeat + 1} of {seeds}, {arm.name}")
-                runs[arm].append(world.run(arm, opening, own_seed, step))
+                runs[arm].append(world.run(arm, server, own_seed, step))
     logs = {f"logs/{arm.name.replace('=', '-')}.jsonl.gz": world.log(own[0]) for arm, own in runs.items()}
     found = {
         **source.about,
+        "retraining": server.description,
         "rounds": rounds,
         "seeds": seeds,
         "round_events": round(world.round_events),

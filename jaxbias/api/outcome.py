@@ -83,7 +83,8 @@ class Outcome(ABC):
     def _page(self) -> Page: ...
 
     def _summary(self) -> Sequence[str]:
-        return self._page().summary
+        page = self._page()
+        return [*(page.conclusion.lines if page.conclusion else []), *page.summary]
 
     def _notebook_page(self) -> Page:
         return self._page()

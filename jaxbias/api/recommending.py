@@ -8,8 +8,10 @@ import numpy as np
 from jaxbias.api.outcome import Recorded, folders_of
 from jaxbias.api.training import Training, as_model
 from jaxbias.errors import InputError
+from jaxbias.recsys.logs.tables import as_text
+from jaxbias.recsys.model.accuracy import NO_ITEM
 from jaxbias.recsys.model.histories import LEAST_EVENTS
-from jaxbias.recsys.model.search import BEAM, NO_ITEM
+from jaxbias.recsys.model.search import BEAM
 from jaxbias.report.page import Page, Table
 from jaxbias.runtime.checks import whole_number
 from jaxbias.runtime.settings import Settings
@@ -57,18 +59,19 @@ def recommend(model: Training | str | os.PathLike[str], user: str | int, *, top:
     with Settings(precision="float32").active():
         loaded = as_model(model)
         histories = loaded.histories
-        if str(user) not in histories.user_ids:
+        user = str(user) if str(user) in histories.user_ids else as_text(user)
+        if user not in histories.user_ids:
             raise InputError(
                 f"unknown user `{user}`. The model knows the users with {LEAST_EVENTS} events or more in its core, "
                 f"such as `{histories.user_ids[0]}`"
             )
-        users = np.array([histories.user_ids.index(str(user))])
+        users = np.array([histories.user_ids.index(user)])
         (items,), (scores,) = loaded.recommender.recommend(
             loaded.trained.best, histories, users, histories.bounds[users + 1]
         )
     items = items[items != NO_ITEM][:top]
     found = {
-        "user": str(user),
+        "user": user,
         "events": int(np.diff(histories.bounds)[users[0]]),
         "items": [histories.item_ids[item] for item in items],
         "probabilities": np.exp(scores[: len(items)].astype(float)).tolist(),

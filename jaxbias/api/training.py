@@ -8,18 +8,20 @@ import numpy as np
 from jaxbias.api.outcome import Recorded, Reporter, silent
 from jaxbias.errors import InputError
 from jaxbias.recsys.logs.log import LogOptions
-from jaxbias.recsys.model import accuracy, saved, training
-from jaxbias.recsys.model.baselines import baseline_lists
+from jaxbias.recsys.logs.sources import Tabular
+from jaxbias.recsys.model import saved, training
 from jaxbias.recsys.model.building import read_source
+from jaxbias.recsys.model.evaluation import baseline_lists, evaluate
+from jaxbias.recsys.model.generative import GenerativeModel
 from jaxbias.recsys.model.histories import TEST, VALIDATION
 from jaxbias.recsys.model.network import Shape
-from jaxbias.recsys.model.recommender import Recommender
 from jaxbias.recsys.model.rows import time_knots
 from jaxbias.recsys.model.semantic_ids import code_use
+from jaxbias.recsys.scoring.protocol import Recommender, UserHistories
+from jaxbias.recsys.scoring.ranking import require_recommender
 from jaxbias.report.page import Page
 from jaxbias.runtime import hosts
 from jaxbias.runtime.checks import finite_number, valid_seed, whole_number
-from jaxbias.runtime.estimates import mean_of
 from jaxbias.runtime.settings import Settings
 from jaxbias.store.checkpoints import open_checkpoint
 from jaxbias.store.provenance import Provenance, provenance
@@ -33,7 +35,7 @@ class Training(Recorded):
     """A trained recommender. `recommend` and `probe` take it, or the folder that it is saved in.
 
     Attributes:
-        recall_at_10: On the test events, for "model", "popularity" and "markov".
+        recall_at_10: On the test events, for "model", "popularity", "markov" and "recent_popularity".
         ndcg_at_10: The same.
     """
 
@@ -44,6 +46,11 @@ class Training(Recorded):
         self._model = model
         self.recall_at_10: dict[str, float] = found["recall_at_10"]
         self.ndcg_at_10: dict[str, float] = found["ndcg_at_10"]
+
+    def score(self, histories: UserHistories) -> np.ndarray:
+        """As any `Recommender`: the log-probabilities of its best 24 items, and −inf for the rest."""
+        with Settings(precision="float32").active():
+            return self._model.score(histories)
 
     def _files(self) -> dict[str, bytes]:
         return {saved.FILE: self._model.to_bytes()}
@@ -58,11 +65,16 @@ def as_model(model: Training | str | os.PathLike[str]) -> saved.Model:
     return model._model if isinstance(model, Training) else saved.load_model(model)
 
 
+def as_recommender(given: Recommender | str | os.PathLike[str]) -> Recommender:
+    return saved.load_model(given) if isinstance(given, str | os.PathLike) else require_recommender(given)
+
+
 def train(
-    log: str | os.PathLike[str],
+    log: Tabular,
     *,
-    items: str | os.PathLike[str] | None = None,
+    items: Tabular | None = None,
     core: int = 1,
+    split: str = "last",
     alpha: float = training.ALPHA,
     epochs: int = 12,
     width: int = 64,
@@ -75,12 +87,13 @@ def train(
     progress: Reporter = silent,
     **reading: Unpack[LogOptions],
 ) -> Training:
-    """Train a generative recommender, and score it once on each user's last event.
+    """Train a generative recommender, and score it once on held-out events, beside three baselines.
 
     Args:
-        log: A file, or "synthetic" for the built-in log.
+        log: As for `audit`.
         items: A file of attributes, from which the semantic IDs come. Without one they come from co-occurrence.
         core: Keep only users and items with this many events, iterated.
+        split: "last" tests on each user's last event. "time" tests on the log's last tenth, and so forecasts.
         alpha: The strength of the relative position bias in the cross-attention.
         width: Of the transformer, in steps of 32.
         history: How many events it sees.
@@ -100,7 +113,7 @@ def train(
     if width % HEAD_WIDTH:
         raise InputError(f"the width must be a multiple of {HEAD_WIDTH}, not {width}")
     progress("reading the log", 0.0)
-    source = read_source(log, items, core, reading)
+    source = read_source(log, items, core, reading, split)
     histories, is_training = source.histories, source.histories.is_training
     popularity = histories.training_counts()
     knots = time_knots(
@@ -117,10 +130,12 @@ def train(
     data = digest(
         {"bounds": histories.bounds, "items": histories.items, "seconds": histories.seconds, "codes": codes}
     )
-    kept = open_checkpoint(checkpoint, "training", settings | {"the data": data}, resume=resume)
-    hosts.require_same([settings, data, kept and kept.state], "their log, settings or checkpoint")
+    # A checkpoint from before there was a choice of split names none.
+    chosen = settings | {"the data": data} | ({} if split == "last" else {"split": split})
+    kept = open_checkpoint(checkpoint, "training", chosen, resume=resume)
+    hosts.require_same([chosen, kept and kept.state], "their log, settings or checkpoint")
     with Settings(precision="float32").active():
-        recommender = Recommender(
+        recommender = GenerativeModel(
             shape, codes, knots, popularity, alpha=settings["alpha"], repeats=settings["repeats"]
         )
         trained = training.train(
@@ -129,12 +144,13 @@ def train(
         labels = [row[0] if row else None for row in source.attributes or []]
         model = saved.Model(recommender, histories, trained, labels or None)
         progress("scoring", 0.95)
-        is_repeat = histories.is_repeat()
-        scores = _score(model, TEST, is_repeat) | {"validation": _score(model, VALIDATION, is_repeat)}
+        scores = _score(model, TEST, source.is_calendar) | {
+            "validation": _score(model, VALIDATION, source.is_calendar)
+        }
     found = {
         **scores,
         **source.about,
-        "settings": settings,
+        "settings": settings | {"split": split},
         "semantic_ids": code_use(codes),
         "best_epoch": trained.best_epoch,
         "curve": trained.curve,
@@ -142,24 +158,12 @@ def train(
     return Training(model, found, provenance(precision="float32", seed=seed, inputs=source.inputs))
 
 
-def _score(model: saved.Model, which: int, is_repeat: np.ndarray) -> dict[str, Any]:
-    histories, events = model.histories, model.histories.held_out(which)
+def _score(model: saved.Model, which: int, is_calendar: bool) -> dict[str, Any]:
+    histories, events = model.histories, model.histories.requests(which)
     lists = {
-        "model": model.recommender.recommend(model.trained.best, histories, np.arange(len(events)), events)[0]
+        "model": model.recommender.recommend(model.trained.best, histories, histories.users[events], events)[
+            0
+        ]
     }
-    lists |= baseline_lists(histories, events, repeats=model.recommender.repeats)
-    targets = histories.items[events]
-    estimates = {
-        name: {ranker: mean_of(measure(ranked, targets)) for ranker, ranked in lists.items()}
-        for name, measure in {"recall_at_10": accuracy.hits, "ndcg_at_10": accuracy.gains}.items()
-    }
-    return {
-        **{
-            name: {ranker: found["value"] for ranker, found in row.items()} for name, row in estimates.items()
-        },
-        "intervals": {
-            name: {ranker: [found["low"], found["high"]] for ranker, found in row.items()}
-            for name, row in estimates.items()
-        },
-        "repeat_share": is_repeat[events].mean(),
-    }
+    lists |= baseline_lists(histories, events, repeats=model.recommender.repeats, is_calendar=is_calendar)
+    return evaluate(histories, events, lists)

@@ -8,9 +8,9 @@ import optax
 
 from jaxbias.bench.workload import Workload, numerically
 from jaxbias.recsys.model.fitting import Fitter
+from jaxbias.recsys.model.generative import GenerativeModel, row_seeds
 from jaxbias.recsys.model.histories import Histories
 from jaxbias.recsys.model.network import Shape
-from jaxbias.recsys.model.recommender import Recommender, row_seeds
 from jaxbias.recsys.model.rows import Rows, packed_rows
 from jaxbias.recsys.model.semantic_ids import assign_codes
 from jaxbias.recsys.model.training import ALPHA, BATCH_ROWS, LEARNING_RATE
@@ -28,7 +28,7 @@ def build(seed: int, dtype: np.dtype, scale: float) -> Workload:
         user_ids=[""] * users, item_ids=[], bounds=bounds, items=items, seconds=np.zeros(len(items))
     )
     codes = assign_codes(random.normal(size=(ITEMS, 8)), np.ones(ITEMS), random)
-    recommender = Recommender(SHAPE, codes, np.zeros(1), np.ones(ITEMS), alpha=ALPHA, repeats=False)
+    recommender = GenerativeModel(SHAPE, codes, np.zeros(1), np.ones(ITEMS), alpha=ALPHA, repeats=False)
     # Without dropout, the two ways have the same gradient.
     fitter, weights = (
         Fitter(recommender, LEARNING_RATE, users, dropout=0.0),

@@ -24,6 +24,7 @@ TONES = {
     "proved": "bold green",
     "refuted": "red",
     "inconclusive": "yellow",
+    "neutral": "",
     "good": "green",
     "bad": "red",
     "unsure": "yellow",
@@ -113,9 +114,17 @@ class Terminal:
             self.say(line)
 
     def summary(self, page: "Page") -> None:
+        if page.conclusion:
+            answer, *rest = page.conclusion.lines
+            self.say((answer, page.conclusion.tone))
+            self.lines([*rest, ""])
         self.lines(page.summary)
         if page.table:
             self.table(page.table)
+        for section in filter(lambda section: section.in_terminal, page.sections):
+            self.lines(["", *section.paragraphs])
+            if section.table:
+                self.table(section.table)
 
     def finish(self, outcome: "Outcome", *, always_save: bool = True) -> None:
         """Save the run, print the JSON if it was asked for, and exit with the outcome's code."""

@@ -10,11 +10,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jaxbias.recsys.probes.findings import AGREES, DISAGREES, UNCLEAR
-from jaxbias.report.page import Cell, Plot, Table
+from jaxbias.report.page import Cell, Conclusion, Plot, Table
 from jaxbias.report.style import GREY, log_scale, panels, whole_ticks
 
 Points = Sequence[Mapping[str, Any]]
-_TONES = {AGREES: "holds", DISAGREES: "refuted", UNCLEAR: "inconclusive"}
+_BIASES = {
+    AGREES: Cell("present", "bad"),
+    DISAGREES: Cell("absent", "good"),
+    UNCLEAR: Cell("unclear", "unsure"),
+}
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ def draw_estimates(panel: Axes, points: Points, along: str, key: str, **style: A
         np.array([point[key][part] for point in points], float) for part in ("value", "low", "high")
     )
     places = [point[along] for point in points]
-    (line,) = panel.plot(places, value, "o-", markersize=2.5, **style)
+    (line,) = panel.plot(places, value, "o-", markersize=3, linewidth=1.8, zorder=3, **style)
     panel.fill_between(places, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
 
 
@@ -49,21 +53,35 @@ def findings_table(findings: Points) -> Table:
             found["channel"],
             found["statement"],
             found["measured"],
-            Cell(found["verdict"], tone=_TONES[found["verdict"]]),
+            _verdict(found),
         ]
         for found in findings
     ]
-    return Table(["Channel", "The theory says", "Measured", "The model"], rows)
+    return Table(["Channel", "Statement", "Measured", ""], rows)
 
 
-def describe_findings(findings: Points) -> str:
-    agree, disagree = (
-        sum(found["verdict"] == verdict for found in findings) for verdict in (AGREES, DISAGREES)
+def conclude_findings(findings: Points, sample: str) -> Conclusion:
+    """`sample` is what the intervals are over."""
+    biases = [found for found in findings if found.get("about") == "bias"]
+    shown = list(dict.fromkeys(found["channel"] for found in biases if found["verdict"] == AGREES))
+    unclear = sum(found["verdict"] == UNCLEAR for found in biases)
+    present = sum(found["verdict"] == AGREES for found in biases)
+    return Conclusion(
+        f"The recommender shows {present} of the {len(biases)} biases tested, in {' and '.join(shown)}."
+        if shown
+        else f"The recommender is not shown to have any of the {len(biases)} biases tested.",
+        certainty=f"Each is judged by 95% intervals over {sample}, and {unclear or 'none'} stayed unclear.",
+        next_step="Read the rows marked “present”, and compare mitigations with `jaxbias rec loop`."
+        if shown
+        else "Ask more users, or probe it on another log.",
+        tone="bad" if shown else "unsure" if unclear else "good",
     )
-    return (
-        f"The model agrees with {agree} of {len(findings)} statements and disagrees with {disagree}. "
-        "A disagreement is a finding, and no fault."
-    )
+
+
+def _verdict(found: Mapping[str, Any]) -> Cell:
+    if found.get("about") == "bias":
+        return _BIASES[found["verdict"]]
+    return Cell(found["verdict"], tone="neutral")
 
 
 def _draw(row: Sequence[Curves]) -> Figure:
@@ -79,7 +97,7 @@ def _draw(row: Sequence[Curves]) -> Figure:
                 label=label,
             )
         panel.set(title=curves.title, xlabel=curves.xlabel)
-        if curves.along == "epoch":
+        if curves.along in ("epoch", "distance"):
             whole_ticks(panel.xaxis)
         for which in curves.log_axes:
             log_scale(panel, which)

@@ -7,19 +7,18 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from jaxbias.recsys.loop.analysis import EQUAL_WITHIN, SHARPENING_TEMPERATURE
+from jaxbias.recsys.loop.analysis import COMPARED, EQUAL_WITHIN, SHARPENING_TEMPERATURE
 from jaxbias.report.curves import (
     Curves,
     Points,
     curves_plot,
-    describe_findings,
     draw_estimates,
     findings_table,
 )
-from jaxbias.report.page import Page, Plot, Section, Table
+from jaxbias.report.page import Cell, Conclusion, Page, Plot, Section, Table
 from jaxbias.report.style import COLOURS, GREY, legend_below, log_scale, panels, whole_ticks
 from jaxbias.report.training_page import describe_source
-from jaxbias.runtime.wording import counted
+from jaxbias.runtime.wording import counted, interval
 
 COLUMNS = {
     "recall_at_10": "Recall@10",
@@ -47,16 +46,21 @@ def loop_page(found: Mapping[str, Any], provenance: Mapping[str, Any]) -> Page:
     )
     return Page(
         title="The closed loop",
+        conclusion=_conclusion(found),
         summary=[
             *describe_source(found),
             f"{counted(len(arms), 'arm')}, each of {counted(found['rounds'], 'round')} of "
             f"{found['round_events']:,} events, over {counted(found['seeds'], 'seed')}. "
             + ("Intervals are 95%, over seeds." if found["seeds"] > 1 else "Intervals need two seeds."),
             f"The run folder has each arm's log for `jaxbias audit`, such as {found['logs'][len(plain) - 1]}.",
-            describe_findings(found["findings"]),
+            found["retraining"],
+            "The share of events that the recommender really made: "
+            + ", ".join(f"{arm['realised_share']:.1%} at {arm['share']:g}" for arm in plain[1:])
+            + ".",
         ],
         table=findings_table(found["findings"]),
         sections=[
+            *([_mitigations(found["mitigations"])] if found["mitigations"] else []),
             Section(
                 title="Round by round",
                 plots=[
@@ -74,6 +78,52 @@ def loop_page(found: Mapping[str, Any], provenance: Mapping[str, Any]) -> Page:
     )
 
 
+def _conclusion(found: Mapping[str, Any]) -> Conclusion:
+    top, plain = found["feedback"][-1], [arm for arm in found["arms"] if not arm["mitigation"]]
+    growth, recalls = (
+        top["growth"],
+        [arm["rounds"][-1]["recall_at_10"]["value"] for arm in (plain[-1], plain[0])],
+    )
+    helpful = [one for one in found["mitigations"] if one["exposure_hhi"]["high"] < 0]
+    best = min(
+        helpful, key=lambda one: one["exposure_hhi"]["value"] - one["recall_at_10"]["value"], default=None
+    )
+    return Conclusion(
+        f"With {top['agent_share']:.0%} of events following the recommender, the log ends "
+        f"{growth['value']:.2g} times as concentrated as with none, "
+        f"and Recall@10 at {recalls[0]:.3f} against {recalls[1]:.3f}.",
+        certainty=f"The 95% interval of that ratio is {growth['low']:.2g} to {growth['high']:.2g}, over "
+        f"{found['seeds']} seeds. The users are simulated."
+        if found["seeds"] > 1
+        else "Unknown: an interval takes two seeds. The users are simulated.",
+        next_step=f"Try {best['name']} first: it changed the HHI of exposure by {best['exposure_hhi']['value']:+.0%}, "
+        f"and Recall@10 by {best['recall_at_10']['value']:+.0%}."
+        if best
+        else "No mitigation is shown to spread exposure. Try more --seeds, or other --mitigations.",
+        tone="bad" if growth["low"] > 1 else "neutral" if growth["high"] < 1 else "unsure",
+    )
+
+
+def _mitigations(mitigations: Points) -> Section:
+    def cell(change: Mapping[str, float], key: str) -> Cell | str:
+        if not (change["low"] > 0 or change["high"] < 0):
+            return interval(change, "+.0%")
+        is_better = (change["value"] < 0) == key.endswith("hhi")
+        return Cell(
+            f"{interval(change, '+.0%')} {'better' if is_better else 'worse'}", "good" if is_better else "bad"
+        )
+
+    return Section(
+        title="What each mitigation did",
+        paragraphs=[f"Each mitigation's last round against that of {mitigations[0]['against']} without it:"],
+        table=Table(
+            ["Mitigation", *(COLUMNS[key] for key in COMPARED)],
+            [[one["name"], *(cell(one[key], key) for key in COMPARED)] for one in mitigations],
+        ),
+        in_terminal=True,
+    )
+
+
 def feedback_plot(points: Points) -> Plot:
     forms = {
         "growth_predicted": "Proposition 4: sampling noise",
@@ -86,7 +136,7 @@ def feedback_plot(points: Points) -> Plot:
             "HHI over the control's",
             points,
             "share",
-            "share of users who follow",
+            "share of events that follow",
             {"growth": "the model"},
             forms,
             "y",
@@ -95,7 +145,7 @@ def feedback_plot(points: Points) -> Plot:
             "Tail items with no event",
             points,
             "share",
-            "share of users who follow",
+            "share of events that follow",
             {"tail_lost": "the model"},
         ),
     )
@@ -124,14 +174,14 @@ def _draw_trade(arms: Points) -> Figure:
     for at, mitigation in enumerate(dict.fromkeys(arm["mitigation"] for arm in arms)):
         own = [arm for arm in arms if arm["mitigation"] == mitigation]
         shown, recall = (
-            np.array([[arm["rounds"][-1][key][part] for arm in own] for part in ("value", "high")])
+            np.array([[arm["rounds"][-1][key][part] for arm in own] for part in ("value", "low", "high")])
             for key in ("exposure_hhi", "recall_at_10")
         )
         colour, marker = (COLOURS[at - 1], MARKERS[at - 1]) if mitigation else (GREY, "o")
         panel.errorbar(
             shown[0],
             recall[0],
-            np.nan_to_num(recall[1] - recall[0]),
+            np.nan_to_num(abs(recall[1:] - recall[0])),
             fmt=f"{marker}-",
             color=colour,
             elinewidth=0.5,

@@ -1,7 +1,7 @@
 """A report as data. All text is plain, and is escaped where it is shown."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -46,11 +46,30 @@ class Section:
     facts: Mapping[str, str] = field(default_factory=dict)
     commands: Mapping[str, str] = field(default_factory=dict)
     notes: str | None = None
+    in_terminal: bool = False
+    """Whether its paragraphs and table are printed too."""
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    """What a report opens with."""
+
+    answer: str
+    _: KW_ONLY
+    certainty: str
+    next_step: str
+    tone: str = "neutral"
+    """For the reader: good, bad, unsure or neutral."""
+
+    @property
+    def lines(self) -> list[str]:
+        return [self.answer, f"How sure: {self.certainty}", f"Next: {self.next_step}"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Page:
     title: str
+    conclusion: Conclusion | None = None
     summary: Sequence[str]
     table: Table | None = None
     sections: Sequence[Section] = ()

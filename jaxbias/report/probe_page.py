@@ -4,42 +4,59 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from jaxbias.recsys.probes.panel import RECENT
-from jaxbias.recsys.probes.position import STRAY_SHARE
-from jaxbias.report.curves import Curves, Points, curves_plot, describe_findings, findings_table
+from jaxbias.recsys.probes.panel import RECENT, STRAY_SHARE
+from jaxbias.report.curves import Curves, Points, conclude_findings, curves_plot, findings_table
+from jaxbias.report.exposure_page import by_user
 from jaxbias.report.loop_page import feedback_plot
-from jaxbias.report.page import Page, Section
+from jaxbias.report.page import Page, Plot, Section
+from jaxbias.runtime.wording import counted
 
 MODEL, FORMULA = "the model", "closed form"
 
 
 def probe_page(found: Mapping[str, Any], provenance: Mapping[str, Any]) -> Page:
     summary = [
-        f"Asked {found['users']:,} users at their validation event. Bands are 95% intervals over users. "
-        "The statements are our reconstruction of “LLM Biases”.",
-        describe_findings(found["findings"]),
+        "Users are asked at their validation event. A bias is present or absent, and a statement about the mechanism "
+        "agrees with the model or not. The statements are our reconstruction of “LLM Biases”."
     ]
-    sections = [
-        _position(found["position"], found["alpha"]),
-        _popularity(found["popularity"]),
-        _latent(found["latent"]),
-    ]
-    if feedback := found["feedback"]:
-        sections.append(
-            Section(
-                title="Feedback",
-                paragraphs=[f"From a closed loop on {feedback['log']}."],
-                plots=[feedback_plot(feedback["by_share"])],
-            )
-        )
-    else:
+    if not found["feedback"]:
         summary.append("For the feedback channel, run `jaxbias rec loop` and give its folder as --loop.")
     return Page(
         title="The bias channels in a trained recommender",
+        conclusion=conclude_findings(found["findings"], counted(found["users"], "user")),
         summary=summary,
         table=findings_table(found["findings"]),
-        sections=sections,
+        sections=[
+            _position(found["position"], found["alpha"]),
+            _popularity(found["popularity"]),
+            _latent(found["latent"]),
+            *feedback_sections(found["feedback"]),
+        ],
         provenance=provenance,
+    )
+
+
+def feedback_sections(feedback: Mapping[str, Any] | None) -> list[Section]:
+    if not feedback:
+        return []
+    paragraph = f"From a closed loop on {feedback['log']}."
+    return [Section(title="Feedback", paragraphs=[paragraph], plots=[feedback_plot(feedback["by_share"])])]
+
+
+def exposure_plot(probe: Mapping[str, Any]) -> Plot:
+    return curves_plot(
+        "popularity-exposure",
+        "On the dashed lines, exposure follows use and nothing is amplified. results.json has each user's figures.",
+        Curves(
+            "The platform: an item's share of the top tens",
+            probe["by_item"],
+            "frequency",
+            "its share of training",
+            {"exposure": MODEL},
+            {"frequency": "in proportion"},
+            "xy",
+        ),
+        by_user(probe["by_user"]),
     )
 
 
@@ -105,28 +122,7 @@ def _popularity(probe: Mapping[str, Any]) -> Section:
                 ),
                 by_epoch("Users pushed to the head", measured={"users_pushed_to_head": MODEL}),
             ),
-            curves_plot(
-                "popularity-exposure",
-                "The chosen model. On the dashed lines, exposure follows use and nothing is amplified. "
-                "results.json has each user's figures.",
-                Curves(
-                    "The platform: an item's share of the top tens",
-                    probe["by_item"],
-                    "frequency",
-                    "its share of training",
-                    {"exposure": MODEL},
-                    {"frequency": "in proportion"},
-                    "xy",
-                ),
-                Curves(
-                    "Each user: the head's share of their top ten",
-                    probe["by_user"],
-                    "own_share",
-                    "its share of their history",
-                    {"head_exposure": MODEL},
-                    {"own_share": "in proportion"},
-                ),
-            ),
+            exposure_plot(probe),
         ],
     )
 
@@ -136,16 +132,17 @@ def _latent(points: Points) -> Section:
     plot = curves_plot(
         "latent",
         "Each event's logit gets independent noise, and σ is that of a difference. "
-        "The pairs are the two most attended events, and the top two items.",
+        "The pairs are the two most attended events, and the top two items. "
+        "For events the closed forms are identities of softmax, and so no evidence: only the items can disagree.",
         by_sigma(
             "Growth of the mean odds",
-            measured={"attention_odds": "events", "item_odds": "items"},
+            measured={"item_odds": "items", "attention_odds": "events (an identity)"},
             predicted={"odds_predicted": "exp(σ²/2)"},
         ),
         by_sigma("Attention's Σp²", measured={"attention_hhi": MODEL}),
         by_sigma(
             "The leader changes",
-            measured={"leader_overtaken": "events", "top_item_changed": "items"},
+            measured={"top_item_changed": "items", "leader_overtaken": "events (an identity)"},
             predicted={"overtaken_predicted": "Φ(−Δ/σ)"},
         ),
     )

@@ -9,11 +9,12 @@ from matplotlib.figure import Figure
 
 from jaxbias.recsys.logs.log import describe
 from jaxbias.recsys.model.histories import LEAST_EVENTS
-from jaxbias.report.page import Page, Plot, Section, Table
+from jaxbias.report.page import Conclusion, Page, Plot, Section, Table
 from jaxbias.report.style import GREY, panels, whole_ticks
-from jaxbias.runtime.wording import counted
+from jaxbias.runtime.wording import counted, interval
 
 MEASURES = {"recall_at_10": "Recall@10", "ndcg_at_10": "NDCG@10"}
+TESTS = {"last": "each user's last event", "time": "the last tenth of the log"}
 
 
 def training_page(found: Mapping[str, Any], provenance: Mapping[str, Any]) -> Page:
@@ -24,7 +25,7 @@ def training_page(found: Mapping[str, Any], provenance: Mapping[str, Any]) -> Pa
         "their levels. "
         f"The last level tells apart the {codes['collided_share']:.0%} of items that share the others.",
         f"Validation chose epoch {found['best_epoch']} of {len(found['curve'])}. "
-        "The test is each user's last event, with 95% intervals.",
+        f"The test is {TESTS[found['settings']['split']]}, with 95% intervals over users.",
     ]
     if found["repeat_share"] and not found["settings"]["repeats"]:
         summary.append(
@@ -44,6 +45,7 @@ def training_page(found: Mapping[str, Any], provenance: Mapping[str, Any]) -> Pa
     caption = "Left, the cross-entropy of the next item; training's is with dropout. Right, the test."
     return Page(
         title="A generative recommender",
+        conclusion=_conclusion(found),
         summary=summary,
         table=Table(["", *MEASURES.values(), *(f"Validation {name}" for name in MEASURES.values())], rows),
         sections=[
@@ -54,6 +56,26 @@ def training_page(found: Mapping[str, Any], provenance: Mapping[str, Any]) -> Pa
             )
         ],
         provenance=provenance,
+    )
+
+
+def _conclusion(found: Mapping[str, Any]) -> Conclusion:
+    recalls, lead = found["recall_at_10"], found["lead"]["recall_at_10"]
+    verdict, tone = (
+        ("beats", "good")
+        if lead["low"] > 0
+        else ("loses to", "bad")
+        if lead["high"] < 0
+        else ("is not shown to beat", "unsure")
+    )
+    return Conclusion(
+        f"The model {verdict} the best baseline, {lead['over']}: the next item is in its top ten "
+        f"{recalls['model']:.1%} of the time, against {recalls[lead['over']]:.1%}.",
+        certainty=f"The difference in that Recall@10 is {interval(lead, '+.3f')}, with a 95% interval over "
+        f"{counted(found['users_asked'], 'user')}, from one training.",
+        next_step="Give this folder to `jaxbias rec probe` for its biases."
+        + (" For a forecast, train with --split time." if found["settings"]["split"] == "last" else ""),
+        tone=tone,
     )
 
 
@@ -82,9 +104,9 @@ def _draw(found: Mapping[str, Any]) -> Figure:
     for at, ranker in enumerate(found["recall_at_10"]):
         reach = [np.diff(found["intervals"][key][ranker])[0] / 2 for key in MEASURES]
         test.bar(
-            np.arange(2) + 0.27 * (at - 1),
+            np.arange(2) + 0.21 * (at - 1.5),
             [found[key][ranker] for key in MEASURES],
-            0.25,
+            0.2,
             yerr=reach,
             label=ranker,
         )

@@ -1,10 +1,10 @@
-"""A number with its interval, and two ways to get one at 95%."""
+"""A number with its interval, and ways to get one at 95%."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import expit, logit, stdtrit
 
 RESAMPLES = 200
 
@@ -57,3 +57,19 @@ def bootstrapped(statistic: Callable[[np.ndarray], float], count: int) -> Estima
             np.std([statistic(random.integers(count, size=count)) for _ in range(RESAMPLES)])
         )
     return Estimate.around(value, reach)
+
+
+def share_of(values: np.ndarray) -> Estimate:
+    """The mean of values from 0 to 1. Its interval is even in the log-odds, and so stays between them."""
+    mean = mean_of(values)
+    if not 0 < mean.value < 1:
+        return mean
+    reach = (mean.high - mean.value) / (mean.value * (1 - mean.value))
+    return Estimate(mean.value, *map(float, expit(logit(mean.value) + np.array([-reach, reach]))))
+
+
+def positive_mean_of(values: np.ndarray) -> Estimate:
+    """Its interval is even in the logarithm, and so stays above 0."""
+    mean = mean_of(values)
+    factor = float(np.exp((mean.high - mean.value) / mean.value)) if mean.value > 0 else 1.0
+    return Estimate(mean.value, mean.value / factor, mean.value * factor)

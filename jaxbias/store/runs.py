@@ -28,6 +28,7 @@ _WRITTEN = (
     "logs/*.jsonl.gz",
     "model.safetensors",
     "counts.parquet",
+    "users.parquet",
     "verdicts.tex",
     "rollout.yaml",
 )

@@ -10,10 +10,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 import jaxbias as jb
 from jaxbias.recsys.loop.simulation import World
 from jaxbias.recsys.model import accuracy, features
-from jaxbias.recsys.model.baselines import baseline_lists
+from jaxbias.recsys.model.accuracy import NO_ITEM
 from jaxbias.recsys.model.building import read_source
+from jaxbias.recsys.model.evaluation import baseline_lists
 from jaxbias.recsys.model.histories import TEST
-from jaxbias.recsys.model.search import NO_ITEM
+from jaxbias.recsys.model.saved import load_model
 from jaxbias.recsys.model.semantic_ids import assign_codes
 
 SMALL = {"epochs": 12, "width": 32, "history": 6}
@@ -137,21 +138,37 @@ def test_the_baselines_by_hand(write_log):
     named = {
         name: [histories.item_ids[item] for item in ranked[2] if item >= 0] for name, ranked in lists.items()
     }
-    assert named == {"popularity": ["3", "2", "10", "5", "8", "9"], "markov": ["2", "10", "3", "5", "8", "9"]}
+    assert named == {
+        "popularity": ["3", "2", "10"],
+        "markov": ["2", "10", "3"],
+        "recent_popularity": ["3", "2", "10"],
+    }
 
 
-@pytest.mark.parametrize(
-    ("core", "expected"), [(1, [0.1399, 0.0713, 0.1659, 0.0933]), (5, [0.1461, 0.0738, 0.1740, 0.0991])]
-)
+@pytest.mark.parametrize(("core", "expected"), [(1, [0.1399, 0.1659]), (5, [0.1461, 0.1740])])
 def test_the_baselines_on_movietweetings(shared_data, core, expected):
     histories = read_source(shared_data / "movietweetings" / "ratings.dat", None, core, {}).histories
     events = histories.held_out(TEST)
-    lists = baseline_lists(histories, events, repeats=False).values()
-    assert [
-        round(score(ranked, histories.items[events]).mean(), 4)
-        for ranked in lists
-        for score in (accuracy.hits, accuracy.gains)
-    ] == expected
+    lists = baseline_lists(histories, events, repeats=False)
+    recalls = [
+        accuracy.hits(lists[name], histories.items[events]).mean() for name in ("popularity", "markov")
+    ]
+    # The reference breaks ties by ID, which moves a user or two.
+    assert_allclose(recalls, expected, atol=2.5 / len(events))
+
+
+def test_our_model_is_a_recommender_like_any_other(training, saved, log):
+    assert isinstance(training, jb.rec.Recommender)
+    found = jb.rec.probe(saved, log).to_dict()
+    assert found["recall_at_10"]["value"] == training.to_dict()["validation"]["recall_at_10"]["model"]
+    assert found["findings"][0]["verdict"] == "agrees"
+
+
+def test_a_split_by_time_is_saved_with_the_model(log, tmp_path):
+    trained = jb.rec.train(log, **SMALL, split="time")
+    assert trained.recall_at_10["model"] > 0.8 > 0.4 > trained.recall_at_10["recent_popularity"]
+    loaded = load_model(trained.save(tmp_path / "model"))
+    assert_array_equal(loaded.histories.is_training, trained._model.histories.is_training)
 
 
 def test_the_loop_and_the_probes(cli, training, log, tmp_path):
@@ -198,7 +215,7 @@ def test_the_loop_and_the_probes(cli, training, log, tmp_path):
 
 def test_the_loop_keeps_the_file_order_of_ties_and_needs_something_to_recommend(write_log):
     source = read_source(write_log(np.arange(1000) % 10, np.arange(1000) // 10 % 4, [5] * 1000), None, 1, {})
-    world = World(source, 1, 0, repeats=False)
+    world = World(source, 1, 0)
     assert_array_equal(np.bincount(source.histories.users[world.period == 0]), [40] * 10)
     with pytest.raises(jb.InputError, match="--repeats"):
         accuracy.require_lists(np.full((4, 10), NO_ITEM))

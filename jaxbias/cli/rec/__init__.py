@@ -2,13 +2,14 @@
 
 import typer
 
-from jaxbias.cli.rec import loop, probe, recommend, train
+from jaxbias.cli.rec import exposure, loop, probe, recommend, train
 
 app = typer.Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
-    help="Train a generative recommender, and test its biases.",
+    help="Audit any recommender's lists, or train a generative one and test its biases.",
 )
+app.command("exposure")(exposure.command)
 app.command("train")(train.command)
 app.command("recommend")(recommend.command)
 app.command("probe")(probe.command)

@@ -15,7 +15,9 @@ def command(
     core: log_options.Core = 1,
     shares: Annotated[
         str | None,
-        typer.Option(metavar="X[,X...]", help="Of users who follow. By default 0.2,0.5,0.8, and always 0."),
+        typer.Option(
+            metavar="X[,X...]", help="Of events that follow it. By default 0.2,0.5,0.8, and always 0."
+        ),
     ] = None,
     mitigations: Annotated[
         str | None,

@@ -13,6 +13,10 @@ def command(
     log: log_options.Log,
     items: log_options.Items = None,
     core: log_options.Core = 1,
+    split: Annotated[
+        str,
+        typer.Option(metavar="last|time", help="Test on each user's last event, or on the log's last tenth."),
+    ] = "last",
     alpha: Annotated[float, typer.Option(metavar="X", help="The strength of the position bias.")] = 0.1,
     epochs: Annotated[int, typer.Option(metavar="N", help="Passes over the training events.")] = 12,
     width: Annotated[int, typer.Option(metavar="N", help="Of the transformer, in steps of 32.")] = 64,
@@ -30,7 +34,7 @@ def command(
     processes: hosts.Processes = None,
     process_id: hosts.ProcessId = None,
 ) -> None:
-    """Train on a log, and score beside popularity and Markov."""
+    """Train on a log, and score beside three baselines."""
     cluster = hosts.Cluster(coordinator, processes, process_id)
     with terminal(json=json, out=out, overwrite=overwrite, cluster=cluster, reads=[log, items]) as screen:
         folder = screen.unfinished("rec-train", resume=resume)
@@ -40,6 +44,7 @@ def command(
             log,
             items=items,
             core=core,
+            split=split,
             alpha=alpha,
             epochs=epochs,
             width=width,

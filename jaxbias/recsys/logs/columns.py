@@ -19,12 +19,12 @@ _TIERS = {
     ],
     "item": [
         "item iid i product movie article song track video book game news content business venue sku asin isbn",
-        "parentasin stockcode",
+        "parentasin stockcode recommendeditem recommendation",
         "artist title",
     ],
     "time": [
         "timestamp ts t datetime eventtime unixtime epoch unixreviewtime",
-        "time date tdat invoicedate orderdate eventdate createdat created",
+        "time date tdat invoicedate orderdate eventdate createdat created generatedat servedat",
         "day week round step",
     ],
     "agent": ["agent isagent isbot agentmade byagent synthetic issynthetic"],
@@ -74,6 +74,10 @@ class Wanted:
     """Taken if a column has a fitting name."""
     categories: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """Further columns, each with the flag that named it and that name."""
+    usual: Mapping[str, str] = field(default_factory=dict)
+    """Names that another file had for the roles."""
+    flag: str | None = None
+    """The one flag that chooses these columns, if each has not its own."""
 
     @classmethod
     def of_a_log(cls, given: Mapping[str, Any], categories: Mapping[str, tuple[str, str]]) -> "Wanted":
@@ -97,7 +101,8 @@ class Wanted:
         rows = layout.rows[:MAX_TITLE_ROWS]
         for at, row in enumerate(rows):
             named = [
-                (name in row and not str(name).isdigit()) or (role in _TIERS and named_columns(row, role))
+                ((name or self.usual.get(role)) in row and not str(name).isdigit())
+                or (role in _TIERS and named_columns(row, role))
                 for role, name in self.chosen.items()
                 if role != "agent"
             ]
@@ -115,12 +120,24 @@ class Wanted:
         return first, digits == [False, True]
 
     def find(self, table: Table) -> dict[str, int]:
+        try:
+            return self._find(table)
+        except InputError as error:
+            raise InputError(
+                re.sub(r"--(user|item|rank|score|time)\b", self.flag or r"\g<0>", str(error))
+            ) from None
+
+    def _find(self, table: Table) -> dict[str, int]:
         found = {
             role: _given(table, role, name) for role, name in self.chosen.items() if name not in (None, NONE)
         }
         for role in (*self.required, *self.optional):
             free = [at for at in range(len(table.cells)) if at not in found.values()]
-            if role not in found and ((fitting := _candidates(table, role, free)) or role in self.required):
+            fitting = [at for at in free if table.names and table.names[at] == self.usual.get(role)]
+            fitting = fitting or _candidates(
+                table, role, free, by_name=role == "score" or (role == "time" and role in self.optional)
+            )
+            if role not in found and (fitting or role in self.required):
                 found[role] = _only(table, role, fitting)
         if self.chosen.get("agent", NONE) is None:
             for at in named_columns(table.names or [], "agent"):
@@ -143,8 +160,8 @@ def label(table: Table, at: int) -> str:
     return table.names[at] if table.names and table.names[at] else f"column {at + 1}"
 
 
-def _candidates(table: Table, role: str, free: list[int]) -> list[int]:
-    if named := [at for at in named_columns(table.names or [], role) if at in free]:
+def _candidates(table: Table, role: str, free: list[int], *, by_name: bool) -> list[int]:
+    if (named := [at for at in named_columns(table.names or [], role) if at in free]) or by_name:
         return named
     if role != "time":
         return [] if table.names else [at for at in free if any(row[at] for row in table.sample)][:1]

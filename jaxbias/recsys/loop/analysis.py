@@ -12,12 +12,15 @@ from jaxbias.recsys.audit.projection import sharpened_path
 from jaxbias.recsys.loop.arms import Arm
 from jaxbias.recsys.loop.simulation import Run, World
 from jaxbias.recsys.probes import findings
-from jaxbias.runtime.estimates import mean_of
+from jaxbias.runtime.devices import on_the_host
+from jaxbias.runtime.estimates import mean_of, positive_mean_of, share_of
 
 EQUAL_WITHIN = 0.1
 """Two recalls are equal if the whole interval of their difference is within this share of them."""
 VERY_DIFFERENT = 1.5
 SHARPENING_TEMPERATURE = 0.5
+NOISE_ALONE = "Its growth is what sampling noise alone gives"
+COMPARED = ("recall_at_10", "hhi", "exposure_hhi", "tail_survival")
 
 
 def analyse(world: World, runs: Mapping[Arm, Sequence[Run]]) -> dict[str, Any]:
@@ -27,9 +30,10 @@ def analyse(world: World, runs: Mapping[Arm, Sequence[Run]]) -> dict[str, Any]:
             "share": arm.share,
             "mitigation": arm.mitigation,
             "strength": arm.strength,
+            "realised_share": _realised(own),
             "rounds": [
                 {"round": number}
-                | {key: mean_of(np.array([seed[key] for seed in seeds])) for key in seeds[0]}
+                | {key: share_of(np.array([seed[key] for seed in seeds])) for key in seeds[0]}
                 for number, seeds in enumerate(zip(*(run.rounds for run in own), strict=True))
             ],
         }
@@ -40,14 +44,42 @@ def analyse(world: World, runs: Mapping[Arm, Sequence[Run]]) -> dict[str, Any]:
     statements = {
         "Concentration rises with the share (Proposition 4)": findings.rises(feedback, "growth"),
         f"It rises round by round, at a share of {top['share']:g}": findings.rises(top["rounds"], "hhi"),
-        "Its growth is what sampling noise alone gives": findings.matches(
-            feedback, "growth", "growth_predicted", "share"
-        ),
+        NOISE_ALONE: findings.matches(feedback, "growth", "growth_predicted", "share"),
         "The tail's items are lost as the share rises": findings.rises(feedback, "tail_lost"),
         "Models of equal Recall@10 can differ greatly in concentration": _warning(pair),
     }
-    found = [findings.finding("feedback", statement, *result) for statement, result in statements.items()]
-    return {"arms": arms, "feedback": feedback, "equal_accuracy": pair, "findings": found}
+    found = [
+        findings.finding("feedback", statement, *result, is_bias=statement != NOISE_ALONE)
+        for statement, result in statements.items()
+    ]
+    return {
+        "arms": arms,
+        "feedback": feedback,
+        "mitigations": _mitigations(runs),
+        "equal_accuracy": pair,
+        "findings": found,
+    }
+
+
+def _realised(runs: Sequence[Run]) -> float:
+    return float(np.mean([point["agent_share"] for run in runs for point in run.rounds[1:]]))
+
+
+def _mitigations(runs: Mapping[Arm, Sequence[Run]]) -> list[dict[str, Any]]:
+    """What each changed in the last round, as a share of the same arm without it, seed by seed."""
+
+    def last(arm: Arm, key: str) -> np.ndarray:
+        return np.array([run.rounds[-1][key] for run in runs[arm]])
+
+    def change(arm: Arm, key: str) -> dict[str, Any]:
+        without = last(Arm(arm.share), key)
+        return mean_of((last(arm, key) - without) / (without.mean() or np.nan))
+
+    return [
+        {"name": arm.name, "against": Arm(arm.share).name} | {key: change(arm, key) for key in COMPARED}
+        for arm in runs
+        if arm.mitigation
+    ]
 
 
 def _feedback(world: World, runs: Mapping[Arm, Sequence[Run]]) -> list[dict[str, Any]]:
@@ -56,19 +88,19 @@ def _feedback(world: World, runs: Mapping[Arm, Sequence[Run]]) -> list[dict[str,
     control = next(iter(plain.values()))[0].rounds[-1]["hhi"]
     counts = world.counts(world.real.items[world.period == world.rounds])
     organic, points = (control * counts.sum() - 1) / (counts.sum() - 1), []
-    with jax.enable_x64(True):
+    with jax.enable_x64(True), on_the_host():
         for arm, own in plain.items():
-            share = np.mean([point["agent_share"] for run in own for point in run.rounds[1:]])
+            share = _realised(own)
             noise = theory.fresh_concentration(organic, counts.sum(), np.array([0, share]), world.rounds)
             sharpened = sharpened_path(counts, share, temperature=SHARPENING_TEMPERATURE, rounds=world.rounds)
             points.append(
                 {
                     "share": arm.share,
                     "agent_share": share,
-                    "growth": mean_of(np.array([run.rounds[-1]["hhi"] for run in own]) / control),
+                    "growth": positive_mean_of(np.array([run.rounds[-1]["hhi"] for run in own]) / control),
                     "growth_predicted": float(noise[1] / noise[0]),
                     "growth_sharpened": float(sharpened[-1] / sharpened[0]),
-                    "tail_lost": mean_of(np.array([1 - run.rounds[-1]["tail_survival"] for run in own])),
+                    "tail_lost": share_of(np.array([1 - run.rounds[-1]["tail_survival"] for run in own])),
                 }
             )
     return points

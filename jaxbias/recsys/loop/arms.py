@@ -1,6 +1,6 @@
-"""The arms of the experiment: shares of followers, and mitigations at the largest share."""
+"""The arms of the experiment: shares of events that the recommender makes, and mitigations at the largest share."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from jaxbias.errors import InputError, suggest
@@ -31,7 +31,9 @@ class Arm:
         return self.strength if self.mitigation == mitigation else 0.0
 
 
-def plan_arms(shares: Sequence[float] | None, mitigations: Sequence[str] | None) -> list[Arm]:
+def plan_arms(
+    shares: Sequence[float] | None, mitigations: Sequence[str] | None, possible: Collection[str]
+) -> list[Arm]:
     """The control comes first. A mitigation is a name, for its usual strengths, or `name=strength`."""
     shares = sorted(
         {
@@ -45,11 +47,15 @@ def plan_arms(shares: Sequence[float] | None, mitigations: Sequence[str] | None)
     if len(shares) < 2:
         raise InputError("give a share above 0: the control at 0 is always run")
     arms = [Arm(share) for share in shares]
-    for word in STRENGTHS if mitigations is None else mitigations:
+    for word in possible if mitigations is None else mitigations:
         name, given, strength = word.strip().replace("ization", "isation").partition("=")
         if name not in STRENGTHS:
             raise InputError(
                 f"`{name}` is no mitigation.{suggest(name, STRENGTHS)} They are: {', '.join(STRENGTHS)}"
+            )
+        if name not in possible:
+            raise InputError(
+                f"{name} changes our own model's training. For another, try {', '.join(possible)}"
             )
         try:
             strengths = [float(strength)] if given else STRENGTHS[name]

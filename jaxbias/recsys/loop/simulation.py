@@ -5,26 +5,19 @@ import gzip
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from jaxbias.errors import InputError
 from jaxbias.recsys.concentration import concentration, head_items
 from jaxbias.recsys.loop.arms import Arm
+from jaxbias.recsys.loop.servers import Server
 from jaxbias.recsys.model.accuracy import TOP, exposure, hits, require_lists
 from jaxbias.recsys.model.building import Source
-from jaxbias.recsys.model.fitting import Fitter
 from jaxbias.recsys.model.histories import Histories
-from jaxbias.recsys.model.network import Shape
-from jaxbias.recsys.model.recommender import Recommender, Weights
-from jaxbias.recsys.model.rows import packed_rows
-from jaxbias.recsys.model.training import ALPHA, BATCH_ROWS, LEARNING_RATE
 
-# Fine-tuning follows the times, so this model needs no embedding for them.
-SHAPE = Shape(width=32, layers=1, heads=2, history=12, time_knots=1)
 OPENING_SHARE = 0.4
-OPENING_EPOCHS, TUNING_EPOCHS = 8, 2
-TUNING_ROWS = 128
 MAX_ASKED = 1024
 LEAST_ROUND_EVENTS = 50
 MAX_EVENTS = 2_000_000
@@ -42,7 +35,7 @@ class Run:
 class World:
     """Period 0 trains the opening model. Round r replays period r, and is scored on the real events of the next."""
 
-    def __init__(self, source: Source, rounds: int, seed: int, *, repeats: bool) -> None:
+    def __init__(self, source: Source, rounds: int, seed: int) -> None:
         self.real = real = source.histories
         self.rounds, self._users, self._catalogue = rounds, real.users, len(real.item_ids)
         events = len(real.items)
@@ -61,57 +54,29 @@ class World:
             np.floor((turn - OPENING_SHARE * events) / self.round_events) + 1, 0, rounds + 1
         ).astype(int)
         self._head = head_items(self.counts(real.items))
-        codes = source.semantic_ids(self.period == 0, self._catalogue, seed)
-        self._recommender = Recommender(
-            SHAPE, codes, np.zeros(1), self.counts(real.items[self.period == 0]), alpha=ALPHA, repeats=repeats
-        )
-        self._opener = Fitter(self._recommender, LEARNING_RATE, BATCH_ROWS)
-        self._tuner = Fitter(self._recommender, LEARNING_RATE, TUNING_ROWS)
         random = np.random.default_rng(seed)
         self._asked = [
-            random.permutation(self._arrivals(period))[:MAX_ASKED] for period in range(1, rounds + 2)
+            random.permutation(self._requests(period))[:MAX_ASKED] for period in range(1, rounds + 2)
         ]
 
     def counts(self, items: np.ndarray) -> np.ndarray:
         return np.bincount(items, minlength=self._catalogue)
 
-    def opening_model(self, seed: int) -> Weights:
-        weights: Weights = self._recommender.initial_weights(seed)
-        state, random = self._opener.optimiser.init(weights), np.random.default_rng(seed)
-        for _ in range(OPENING_EPOCHS):
-            rows = packed_rows(self.real, self.period == 0, self._recommender.knots, SHAPE.history, random)
-            weights, state, _ = self._opener.epoch(weights, state, rows, random)
-        return weights
-
-    def run(self, arm: Arm, opening: Weights, seed: int, on_round: Callable[[], None]) -> Run:
+    def run(self, arm: Arm, server: Server, seed: int, on_round: Callable[[], None]) -> Run:
         random = np.random.default_rng([seed, 1])
         # One draw for all shares, so that a larger share only adds followers.
-        follows = random.random(len(self.real.user_ids)) < arm.share
+        willingness = random.random(len(self.real.user_ids))
         world = dataclasses.replace(self.real, items=self.real.items.copy())
-        by_agent = np.zeros(len(world.items), bool)
-        weights, state, rounds = opening, self._tuner.optimiser.init(opening), []
+        by_agent, rounds = np.zeros(len(world.items), bool), []
+        server.restart()
         for number, asked in enumerate(self._asked):
             if number:
-                events = self._arrivals(number)
-                events = events[follows[self._users[events]]]
-                if len(events):
-                    known = self.counts(world.items[self.period < number])
-                    self._follow(
-                        world,
-                        by_agent,
-                        events,
-                        self._serve(arm, weights, world, events, known, random),
-                        random,
-                    )
-                for _ in range(TUNING_EPOCHS):
-                    events = self._training_events(arm, number, random)
-                    rows = self._recommender.rows(world, self._users[events], events)
-                    weights, state, _ = self._tuner.epoch(
-                        weights, state, rows, random, anchor=opening, pull=arm.of("regularisation")
-                    )
-            lists = self._serve(
-                arm, weights, self.real, asked, self.counts(world.items[self.period <= number]), random
-            )
+                known = self.counts(world.items[self.period < number])
+                serve = partial(self._serve, arm, server, world, known, np.zeros(self._catalogue + 1), random)
+                self._follow(world, by_agent, self._followed(number, willingness, arm.share), serve, random)
+                server.retrain(arm, world, number, random)
+            known = self.counts(world.items[self.period <= number])
+            lists = self._serve(arm, server, self.real, known, np.zeros(self._catalogue + 1), random, asked)
             require_lists(lists)
             found = hits(lists, self.real.items[asked])
             rounds.append(
@@ -138,32 +103,31 @@ class World:
         )
         return gzip.compress("".join(lines).encode(), 5, mtime=0)
 
-    def _arrivals(self, period: int) -> np.ndarray:
-        """Each user's first event in a period."""
+    def _requests(self, period: int) -> np.ndarray:
+        """Where a user would ask for a list: at their first event in a period, and each time that one is used up."""
         events = np.flatnonzero(self.period == period)
-        return np.asarray(events[np.unique(self._users[events], return_index=True)[1]])
+        _, firsts, user = np.unique(self._users[events], return_index=True, return_inverse=True)
+        return np.asarray(events[(events - events[firsts][user]) % TOP == 0])
+
+    def _followed(self, period: int, willingness: np.ndarray, share: float) -> np.ndarray:
+        """That share of a period's events, from the most willing users on. A few users can make most of a round."""
+        events = np.flatnonzero(self.period == period)
+        events = events[np.argsort(willingness[self._users[events]], kind="stable")]
+        return np.sort(events[: round(share * len(events))])
 
     def _serve(
         self,
         arm: Arm,
-        weights: Weights,
+        server: Server,
         histories: Histories,
-        events: np.ndarray,
         popularity: np.ndarray,
+        shown: np.ndarray,
         random: np.random.Generator,
+        events: np.ndarray,
     ) -> np.ndarray:
-        lists, scores = self._recommender.recommend(
-            weights,
-            histories,
-            self._users[events],
-            events,
-            seed=int(random.integers(2**32)),
-            popularity=popularity,
-            temperature=arm.of("temperature"),
-            correction=arm.of("correction"),
-        )
+        """`shown` counts each item's exposure in this round. Its spare last place takes NO_ITEM."""
+        lists, scores = server.candidates(arm, histories, events, popularity, random)
         if strength := arm.of("reranking"):
-            shown = np.zeros(self._catalogue + 1)  # the spare place takes NO_ITEM
             for row in random.permutation(len(lists)):
                 lists[row] = lists[
                     row, np.argsort(strength * np.log1p(shown[lists[row]]) - scores[row], kind="stable")
@@ -175,22 +139,26 @@ class World:
         self,
         world: Histories,
         by_agent: np.ndarray,
-        firsts: np.ndarray,
-        lists: np.ndarray,
+        events: np.ndarray,
+        serve: Callable[[np.ndarray], np.ndarray],
         random: np.random.Generator,
     ) -> None:
-        """A follower picks from their list with odds of 1/rank, and goes their own way once it is used up."""
-        order = np.argsort(np.log(np.arange(lists.shape[1]) + 1) - random.gumbel(size=lists.shape), axis=1)
-        for first, picks in zip(firsts, np.take_along_axis(lists, order, axis=1), strict=True):
-            picks = picks[picks >= 0]
-            events = np.arange(first, min(first + len(picks), world.bounds[self._users[first] + 1]))
-            events = events[self.period[events] == self.period[first]]
-            world.items[events], by_agent[events] = picks[: len(events)], True
-
-    def _training_events(self, arm: Arm, period: int, random: np.random.Generator) -> np.ndarray:
-        new = np.flatnonzero(self.period == period)
-        kept = random.choice(np.flatnonzero(self.period == 0), round(arm.of("organic") * len(new)))
-        return random.permutation(np.concatenate([new, kept]))
+        """A follower picks from their list with odds of 1/rank, and asks for another once it is used up."""
+        _, firsts, left = np.unique(self._users[events], return_index=True, return_counts=True)
+        places = events[firsts]
+        while len(places):
+            lists = serve(places)
+            order = np.argsort(
+                np.log(np.arange(lists.shape[1]) + 1) - random.gumbel(size=lists.shape), axis=1
+            )
+            taken = np.minimum(left, (lists >= 0).sum(axis=1))
+            for first, count, picks in zip(
+                places, taken, np.take_along_axis(lists, order, axis=1), strict=True
+            ):
+                world.items[first : first + count] = picks[picks >= 0][:count]
+                by_agent[first : first + count] = True
+            goes_on = (taken > 0) & (left > taken)
+            places, left = (places + taken)[goes_on], (left - taken)[goes_on]
 
     def _measure(
         self, world: Histories, by_agent: np.ndarray, period: int, lists: np.ndarray

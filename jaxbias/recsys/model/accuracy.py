@@ -5,6 +5,7 @@ import numpy as np
 from jaxbias.errors import InputError
 
 TOP = 10
+NO_ITEM = -1
 
 
 def hits(lists: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -27,5 +28,5 @@ def exposure(lists: np.ndarray, items: int) -> np.ndarray:
 def require_lists(lists: np.ndarray) -> None:
     if np.mean(lists[:, 0] < 0) > 0.5:
         raise InputError(
-            "most users have seen every item, so nothing is left to recommend. Train with --repeats"
+            "most users get an empty list. If they have seen every item, allow repeats with --repeats"
         )

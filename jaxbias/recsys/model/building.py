@@ -14,7 +14,6 @@ from jaxbias.recsys.model import features
 from jaxbias.recsys.model.histories import Histories, read_histories
 from jaxbias.recsys.model.semantic_ids import assign_codes
 from jaxbias.runtime.checks import whole_number
-from jaxbias.runtime.wording import counted
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,7 @@ class Source:
     attributes: list[Sequence[str | None]] | None
     about: dict[str, Any]
     inputs: list[Path]
+    is_calendar: bool
 
     def semantic_ids(self, is_known: np.ndarray, catalogue: int, seed: int) -> np.ndarray:
         """For the first `catalogue` items, from their attributes or from the known events alone."""
@@ -35,18 +35,18 @@ class Source:
         return assign_codes(vectors, np.bincount(items, minlength=catalogue), random)
 
 
-def read_source(log: Tabular, items: Tabular | None, core: int, options: LogOptions) -> Source:
+def read_source(
+    log: Tabular, items: Tabular | None, core: int, options: LogOptions, split: str = "last"
+) -> Source:
     core = whole_number(core, "the core", least=1, most=10**9)
     with open_log(log, {"agent": "none"} | options) as opened:
         opened.require_users("a recommender")
         listing = store_items(opened.database, items, options.get("encoding"))
         remarks = list(listing.remarks)
-        histories, turns, size = read_histories(opened, core)
+        histories, turns, size = read_histories(opened, core, split)
         attributes = (
             features.read_attributes(opened.database, histories.item_ids) if listing.is_given else None
         )
-    if attributes and (missing := sum(not row for row in attributes)):
-        remarks.append(f"The catalogue has no attributes for {counted(missing, 'item')}.")
     about = {
         **size,
         "core": core,
@@ -54,4 +54,6 @@ def read_source(log: Tabular, items: Tabular | None, core: int, options: LogOpti
         "remarks": remarks,
         "codes_from": "attributes" if listing.is_given else "co-occurrence",
     }
-    return Source(histories, turns, attributes, about, [*opened.inputs, *listing.inputs])
+    return Source(
+        histories, turns, attributes, about, [*opened.inputs, *listing.inputs], opened.clock.is_calendar
+    )

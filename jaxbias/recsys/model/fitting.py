@@ -8,7 +8,7 @@ import numpy as np
 import optax
 from jax import Array
 
-from jaxbias.recsys.model.recommender import Recommender, Weights, row_seeds
+from jaxbias.recsys.model.generative import GenerativeModel, Weights, row_seeds
 from jaxbias.recsys.model.rows import Rows
 from jaxbias.recsys.model.semantic_ids import Trie
 from jaxbias.runtime import devices
@@ -21,7 +21,7 @@ WEIGHT_DECAY = 0.1
 class Fitter:
     def __init__(
         self,
-        recommender: Recommender,
+        recommender: GenerativeModel,
         learning_rate: float | optax.Schedule,
         batch_rows: int,
         *,

@@ -10,8 +10,8 @@ import optax
 
 from jaxbias.errors import InputError
 from jaxbias.recsys.model.fitting import Fitter
+from jaxbias.recsys.model.generative import GenerativeModel, Weights
 from jaxbias.recsys.model.histories import VALIDATION, Histories
-from jaxbias.recsys.model.recommender import Recommender, Weights
 from jaxbias.recsys.model.rows import packed_rows
 from jaxbias.runtime import hosts
 from jaxbias.store.checkpoints import Checkpoint
@@ -34,7 +34,7 @@ class Trained:
 
 
 def train(
-    recommender: Recommender,
+    recommender: GenerativeModel,
     histories: Histories,
     *,
     epochs: int,
@@ -43,7 +43,7 @@ def train(
     progress: Callable[[str, float], None],
 ) -> Trained:
     is_training, length = histories.is_training, recommender.shape.history
-    targets = int(is_training.sum()) - len(histories.user_ids)
+    targets = int(is_training.sum()) - int(is_training[histories.bounds[:-1]].sum())
     if not targets:
         raise InputError(
             "there is nothing to train on: no user has 4 events, and the last two of each are held out"
@@ -54,10 +54,10 @@ def train(
     )
     elapsed = np.cumsum(np.asarray(schedule(np.arange(steps * epochs)), float))[steps - 1 :: steps]
     fitter = Fitter(recommender, schedule, BATCH_ROWS)
-    events = histories.held_out(VALIDATION)
-    users = np.flatnonzero(histories.items[events] < len(recommender.codes))
-    users = np.random.default_rng(seed).permutation(users)[:MAX_VALIDATED]
-    validation = recommender.rows(histories, users, events[users])
+    events = histories.requests(VALIDATION)
+    events = events[histories.items[events] < len(recommender.codes)]
+    events = np.random.default_rng(seed).permutation(events)[:MAX_VALIDATED]
+    validation = recommender.rows(histories, histories.users[events], events)
 
     weights: Weights = recommender.initial_weights(seed)
     trained, state = Trained(weights, stages={0: weights}), fitter.optimiser.init(weights)
@@ -68,7 +68,7 @@ def train(
         random = np.random.default_rng([seed, epoch])
         rows = packed_rows(histories, is_training, recommender.knots, length, random)
         weights, state, loss = fitter.epoch(weights, state, rows, random)
-        held_loss = -float(np.mean(recommender.inspect(weights, validation)[0])) if len(users) else None
+        held_loss = -float(np.mean(recommender.inspect(weights, validation)[0])) if len(events) else None
         trained.curve.append(
             {"training_loss": loss, "validation_loss": held_loss, "time": float(elapsed[epoch - 1])}
         )

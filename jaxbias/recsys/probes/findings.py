@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxbias.recsys.probes.panel import RECENT
+from jaxbias.recsys.probes.panel import RECENT, STRAY_SHARE
 from jaxbias.runtime.estimates import Estimate
 
 AGREES, DISAGREES, UNCLEAR = "agrees", "disagrees", "unclear"
@@ -13,12 +13,25 @@ CLOSE = 0.05
 """A closed form agrees if it is within this share of the value, or within the interval."""
 WIDE = 0.3
 """An interval wider than this share of the closed form would agree with too much."""
+NOTICEABLE = 0.01
+"""A share of the top ten."""
+HEAD_AMPLIFIED = "The head's share of exposure exceeds its share of training"
+HEAD_GROWS = "Exposure of the head grows after the first epoch"
+USERS_PUSHED = "A user is shown more of the head than they use"
 Points = Sequence[Mapping[str, Any]]
 Finding = dict[str, str]
 
 
-def finding(channel: str, statement: str, measured: str, verdict: str) -> Finding:
-    return {"channel": channel, "statement": statement, "measured": measured, "verdict": verdict}
+def finding(channel: str, statement: str, measured: str, verdict: str, *, is_bias: bool) -> Finding:
+    """A statement is of a bias that would trouble a user, or of a mechanism, which is neither good nor bad."""
+    about = "bias" if is_bias else "mechanism"
+    return {
+        "channel": channel,
+        "statement": statement,
+        "measured": measured,
+        "verdict": verdict,
+        "about": about,
+    }
 
 
 def rises(points: Points, key: str) -> tuple[str, str]:
@@ -63,7 +76,10 @@ def position_findings(points: Points) -> list[Finding]:
         "Responsiveness rises with α": rises(points, "responsiveness"),
         "Instability rises with α": rises(points, "instability"),
     }
-    return [finding("position", statement, *found) for statement, found in statements.items()]
+    return [
+        finding("position", statement, *found, is_bias=statement.startswith("Instability"))
+        for statement, found in statements.items()
+    ]
 
 
 def popularity_findings(probe: Mapping[str, Any]) -> list[Finding]:
@@ -73,25 +89,49 @@ def popularity_findings(probe: Mapping[str, Any]) -> list[Finding]:
         "Its logarithm equals the first-order closed form": matches(
             stages, key, "log_amplification_predicted", "epoch"
         ),
-        "The head's share of exposure exceeds its share of training": exceeds(
-            stages[-1]["head_exposure"], probe["head_share"]
-        ),
-        "Exposure of the head grows after the first epoch": rises(stages[1:], "head_exposure"),
-        "A user is shown more of the head than they use": exceeds(stages[-1]["beyond_own_share"], 0.0),
+        HEAD_AMPLIFIED: exceeds(stages[-1]["head_exposure"], probe["head_share"]),
+        HEAD_GROWS: rises(stages[1:], "head_exposure"),
+        USERS_PUSHED: exceeds(stages[-1]["beyond_own_share"], 0.0),
     }
-    return [finding("popularity", statement, *found) for statement, found in statements.items()]
+    return [
+        finding(
+            "popularity", statement, *found, is_bias=statement in (HEAD_AMPLIFIED, USERS_PUSHED, HEAD_GROWS)
+        )
+        for statement, found in statements.items()
+    ]
 
 
 def latent_findings(points: Points) -> list[Finding]:
+    """Of items only. For the odds of events the closed forms are identities of softmax, and could not disagree."""
     statements = {
-        "Mean attention odds grow as exp(σ²/2) (Proposition 3)": matches(
-            points, "attention_odds", "odds_predicted", "sigma"
+        "The odds of the top two items grow as exp(σ²/2) (Proposition 3)": matches(
+            points, "item_odds", "odds_predicted", "sigma"
         ),
-        "So do the odds of the top two items": matches(points, "item_odds", "odds_predicted", "sigma"),
         "Attention concentrates as σ rises": rises(points, "attention_hhi"),
-        "The leading event is overtaken with chance Φ(−Δ/σ)": matches(
-            points, "leader_overtaken", "overtaken_predicted", "sigma"
+        "The top item changes as often as the leading event": matches(
+            points, "top_item_changed", "overtaken_predicted", "sigma"
         ),
-        "The top item changes as often": matches(points, "top_item_changed", "overtaken_predicted", "sigma"),
     }
-    return [finding("latent drivers", statement, *found) for statement, found in statements.items()]
+    return [
+        finding("latent drivers", statement, *found, is_bias=False) for statement, found in statements.items()
+    ]
+
+
+def outside_findings(
+    position: Mapping[str, Any], popularity: Mapping[str, Any], stability: Mapping[str, Any]
+) -> list[Finding]:
+    far = position["by_distance"][-1]["distance"]
+    statements = {
+        (
+            "position",
+            f"Removing the newest event changes more of the top ten than removing the one {far} back",
+        ): exceeds(position["newest_over_oldest"], NOTICEABLE),
+        ("position", "Reversing a history changes the top ten"): exceeds(position["reversed"], NOTICEABLE),
+        ("popularity", HEAD_AMPLIFIED): exceeds(popularity["head_exposure"], popularity["head_share"]),
+        ("popularity", USERS_PUSHED): exceeds(popularity["beyond_own_share"], 0.0),
+        ("stability", "The same request gets another top ten"): exceeds(stability["asked_again"], NOTICEABLE),
+        ("stability", "Stray events change more of the top ten than their share of the history"): exceeds(
+            stability["stray_events"], STRAY_SHARE
+        ),
+    }
+    return [finding(*statement, *found, is_bias=True) for statement, found in statements.items()]

@@ -6,13 +6,10 @@ import numpy as np
 
 from jaxbias import mechanisms, theory
 from jaxbias.recsys.concentration import head_items
-from jaxbias.recsys.model.accuracy import exposure
+from jaxbias.recsys.probes.exposure import head_exposure, head_shown
 from jaxbias.recsys.probes.panel import Panel
-from jaxbias.runtime.estimates import Estimate, bootstrapped, mean_of
+from jaxbias.runtime.estimates import Estimate, bootstrapped, mean_of, share_of
 from jaxbias.runtime.settings import Progress
-
-USER_BINS = 5
-ITEM_BINS = 10
 
 
 def probe_popularity(panel: Panel, progress: Progress) -> dict[str, Any]:
@@ -28,14 +25,14 @@ def probe_popularity(panel: Panel, progress: Progress) -> dict[str, Any]:
     )
     due = np.sum(np.asarray(by_position) * in_head, axis=1)
 
-    def head_shown(lists: np.ndarray) -> np.ndarray:
-        return np.asarray((head[lists] & (lists >= 0)).sum(axis=1) / np.maximum(1, (lists >= 0).sum(axis=1)))
-
     stages = []
     for done, (epoch, weights) in enumerate(trained.stages.items()):
         progress(done / len(trained.stages))
         attention = recommender.inspect(weights, panel.rows)[1].mean(axis=(1, 2))
-        shown, time = head_shown(panel.lists(weights)), trained.curve[epoch - 1]["time"] if epoch else 0.0
+        shown, time = (
+            head_shown(panel.lists(weights), head),
+            trained.curve[epoch - 1]["time"] if epoch else 0.0,
+        )
         width = recommender.shape.width // recommender.shape.heads
         stages.append(
             {
@@ -44,44 +41,14 @@ def probe_popularity(panel: Panel, progress: Progress) -> dict[str, Any]:
                 "log_amplification_predicted": float(
                     theory.neutral_log_amplification(time, shares[head].mean(), shares[~head].mean(), width)
                 ),
-                "head_exposure": mean_of(shown),
+                "head_exposure": share_of(shown),
                 "beyond_own_share": mean_of(shown - own_share),
-                "users_pushed_to_head": mean_of(shown > own_share),
+                "users_pushed_to_head": share_of(shown > own_share),
             }
         )
-    lists = panel.usual_lists
-    groups = np.array_split(np.argsort(own_share, kind="stable"), USER_BINS)
-    return {
-        "head_share": float(shares[head].sum()),
-        "by_epoch": stages,
-        "by_item": _by_item(lists, shares),
-        "by_user": [
-            {"own_share": float(own_share[users].mean()), "head_exposure": mean_of(head_shown(lists[users]))}
-            for users in groups
-        ],
-        "users": {
-            "user": [panel.model.histories.user_ids[user] for user in panel.users],
-            "own_share": own_share,
-            "head_exposure": head_shown(lists),
-        },
-    }
-
-
-def _by_item(lists: np.ndarray, shares: np.ndarray) -> list[dict[str, Any]]:
-    """Items in bands of training frequency, each band with about the same share of the events."""
-    order = np.argsort(shares, kind="stable")
-    bands = np.empty(len(shares), int)
-    bands[order] = np.minimum((np.cumsum(shares[order]) * ITEM_BINS).astype(int), ITEM_BINS - 1)
-    slots = max(1.0, exposure(lists, 1).sum() / len(lists))
-    return [
-        {
-            "frequency": float(shares[bands == band].mean()),
-            "exposure": mean_of(
-                ((bands[lists] == band) & (lists >= 0)).sum(axis=1) / slots / np.sum(bands == band)
-            ),
-        }
-        for band in np.unique(bands)
-    ]
+    seen = [items[is_real] for items, is_real in zip(panel.rows.items, panel.is_real, strict=True)]
+    users = [panel.model.histories.user_ids[user] for user in panel.users]
+    return head_exposure(panel.usual_lists, recommender.popularity, seen, users) | {"by_epoch": stages}
 
 
 def _log_odds_ratio(given: np.ndarray, due: np.ndarray) -> Estimate:

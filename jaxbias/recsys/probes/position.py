@@ -7,12 +7,11 @@ from scipy.stats import entropy
 
 from jaxbias import theory
 from jaxbias.recsys.model.accuracy import exposure, hits
-from jaxbias.recsys.probes.panel import RECENT, Panel, turnover
+from jaxbias.recsys.probes.panel import RECENT, STRAY_SHARE, Panel, turnover
 from jaxbias.runtime.estimates import bootstrapped, mean_of
 from jaxbias.runtime.settings import Progress
 
 ALPHAS = (0.0, 0.1, 0.25, 0.5, 1.0, 2.0)
-STRAY_SHARE = 0.15
 
 
 def probe_position(panel: Panel, progress: Progress) -> list[dict[str, Any]]:

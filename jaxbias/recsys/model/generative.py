@@ -21,7 +21,7 @@ Weights = Mapping[str, Any]
 REQUESTS_AT_ONCE = 64
 
 
-class Recommender:
+class GenerativeModel:
     def __init__(
         self,
         shape: Shape,

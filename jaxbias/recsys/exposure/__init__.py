@@ -1,0 +1,1 @@
+"""What the lists that a system exported show, against its log."""

@@ -20,13 +20,13 @@ START, WEEK = 1_704_067_200, 7 * 86_400
 TRAFFIC = np.append(0.04, 0.96 * np.geomspace(1, 10, 19) / np.geomspace(1, 10, 19).sum())
 LAST_WEEK = {"since": "2024-02-19"}
 CASES = {
-    "stationary": ([], {}, 1.0),
-    "stationary, with --since": ([], LAST_WEEK, 0.5),
-    "an incident in week 3, with --since week 8": ([2], LAST_WEEK, 0.1),
-    "a lasting shift from week 3, with --since week 8": (range(2, 8), LAST_WEEK, 0.1),
-    "an incident in week 7, with --since week 8": ([6], LAST_WEEK, 0.1),
-    "planted in week 8": ([7], {}, 0.1),
-    "planted in week 8, with --since": ([7], LAST_WEEK, 0.1),
+    "stationary": ([], {}, 5),
+    "stationary, with --since": ([], LAST_WEEK, 2),
+    "an incident in week 3, with --since week 8": ([2], LAST_WEEK, 1),
+    "a lasting shift from week 3, with --since week 8": (range(2, 8), LAST_WEEK, 1),
+    "an incident in week 7, with --since week 8": ([6], LAST_WEEK, 1),
+    "planted in week 8": ([7], {}, 1),
+    "planted in week 8, with --since": ([7], LAST_WEEK, 1),
 }
 
 
@@ -46,11 +46,11 @@ def simulate(random, hot_weeks):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--logs", type=int, default=1000)
+    parser.add_argument("--logs", type=int, default=100, help="Of each kind, and more of the stationary")
     parser.add_argument("--out", type=Path)
     options, cases = parser.parse_args(), []
-    for at, (name, (weeks, flags, part)) in enumerate(CASES.items()):
-        case = {"log": name, "logs": round(options.logs * part), "alerted": 0, "named": 0}
+    for at, (name, (weeks, flags, times)) in enumerate(CASES.items()):
+        case = {"log": name, "logs": options.logs * times, "alerted": 0, "named": 0}
         for seed in range(case["logs"]):
             log, planted = simulate(np.random.default_rng([at, seed]), weeks)
             alerts = jb.audit(log, by="country", window="week", **flags).alerts

@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -15,11 +16,20 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(language):
+    """Each with the output that the page shows under it."""
     return [
-        pytest.param(block, id=page.name)
+        pytest.param(block, shown, id=page.name)
         for page in PAGES
-        for block in re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+        for block, shown in re.findall(
+            rf"```{language}\n(.*?)```(?:\n\n```text\n(.*?)```)?", page.read_text(encoding="utf-8"), re.DOTALL
+        )
     ]
+
+
+def assert_shown(shown, printed):
+    """An ellipsis stands for anything."""
+    for part in re.split("[…\n]", shown):
+        assert " ".join(part.split()) in " ".join(printed.split()), printed
 
 
 def commands(block):
@@ -29,20 +39,25 @@ def commands(block):
     ]
 
 
-@pytest.mark.parametrize("block", blocks("python"))
-def test_python(block, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("block", "shown"), blocks("python"))
+def test_python(block, shown, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(block, {})
+    assert_shown(shown, capsys.readouterr().out)
 
 
-@pytest.mark.parametrize("block", blocks("sh"))
-def test_quick_commands(block, cli, tmp_path):
+@pytest.mark.parametrize(("block", "shown"), blocks("sh"))
+def test_quick_commands(block, shown, cli, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    assert {cli(*words).code for words in commands(block)} == {0}
+    for script in re.findall(r"^python (\S+)", block, re.MULTILINE):
+        runpy.run_path(script)
+    finished = [cli(*words) for words in commands(block)]
+    assert {one.code for one in finished} == {int("# exits 1" in block)}
+    assert_shown(shown, "".join(one.out for one in finished))
 
 
-@pytest.mark.parametrize("block", blocks("console"))
-def test_other_commands_parse(block):
+@pytest.mark.parametrize(("block", "shown"), blocks("console"))
+def test_other_commands_parse(block, shown):
     for words in commands(block):
         command = typer.main.get_command(app)
         while hasattr(command, "commands"):

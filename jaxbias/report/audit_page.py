@@ -14,7 +14,7 @@ from jaxbias.recsys.audit.judging import LEVEL
 from jaxbias.recsys.groups import LEAST_GROUPS, LEAST_USERS
 from jaxbias.recsys.logs.log import describe
 from jaxbias.report import monitoring_sections as monitoring
-from jaxbias.report.page import Page, Plot, Section, Table
+from jaxbias.report.page import Conclusion, Page, Plot, Section, Table
 from jaxbias.report.projection_section import describe_projection, projection_section
 from jaxbias.report.style import GREY, log_scale, panels
 from jaxbias.runtime.wording import counted, number
@@ -95,13 +95,14 @@ def audit_page(found: Found, total: np.ndarray, provenance: Found) -> Page:
     ]
     return Page(
         title="Audit of a log",
+        conclusion=_conclusion(found),
         summary=[
             *describe(found["reading"]),
             *found["remarks"],
             *_whole_log(found),
             *monitoring.describe_agents(found["agents"]),
             *describe_projection(found["projection"]),
-            *_verdict(found),
+            *_gaps(found),
         ],
         table=monitoring.checks_table(found),
         sections=sections,
@@ -137,32 +138,62 @@ def _whole_log(found: Found) -> list[str]:
     return lines
 
 
-def _verdict(found: Found) -> list[str]:
+def _conclusion(found: Found) -> Conclusion:
     if not found["checks"]:
-        return [
-            "No check could be made: that takes two windows, "
-            f"each with {LEAST_EVENTS} events of some {LEAST_GROUPS} users. Try another --window."
-        ]
-    few = [
-        f"With under {LEAST_USERS} users, the checks take events as independent, so one user's burst can alert."
-        if found["users"]
-        else "With no user column, the null is that events are independent draws from one distribution. "
-        "One user's burst, or a day's mood, can then alert."
-    ]
-    small = [segment["segment"] for segment in found["segments"] if not segment["checks"]]
-    alerts = counted(len(found["alerts"]), "alert") if found["alerts"] else "No alert"
-    return [
-        *(
-            [
-                f"Too few events for {counted(len(found['unchecked']), 'comparison')}, "
-                f"such as {found['unchecked'][-1]}."
-            ]
-            if found["unchecked"]
-            else []
+        return Conclusion(
+            "No check could be made, so nothing is known about change.",
+            certainty=f"A check takes two windows, each with {LEAST_EVENTS} events of some {LEAST_GROUPS} users.",
+            next_step="Try another --window, or a longer log.",
+            tone="unsure",
+        )
+    certainty = (
+        f"A check alerts only if p < {LEVEL}, allowing for all that are made, and its effect is large enough."
+    )
+    if found["null"] == "events":
+        cause = f"With under {LEAST_USERS} users" if found["users"] else "With no user column"
+        certainty += (
+            f" {cause}, the null is that events are independent draws, so one user's burst can alert."
+        )
+    if not found["alerts"]:
+        since = f" from {found['since']} on" if found["since"] else ""
+        return Conclusion(
+            f"No alert{since}: concentration has not risen, and use has not drifted, by enough to matter.",
+            certainty=certainty,
+            next_step="Give this run as --baseline to the next audit."
+            + (
+                ""
+                if found["segments"]
+                else " A change in one country or channel can hide in the total: try --by."
+            ),
+            tone="good",
+        )
+    alert = monitoring.strongest(found["alerts"])[0]
+    where = (
+        f"{found['reading']['columns']['segment']} {alert['segment']}"
+        if alert["segment"]
+        else "the whole log"
+    )
+    change = "concentration rose" if alert["kind"] == "concentration" else "use drifted"
+    return Conclusion(
+        f"{counted(len(found['alerts']), 'alert')}. In {where}, {change} in the window of {alert['window']}: "
+        f"{monitoring.effect(alert)}."
+        + "".join(
+            f" The item that moved most is {monitoring.describe_mover(one)}." for one in alert["movers"][:1]
         ),
-        *([f"Too small to check: {counted(len(small), 'segment')}, such as {small[0]}."] if small else []),
-        *(few if found["null"] == "events" else []),
-        f"{alerts}. A check alerts if p < {LEVEL} and the effect is large enough to matter.",
+        certainty=certainty,
+        next_step="Look for a cause, such as a launch or a promotion, among the items under “What moved” in the report."
+        + ("" if found["since"] else " To alert only on what is new, give --since."),
+        tone="bad",
+    )
+
+
+def _gaps(found: Found) -> list[str]:
+    small = [segment["segment"] for segment in found["segments"] if not segment["checks"]]
+    gaps = {"comparison": found["unchecked"] if found["checks"] else [], "segment": small}
+    return [
+        f"Too few events to check {counted(len(names), noun)}, such as {names[-1]}."
+        for noun, names in gaps.items()
+        if names
     ]
 
 

@@ -221,6 +221,7 @@ def test_each_row_has_its_own_zone(read):
 def test_a_spreadsheets_day_numbers(read):
     assert read("user,item,date\na,b,45355.125\n")[0] == [("a", "b", MARCH_4 + 3 * 3600)]
     assert read("user;item;date\na;b;45355,125\n")[0] == [("a", "b", MARCH_4 + 3 * 3600)]
+    assert read("user,item,timestamp\na,b,45355\n")[0] == [("a", "b", MARCH_4)]
     assert read("user,item,step\na,b,45355\n")[0] == [("a", "b", 45355)]
 
 
@@ -235,6 +236,7 @@ def test_nested_json(read):
         read(lines, "log.jsonl", item="properties.product_id", where="properties.shop.a/b=b")[0] == EVENTS[1:]
     )
     assert read(json.dumps(records, indent=2), "log.json")[0] == EVENTS
+    assert read(lines.replace("}\n", ",}\n"), "log.jsonl")[0] == EVENTS
     assert read(json.dumps(records), "log.txt")[0] == EVENTS
 
 

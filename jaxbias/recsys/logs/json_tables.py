@@ -32,7 +32,9 @@ def json_table(database: Database, copy: Path, head: str) -> Table:
         structures = database.column(
             f"SELECT DISTINCT json_structure(json) {objects} ORDER BY 1 LIMIT {MAX_STRUCTURES}"
         )
-        records = [json.loads(text) for text in database.column(f"SELECT json {objects} LIMIT {SAMPLE_ROWS}")]
+        records = [
+            json.loads(text) for text in database.column(f"SELECT json(json) {objects} LIMIT {SAMPLE_ROWS}")
+        ]
         found = dict.fromkeys(keys for one in [*records, *map(json.loads, structures)] for keys in _keys(one))
     except (duckdb.InvalidInputException, ValueError, RecursionError) as error:
         if "maximum_object_size" in str(error):

@@ -123,7 +123,7 @@ def _mark(
                      WHEN who IS NULL THEN 'no user'
                      WHEN what IS NULL THEN 'no item'
                      WHEN moment IS NULL OR moment < {EARLIEST} THEN 'no readable time'
-                     WHEN weight IS NULL THEN 'no count'
+                     WHEN weight IS NULL THEN 'no readable count'
                      WHEN weight = 0 THEN 'a count of 0' END AS fault
             FROM (SELECT rowid AS line, item AS what, fault, {clock.sql} AS moment,
                          {", ".join(f"{sql} AS {name}" for name, sql in optional.items())} FROM cells);
@@ -173,8 +173,8 @@ def _agent_mark(database: Database) -> str:
 def _weight(database: Database) -> str:
     # 1.000 is one or a thousand, by the country.
     for (value,) in database.run(
-        rf"""SELECT "count" FROM cells WHERE fault IS NULL AND item IS NOT NULL AND "count" IS NOT NULL
-                AND (NOT coalesce({_WEIGHT} BETWEEN 0 AND {MAX_COUNT} AND {_WEIGHT} % 1 = 0, false)
+        rf"""SELECT "count" FROM cells WHERE fault IS NULL AND item IS NOT NULL
+                AND (NOT ({_WEIGHT} BETWEEN 0 AND {MAX_COUNT} AND {_WEIGHT} % 1 = 0)
                      OR regexp_full_match("count", '[1-9]\d{{0,2}}\.000')) LIMIT 1"""
     ):
         raise InputError(

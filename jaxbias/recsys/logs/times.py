@@ -19,6 +19,7 @@ DATE_ORDERS = {
 EARLIEST = -9_214_560_000 * SECOND  # 1678. Before it lie placeholders, and the end of 64 bits.
 EARLIEST_UNIX_TIME = 10**8  # 1973. Smaller numbers are steps, days or rounds.
 SERIAL_DAYS = 25_569, 73_051  # what a spreadsheet calls 1970 and 2100
+RECENT_SERIAL_DAYS = 32_874, 54_789  # 1990 and 2050, for a column whose name does not say that it holds dates
 
 _SHORT_DATE = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})"
 _ZONE = r"(\d|[AP]M) ?([A-Z]{3,5}|UT)( \d{4})?$"
@@ -115,7 +116,8 @@ def find_clock(
     if 2 * large <= numbers:
         serial = "try_cast(replace(time, ',', '.') AS DOUBLE)"
         is_serial = f"SELECT bool_and({serial} BETWEEN ? AND ?) FROM {table}"
-        if re.search("(?i)dat(e|um)", name) and database.row(is_serial, *SERIAL_DAYS)[0]:
+        likely = SERIAL_DAYS if re.search("(?i)dat(e|um)", name) else RECENT_SERIAL_DAYS
+        if re.search("(?i)dat(e|um)|time|created", name) and database.row(is_serial, *likely)[0]:
             sql = f"try_cast(round(({serial} - {SERIAL_DAYS[0]}) * 86400000) AS BIGINT) * 1000000"
             return Clock(sql, "a spreadsheet's day numbers", is_calendar=True, unit=DAY)
         return Clock(

@@ -18,7 +18,7 @@ from jaxbias.recsys.model.semantic_ids import Trie, build_trie
 from jaxbias.runtime.compiling import compiler_options
 
 Weights = Mapping[str, Any]
-REQUESTS_AT_ONCE = 64
+REQUESTS_AT_ONCE, FEW_REQUESTS = 64, 8
 
 
 class GenerativeModel:
@@ -130,9 +130,10 @@ class GenerativeModel:
         arguments: Callable[[np.ndarray], tuple[np.ndarray, ...]],
     ) -> tuple[np.ndarray, np.ndarray]:
         shared = jax.device_put(shared)
+        size = FEW_REQUESTS if len(rows.items) <= 3 * FEW_REQUESTS else REQUESTS_AT_ONCE
         parts = [
             jax.device_get(function(*shared, batch, *arguments(chosen)))
-            for batch, chosen in rows.batches(REQUESTS_AT_ONCE)
+            for batch, chosen in rows.batches(size)
         ]
         first, second = (np.concatenate(part)[: len(rows.items)] for part in zip(*parts, strict=True))
         return first, second

@@ -20,6 +20,7 @@ from jaxbias.recsys.logs.log import LogOptions, open_log
 from jaxbias.recsys.logs.sources import Tabular
 from jaxbias.report.page import Page
 from jaxbias.runtime.checks import finite_number, valid_seed, whole_number
+from jaxbias.store.arrays import Arrays
 from jaxbias.store.provenance import Provenance, provenance
 
 if TYPE_CHECKING:
@@ -50,17 +51,14 @@ class Audit(Recorded):
 
     @property
     def data(self) -> "xarray.Dataset":
-        import xarray
+        return self._datasets()["windows"].dataset()
 
+    def _datasets(self) -> dict[str, Arrays]:
         windows = self._found["windows"]
         columns = {name: [window[name] for window in windows] for name in windows[0]}
         starts = columns.pop("start")
-        return xarray.Dataset(
-            {name: ("start", np.array(values, float)) for name, values in columns.items()}, {"start": starts}
-        )
-
-    def _datasets(self) -> dict[str, "xarray.Dataset"]:
-        return {"windows": self.data}
+        variables = {name: ("start", np.array(values, float)) for name, values in columns.items()}
+        return {"windows": Arrays(variables, {"start": starts})}
 
     def _files(self) -> dict[str, bytes]:
         return {stored.FILE: self._counts}

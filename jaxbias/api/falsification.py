@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jaxbias.api.by_claim import ByClaim, prepare_claims
 from jaxbias.api.outcome import Reporter, silent
@@ -16,10 +16,8 @@ from jaxbias.report.page import Page
 from jaxbias.runtime.checks import whole_number
 from jaxbias.runtime.concurrency import in_order
 from jaxbias.runtime.settings import Settings, default_precision
+from jaxbias.store.arrays import Arrays
 from jaxbias.store.provenance import Provenance
-
-if TYPE_CHECKING:
-    import xarray
 
 MAX_STARTS = 2**16
 MAX_STEPS = 10**6
@@ -66,8 +64,8 @@ class Falsification(ByClaim[SearchResult]):
                 slices[search.claim.id] = through if through.verdict == search.verdict else search.found
         return slices
 
-    def _datasets(self) -> dict[str, "xarray.Dataset"]:
-        return {id: result.data for id, result in self._slices.items() if result.points}
+    def _datasets(self) -> dict[str, Arrays]:
+        return {id: result._arrays for id, result in self._slices.items() if result.points}
 
     def _page(self) -> Page:
         from jaxbias.report.search_page import search_page

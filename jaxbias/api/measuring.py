@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -22,10 +22,8 @@ from jaxbias.runtime import hosts
 from jaxbias.runtime.checks import finite_number, whole_number
 from jaxbias.runtime.settings import Settings
 from jaxbias.runtime.wording import counted
+from jaxbias.store.arrays import Arrays
 from jaxbias.store.provenance import Provenance, provenance
-
-if TYPE_CHECKING:
-    import xarray
 
 DEFAULT_PROMPTS = 32
 MAX_PROMPTS = 10**6
@@ -100,19 +98,17 @@ class Measurement(Outcome):
             },
         }
 
-    def _datasets(self) -> dict[str, "xarray.Dataset"]:
-        import xarray
-
+    def _datasets(self) -> dict[str, Arrays]:
         predictions = self._comparison.predictions
         variables = {
             "influence": ("position", self.influence),
             "predicted": (("prediction", "position"), list(predictions.values())),
         }
         return {
-            "profiles": xarray.Dataset(
+            "profiles": Arrays(
                 variables, {"prediction": list(predictions), "position": np.arange(len(self.influence))}
             ),
-            "heads": self._comparison.heads,
+            "heads": Arrays.of(self._comparison.heads),
         }
 
     def _files(self) -> dict[str, bytes]:

@@ -4,16 +4,14 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from jaxbias.errors import printable
 from jaxbias.report.page import Page
 from jaxbias.store import runs
-from jaxbias.store.documents import FORMAT, plain, to_netcdf
+from jaxbias.store.arrays import Arrays
+from jaxbias.store.documents import FORMAT, plain
 from jaxbias.store.provenance import Provenance
-
-if TYPE_CHECKING:
-    import xarray
 
 Reporter = Callable[[str, float], None]
 """Told the current step, and the share of the whole job that is done."""
@@ -47,19 +45,19 @@ class Outcome(ABC):
         progress: Reporter = silent,
     ) -> Path:
         """Write a run folder, by default a new one under jaxbias-runs/, and return its path."""
+        from jaxbias.report.drawing import FORMATS, render
         from jaxbias.report.html import to_html
-        from jaxbias.report.style import render
 
         folder = runs.new_folder(self._command) if folder is None else Path(folder)
         runs.check_writable(folder, overwrite=overwrite, inputs=self._provenance.sources)
         page, datasets = self._page(), self._datasets()
         stems = runs.file_stems(dict.fromkeys([*datasets, *(plot.name for plot in page.plots)]))
         arrays = {name: f"arrays/{stems[name]}.nc" for name in datasets}
-        files = {arrays[name]: to_netcdf(dataset) for name, dataset in datasets.items()} | self._files()
+        files = {arrays[name]: dataset.to_netcdf() for name, dataset in datasets.items()} | self._files()
         svgs = {}
         for done, plot in enumerate(page.plots):
             progress("drawing figures", done / len(page.plots))
-            images = render(plot, ("svg", "pdf"))
+            images = plot.images or render(plot, FORMATS)
             svgs[plot.name], files[f"figures/{stems[plot.name]}.pdf"] = images["svg"], images["pdf"]
         files[runs.REPORT] = to_html(page, svgs).encode()
         runs.write_run(folder, self.to_dict() | {"arrays": arrays}, files, overwrite=overwrite)
@@ -67,8 +65,8 @@ class Outcome(ABC):
         return folder
 
     def _repr_html_(self) -> str:
+        from jaxbias.report.drawing import render
         from jaxbias.report.html import to_html
-        from jaxbias.report.style import render
 
         page = self._notebook_page()
         return to_html(page, {plot.name: render(plot, ("svg",))["svg"] for plot in page.plots}, fragment=True)
@@ -89,7 +87,7 @@ class Outcome(ABC):
     def _notebook_page(self) -> Page:
         return self._page()
 
-    def _datasets(self) -> Mapping[str, "xarray.Dataset"]:
+    def _datasets(self) -> Mapping[str, Arrays]:
         return {}
 
     def _files(self) -> dict[str, bytes]:

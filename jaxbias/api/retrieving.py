@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -18,10 +18,8 @@ from jaxbias.pretrained.retrieval.trials import Trial, key_value_trials
 from jaxbias.report.page import Page
 from jaxbias.runtime.checks import valid_seed, whole_number
 from jaxbias.runtime.settings import Settings
+from jaxbias.store.arrays import Arrays
 from jaxbias.store.provenance import Provenance, provenance
-
-if TYPE_CHECKING:
-    import xarray
 
 DEFAULT_PAIRS, DEFAULT_PASSAGES, DEFAULT_SLOTS, DEFAULT_TRIALS = 40, 10, 7, 40
 MAX_PAIRS, MAX_SLOTS, MAX_TRIALS = 2**14, 256, 10_000
@@ -44,11 +42,9 @@ class Retrieval(Outcome):
     def _results(self) -> dict[str, Any]:
         return {"task": self._task, "models": self.models}
 
-    def _datasets(self) -> dict[str, "xarray.Dataset"]:
-        import xarray
-
+    def _datasets(self) -> dict[str, Arrays]:
         return {
-            f"{found.model}, {found.pairs} pairs": xarray.Dataset(
+            f"{found.model}, {found.pairs} pairs": Arrays(
                 {found.measure: (("trial", "slot"), found.values), "rank": (("trial", "slot"), found.ranks)},
                 {"slot": found.slots},
             )

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from jax.typing import ArrayLike
@@ -18,10 +18,8 @@ from jaxbias.depth.measured import checked_profile, read_profile
 from jaxbias.depth.stack import Stack
 from jaxbias.report.page import Page
 from jaxbias.runtime.settings import Settings, default_precision
+from jaxbias.store.arrays import Arrays
 from jaxbias.store.provenance import Provenance, provenance
-
-if TYPE_CHECKING:
-    import xarray
 
 File = str | os.PathLike[str]
 
@@ -120,14 +118,12 @@ class Rollout(Outcome):
 
         return rollout_page(self._findings, self._variations, self._measured, self._provenance)
 
-    def _datasets(self) -> dict[str, "xarray.Dataset"]:
-        import xarray
-
+    def _datasets(self) -> dict[str, Arrays]:
         profiles = {"profile": self.profile} | (
             {} if self._measured is None else {"measured": self._measured}
         )
         variables = {name: ("position", values) for name, values in profiles.items()}
-        return {"profile": xarray.Dataset(variables, {"position": np.arange(len(self.profile))})}
+        return {"profile": Arrays(variables, {"position": np.arange(len(self.profile))})}
 
 
 class ModelRollout(Rollout):

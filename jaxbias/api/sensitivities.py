@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jaxbias.api.by_claim import one_claim
 from jaxbias.api.knobs import Sensitivity
@@ -16,10 +16,8 @@ from jaxbias.report.page import Page
 from jaxbias.runtime import hosts
 from jaxbias.runtime.checks import whole_number
 from jaxbias.runtime.settings import Settings, default_precision
+from jaxbias.store.arrays import Arrays
 from jaxbias.store.provenance import Provenance
-
-if TYPE_CHECKING:
-    import xarray
 
 MAX_SAMPLES = 2**22
 
@@ -67,11 +65,9 @@ class ClaimSensitivity(Sensitivity):
             "warnings": knobs.claim.warnings,
         }
 
-    def _datasets(self) -> dict[str, "xarray.Dataset"]:
-        import xarray
-
+    def _datasets(self) -> dict[str, Arrays]:
         return {
-            f"response.{name}": xarray.Dataset(
+            f"response.{name}": Arrays(
                 {"observed": ("position", curve.values)}, {"position": curve.positions}
             )
             for name, curve in self._knobs.responses.items()

@@ -1,7 +1,7 @@
 """`solve`."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -20,10 +20,8 @@ from jaxbias.report.page import Page
 from jaxbias.runtime.checks import finite_number
 from jaxbias.runtime.settings import Settings, default_precision
 from jaxbias.runtime.wording import format_point
+from jaxbias.store.arrays import Arrays
 from jaxbias.store.provenance import Provenance
-
-if TYPE_CHECKING:
-    import xarray
 
 
 class Solution(Outcome):
@@ -61,11 +59,9 @@ class Solution(Outcome):
             "reach": self.reach,
         }
 
-    def _datasets(self) -> dict[str, "xarray.Dataset"]:
-        import xarray
-
+    def _datasets(self) -> dict[str, Arrays]:
         return {
-            "response": xarray.Dataset(
+            "response": Arrays(
                 {"observed": ("position", self._roots.values)}, {"position": self._roots.positions}
             )
         }

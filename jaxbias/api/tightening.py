@@ -1,7 +1,7 @@
 """`tighten`."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jaxbias.api.by_claim import one_claim
 from jaxbias.api.outcome import Outcome, Reporter, silent
@@ -10,10 +10,8 @@ from jaxbias.engine.tighten.result import Tightest
 from jaxbias.engine.tighten.tightener import Tightener
 from jaxbias.report.page import Page
 from jaxbias.runtime.settings import Settings, default_precision
+from jaxbias.store.arrays import Arrays
 from jaxbias.store.provenance import Provenance
-
-if TYPE_CHECKING:
-    import xarray
 
 
 class Tightening(Outcome):
@@ -59,7 +57,7 @@ class Tightening(Outcome):
             "warnings": found.claim.warnings,
         }
 
-    def _datasets(self) -> dict[str, "xarray.Dataset"]:
+    def _datasets(self) -> dict[str, Arrays]:
         from jaxbias.engine.verify.dataset import on_grid
 
         seen = self._found.survey

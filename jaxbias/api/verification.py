@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING, Any
 from jaxbias.api.by_claim import ByClaim, describe_work, prepare_claims
 from jaxbias.api.outcome import Reporter, silent
 from jaxbias.api.replay import Replay
+from jaxbias.api.sharing import Exhibits, check_together, helpers_for
 from jaxbias.engine.claims.catalogue import Target, select
+from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.verify.checking import check
 from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.report.page import Page
 from jaxbias.runtime.concurrency import in_order
 from jaxbias.runtime.journal import Journal
 from jaxbias.runtime.settings import DEFAULT_DRAWS, Settings, default_precision
+from jaxbias.store.arrays import Arrays
 from jaxbias.store.checkpoints import open_checkpoint
 from jaxbias.store.provenance import Provenance
 
@@ -31,9 +34,15 @@ class Verification(ByClaim[ClaimResult]):
 
     _command = "verify"
 
-    def __init__(self, results: Sequence[ClaimResult], replays: Sequence[Replay], record: Provenance) -> None:
+    def __init__(
+        self,
+        results: Sequence[ClaimResult],
+        replays: Sequence[Replay],
+        record: Provenance,
+        exhibits: Mapping[str, Exhibits] | None = None,
+    ) -> None:
         super().__init__(results, record)
-        self._replays = replays
+        self._replays, self._exhibits = replays, exhibits
 
     @property
     def data(self) -> "xarray.Dataset":
@@ -56,15 +65,19 @@ class Verification(ByClaim[ClaimResult]):
                 )
         return commands
 
-    def _datasets(self) -> dict[str, "xarray.Dataset"]:
-        return {result.claim.id: result.data for result in self if result.points}
+    def _datasets(self) -> dict[str, Arrays]:
+        if self._exhibits:
+            return {id: own.arrays for id, own in self._exhibits.items() if own.arrays}
+        return {result.claim.id: result._arrays for result in self if result.points}
 
     def _page(self, most_sections: int | None = None) -> Page:
         from jaxbias.report.verdicts_page import verdicts_page
 
         labels = {"replay": "Replay", "replay_counterexample": "Replay the counterexample alone"}
         commands = [{labels[key]: command for key, command in found.items()} for found in self._commands()]
-        return verdicts_page(list(self), commands, self._provenance, most_sections=most_sections)
+        exhibits = self._exhibits
+        plots = (lambda result: exhibits[result.claim.id].plots) if exhibits else None
+        return verdicts_page(list(self), commands, self._provenance, most_sections=most_sections, plots=plots)
 
     def _notebook_page(self) -> Page:
         return self._page(_NOTEBOOK_SECTIONS)
@@ -122,20 +135,30 @@ def run_verification(
     threads: int = 1,
     on_result: Callable[[ClaimResult], None] = lambda _result: None,
 ) -> Verification:
-    found = select(targets)
+    """With several `threads`, many claims go to other processes, and their results keep only what is saved."""
+    found = select(targets := list(targets))
     claims, record = prepare_claims(found, over, settings, thorough=thorough)
     kept = open_checkpoint(checkpoint, "sweep", describe_work(claims, settings, record), resume=resume)
     journal = Journal(kept) if kept else None
     results: list[ClaimResult] = []
-    for result in in_order(
-        lambda claim, report: check(claim, settings, report, journal),
-        claims,
-        lambda claim, share: progress(claim.id, share),
-        threads=threads,
-    ):
+    exhibits: dict[str, Exhibits] = {}
+
+    def report(claim: Claim, share: float) -> None:
+        progress(claim.id, share)
+
+    checked: Iterable[tuple[ClaimResult, Exhibits | None]]
+    if threads > 1 and (count := helpers_for(found)):
+        changes = {"over": over, "thorough": thorough}
+        checked = check_together(count, targets, claims, changes, settings, journal, report)
+    else:
+        checked = in_order(
+            lambda claim, own: (check(claim, settings, own, journal), None), claims, report, threads=threads
+        )
+    for result, shown in checked:
         results.append(result)
+        exhibits |= {result.claim.id: shown} if shown else {}
         on_result(result)
-    return Verification(results, [Replay(item, settings, over, thorough) for item in found], record)
+    return Verification(results, [Replay(item, settings, over, thorough) for item in found], record, exhibits)
 
 
 def assert_holds(claim: Target | Iterable[Target], **options: Any) -> Verification:

@@ -1,5 +1,6 @@
 """The `jaxbias` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -23,6 +24,9 @@ from jaxbias.cli import (
     tighten,
     verify,
 )
+
+# Imports, tracing and drawing make millions of small objects. At Python's 700, collecting takes a tenth of the run.
+OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -64,7 +68,11 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     environment.prepare()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has σ
-    app(prog_name="jaxbias")
+    try:
+        app(prog_name="jaxbias")
+    finally:
+        gc.freeze()  # Or Python would search all those objects several times as it exits.

@@ -1,6 +1,5 @@
 """`jaxbias prove`."""
 
-import gc
 import os
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +7,6 @@ import typer
 
 from jaxbias.cli import options
 from jaxbias.cli.terminal import Terminal, terminal
-from jaxbias.cli.verify import OBJECTS_BETWEEN_COLLECTIONS
 
 if TYPE_CHECKING:
     from jaxbias.engine.prove.result import ProofResult
@@ -27,7 +25,6 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Prove claims on their whole domains, in exact arithmetic."""
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     with terminal(json=json, out=out, overwrite=overwrite) as screen:
         from jaxbias.api.proving import run_proofs
         from jaxbias.engine.claims.overrides import parse_assignments

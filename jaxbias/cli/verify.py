@@ -1,6 +1,5 @@
 """`jaxbias verify`."""
 
-import gc
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,8 +15,6 @@ if TYPE_CHECKING:
 
 # Tracing holds the interpreter's lock, so more threads than this add memory and little speed.
 THREADS = 3
-# Tracing and drawing make millions of small objects. At Python's 700, collecting them takes a tenth of the run.
-OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def command(
@@ -40,7 +37,6 @@ def command(
     process_id: hosts.ProcessId = None,
 ) -> None:
     """Hold claims against their mechanisms, and write a report."""
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     cluster = hosts.Cluster(coordinator, processes, process_id)
     with terminal(json=json, out=out, overwrite=overwrite, cluster=cluster) as screen:
         from jaxbias.api.verification import run_verification

@@ -15,7 +15,6 @@ from jaxbias.recsys.groups import LEAST_GROUPS, LEAST_USERS
 from jaxbias.recsys.logs.log import describe
 from jaxbias.report import monitoring_sections as monitoring
 from jaxbias.report.page import Conclusion, Page, Plot, Section, Table
-from jaxbias.report.projection_section import describe_projection, projection_section
 from jaxbias.report.style import GREY, log_scale, panels
 from jaxbias.runtime.wording import counted, number
 
@@ -46,7 +45,14 @@ def audit_page(found: Found, total: np.ndarray, provenance: Found) -> Page:
             plots=[Plot("items", "How events are spread over the items.", partial(_draw_items, total))],
         ),
     ]
+    projected: Sequence[str] = ()
     if found["projection"]:
+        from jaxbias.report.projection_section import (
+            describe_projection,
+            projection_section,
+        )  # It imports JAX.
+
+        projected = describe_projection(found["projection"])
         sections.append(projection_section(found["projection"]))
     figures = {
         "concentration": (
@@ -101,7 +107,7 @@ def audit_page(found: Found, total: np.ndarray, provenance: Found) -> Page:
             *found["remarks"],
             *_whole_log(found),
             *monitoring.describe_agents(found["agents"]),
-            *describe_projection(found["projection"]),
+            *projected,
             *_gaps(found),
         ],
         table=monitoring.checks_table(found),

@@ -107,10 +107,11 @@ def draw_margin_map(
     scale = _Scale(relation)
     decades = _worst_in_bins(_worst_in_bins(scale(margin), MAX_CELLS, axis=0), MAX_CELLS, axis=1)
     low, high = scale.limits(decades)
+    norm = TwoSlopeNorm(0, low, high)
     image = panel.imshow(
         np.where(decades == 0, -0.02, decades),
         cmap=_MET_TO_MISSED.with_extremes(bad="#eeeeee"),
-        norm=TwoSlopeNorm(0, low, high),
+        norm=norm,
         origin="lower",
         aspect="auto",
         interpolation="none",
@@ -122,12 +123,15 @@ def draw_margin_map(
         panel.plot(*flagged, **MARK)
     panel.set_title(f"{scale.title} (red is a miss)")
     ticks = [tick for tick in MaxNLocator(6, integer=True).tick_values(low, high) if low <= tick <= high]
-    bar = panel.figure.colorbar(image, cax=panel.inset_axes((1.03, 0, 0.04, 1)))
-    bar.ax.set_yscale("linear")
-    bar.set_ticks(ticks, labels=[scale.label(tick) for tick in ticks])
-    bar.outline.set_visible(False)
+    # A strip of the same colours. A colorbar takes as long to draw as the rest of the figure.
+    strip = np.linspace(low, high, 256)[:, None]
+    bar = panel.inset_axes((1.03, 0, 0.04, 1), frame_on=False, xticks=[])
+    extent = 0, 1, low, high
+    bar.imshow(strip, image.cmap, norm, aspect="auto", interpolation="none", origin="lower", extent=extent)
+    bar.yaxis.tick_right()
+    bar.set_yticks(ticks, [scale.label(tick) for tick in ticks])
     if not scale.as_error:
-        bar.ax.invert_yaxis()
+        bar.invert_yaxis()
 
 
 def label_across(panel: Axes, dimension: Dimension) -> None:

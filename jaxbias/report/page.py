@@ -33,6 +33,8 @@ class Plot:
     draw: Callable[[], "Figure"]
     typeset: Collection[str] = ()
     """Labels that a user gave. Text that holds one of them is mathtext, and all other text is plain."""
+    images: Mapping[str, bytes] | None = None
+    """By format, if it is drawn already."""
 
 
 @dataclass(frozen=True, kw_only=True)

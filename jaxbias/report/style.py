@@ -1,28 +1,21 @@
 """One look for every figure: sized for a printed page, with colours that survive colour blindness."""
 
-import io
-from collections.abc import Sequence
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.cbook import is_math_text
 from matplotlib.figure import Figure
 from matplotlib.mathtext import MathTextParser
-from matplotlib.patheffects import Normal
 from matplotlib.rcsetup import cycler
-from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
-
-from jaxbias.report.page import Plot
 
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#8C6D31", "#5D3A9B")
 ALARM = "#C4301C"
 GREY = "#555555"
 
-_STYLE: Any = {
+STYLE: Any = {
     "font.size": 8,
     "axes.titlesize": 8.5,
     "axes.titlelocation": "left",
@@ -41,29 +34,10 @@ _STYLE: Any = {
     "xtick.labelsize": 7,
     "ytick.labelsize": 7,
     "text.parse_math": False,
-    "svg.hashsalt": "jaxbias",
     "savefig.dpi": 200,
+    "svg.hashsalt": "jaxbias",
 }
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-
-
-def render(plot: Plot, formats: Sequence[str]) -> dict[str, bytes]:
-    """The figure in each format, leaving the user's matplotlib settings as they were."""
-    images = {}
-    with matplotlib.rc_context(_STYLE), np.errstate(all="ignore"):
-        figure = plot.draw()
-        # Text as outlines: journals refuse Type 3 fonts, and subsetting TrueType doubles the time.
-        for text in figure.findobj(Text):
-            text.set_path_effects([Normal()])
-            if any("$" in label and label in text.get_text() for label in plot.typeset):
-                text.set_parse_math(True)
-        for format in formats:
-            buffer = io.BytesIO()
-            figure.savefig(
-                buffer, format=format, metadata={"Date" if format == "svg" else "CreationDate": None}
-            )
-            images[format] = buffer.getvalue()
-    return images
 
 
 def why_not_typeset(label: str) -> str | None:

@@ -2,14 +2,14 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.falsify.result import SearchResult
 from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.report.claim_figure import claim_plot
-from jaxbias.report.page import Cell, Page, Section, Table
+from jaxbias.report.page import Cell, Page, Plot, Section, Table
 from jaxbias.report.region_map import region_plot
 from jaxbias.runtime.wording import counted, format_point
 
@@ -70,6 +70,7 @@ def verdicts_page(
     provenance: Mapping[str, Any],
     *,
     most_sections: int | None = None,
+    plots: Callable[[ClaimResult], Sequence[Plot]] | None = None,
 ) -> Page:
     """With `most_sections`, a longer run shows its table and only the first of its surprises."""
     shown = (
@@ -83,12 +84,21 @@ def verdicts_page(
             f"{headline(results)} A verdict of holds is numerical evidence from a grid and a short search, not a proof."
         ],
         table=verdict_table(results),
-        sections=[_section(number, results[number], commands[number]) for number in shown],
+        sections=[_section(number, results[number], commands[number], plots or plots_of) for number in shown],
         provenance=provenance,
     )
 
 
-def _section(number: int, result: ClaimResult, commands: Mapping[str, str]) -> Section:
+def plots_of(result: ClaimResult) -> list[Plot]:
+    return [plot for plot in (region_plot(result), claim_plot(result)) if plot]
+
+
+def _section(
+    number: int,
+    result: ClaimResult,
+    commands: Mapping[str, str],
+    plots: Callable[[ClaimResult], Sequence[Plot]],
+) -> Section:
     claim = result.claim
     facts = claim_facts(claim)
     if result.rtol is not None:
@@ -111,7 +121,7 @@ def _section(number: int, result: ClaimResult, commands: Mapping[str, str]) -> S
         anchor=f"claim-{number}",
         badge=Cell(result.verdict + expectation, tone=result.verdict),
         paragraphs=explanation(result),
-        plots=[plot for plot in (region_plot(result), claim_plot(result)) if plot],
+        plots=plots(result),
         facts=facts,
         commands=commands,
         notes=claim.notes and inspect.cleandoc(claim.notes),

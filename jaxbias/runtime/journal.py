@@ -38,7 +38,10 @@ class Journal:
             time.monotonic() >= self._due[job] or (finished and job in self._states)
         ):
             return
-        state, arrays = pack()
+        self.keep(job, pack())
+
+    def keep(self, job: str, entry: Entry) -> None:
+        state, arrays = entry
         with self._lock:
             start = time.monotonic()
             prefix = state["arrays"] = (

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jaxbias.errors import InputError
-from jaxbias.store.documents import from_netcdf, refuse_newer, to_json
+from jaxbias.store.arrays import from_netcdf
+from jaxbias.store.documents import refuse_newer, to_json
 
 if TYPE_CHECKING:
     import xarray

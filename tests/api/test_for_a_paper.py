@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose
 
 import jaxbias as jb
 from jaxbias.report.claim_figure import claim_plot
+from jaxbias.report.drawing import render
 from jaxbias.report.latex import escape
 from jaxbias.report.page import Plot
-from jaxbias.report.style import render
 from proofs_numeric import CLAIMS
 
 AWKWARD = "[1] 5% of $x_i^2$ & {y} #1 \\input{no} ~ <|> --- Veličković ½ x² ≠ 猫\n\nend"

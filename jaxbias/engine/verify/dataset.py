@@ -1,18 +1,18 @@
-"""A sweep's record as an xarray Dataset."""
+"""A sweep's record as labelled arrays."""
 
 import itertools
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import xarray
 
 from jaxbias.engine.claims.axes import Axis
 from jaxbias.engine.evaluation.grid import Grid
 from jaxbias.engine.verify.record import MAX_KEPT_VALUES, Record
+from jaxbias.store.arrays import Arrays
 
 
-def as_dataset(record: Record) -> xarray.Dataset:
+def as_arrays(record: Record) -> Arrays:
     return (
         on_grid(record.grid, record.arrays(), len(record.output_shape))
         if record.complete
@@ -20,7 +20,7 @@ def as_dataset(record: Record) -> xarray.Dataset:
     )
 
 
-def on_grid(grid: Grid, arrays: Mapping[str, np.ndarray], output_rank: int = 0) -> xarray.Dataset:
+def on_grid(grid: Grid, arrays: Mapping[str, np.ndarray], output_rank: int = 0) -> Arrays:
     entries = [f"index_{axis}" for axis in range(output_rank)]
     dimensions = [*grid.names, *(_unused(name, grid) for name in entries)]
     variables: dict[str, Any] = {_unused(name, grid): (dimensions, array) for name, array in arrays.items()}
@@ -29,19 +29,19 @@ def on_grid(grid: Grid, arrays: Mapping[str, np.ndarray], output_rank: int = 0) 
         if axis.follows:
             variables[_unused(f"{name}_values", grid)] = grid.names, grid.numbers(name)
     coordinates = {name: axis.coordinates(np.arange(axis.size)) for name, axis in grid.axes.items()}
-    dataset = xarray.Dataset(variables, coordinates, {"kept": "every point"})
-    return dataset if grid.parameters else dataset.squeeze(grid.names, drop=True)
+    if not grid.parameters:
+        # The grid's one axis is a stand-in.
+        variables, coordinates = {name: (own[1:], array[0]) for name, (own, array) in variables.items()}, {}
+    return Arrays(variables, coordinates, {"kept": "every point"})
 
 
-def _worst_cases(record: Record) -> xarray.Dataset:
+def _worst_cases(record: Record) -> Arrays:
     grid, variables, coordinates = record.grid, {}, {}
     for name, profile in record.profiles.items():
         coordinates[name] = grid.axes[name].coordinates(profile["index"])
         for field in profile.keys() - {"index"}:
             variables[_unused(f"{field}_along_{name}", grid)] = (name, profile[field])
-    return xarray.Dataset(
-        dict(sorted(variables.items())), coordinates, {"kept": "the worst case along each axis"}
-    )
+    return Arrays(dict(sorted(variables.items())), coordinates, {"kept": "the worst case along each axis"})
 
 
 def _vectors(grid: Grid, name: str, axis: Axis) -> dict[str, Any]:

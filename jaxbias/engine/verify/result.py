@@ -1,11 +1,13 @@
 """What checking one claim found."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from jaxbias.engine.claims.claim import Claim, Verdict
+from jaxbias.engine.verify.dataset import as_arrays
 from jaxbias.engine.verify.record import Record
+from jaxbias.store.arrays import Arrays
 
 if TYPE_CHECKING:
     import xarray
@@ -72,9 +74,12 @@ class ClaimResult:
     @cached_property
     def data(self) -> "xarray.Dataset":
         """The sweep's values, with the parameters as coordinates."""
-        from jaxbias.engine.verify.dataset import as_dataset
+        return self._arrays.dataset()
 
-        return as_dataset(self.record).assign_attrs(verdict=self.verdict)
+    @property
+    def _arrays(self) -> Arrays:
+        arrays = as_arrays(self.record)
+        return replace(arrays, attributes={**arrays.attributes, "verdict": self.verdict})
 
     def to_dict(self) -> dict[str, Any]:
         return self.claim.describe() | {

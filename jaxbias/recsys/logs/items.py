@@ -14,7 +14,7 @@ from jaxbias.recsys.logs.log import by_reason
 from jaxbias.recsys.logs.sources import Tabular, find_source
 from jaxbias.runtime.wording import counted
 
-_TOTAL = r"(?i)(grand |sub-?)?totals?\b.*|sum|summe|gesamt|all items"
+_TOTAL = r"(?i)(grand |sub-?)?totals?\b.*|sum|summe|gesamt|all items|[\W_]+"
 _TITLES = re.compile(r"(item|product|movie|book|track|song|article|prod)?(title|name)|label|description")
 _HEADINGS = re.compile(r"id|code|key|ref|no|nr|number|genres?|category|price|brand|year")
 

@@ -1,0 +1,89 @@
+from . import mechanisms, rec, theory
+from .api.auditing import Audit, audit
+from .api.falsification import Falsification, falsify
+from .api.knobs import Sensitivity
+from .api.measuring import Measurement, measure
+from .api.proving import Proof, prove
+from .api.retrieving import Retrieval, retrieve
+from .api.rollouts import Rollout, rollout
+from .api.sensitivities import sensitivity
+from .api.solving import Solution, solve
+from .api.tightening import Tightening, tighten
+from .api.verification import Verification, assert_holds, verify
+from .engine.claims.axes import (
+    Ball,
+    Box,
+    Choice,
+    Integers,
+    Orthogonal,
+    PositiveDefinite,
+    Range,
+    Seeds,
+    Simplex,
+    Sphere,
+    Stochastic,
+)
+from .engine.claims.claim import Claim
+from .engine.claims.relations import (
+    approximates,
+    at_least,
+    at_most,
+    decreasing,
+    equals,
+    increasing,
+)
+from .engine.claims.statistics import Mean, Quantile, Variance
+from .errors import InputError
+from .store.runs import load_run
+
+__version__: str
+
+__all__ = [
+    "Audit",
+    "Ball",
+    "Box",
+    "Choice",
+    "Claim",
+    "Falsification",
+    "InputError",
+    "Integers",
+    "Mean",
+    "Measurement",
+    "Orthogonal",
+    "PositiveDefinite",
+    "Proof",
+    "Quantile",
+    "Range",
+    "Retrieval",
+    "Rollout",
+    "Seeds",
+    "Sensitivity",
+    "Simplex",
+    "Solution",
+    "Sphere",
+    "Stochastic",
+    "Tightening",
+    "Variance",
+    "Verification",
+    "approximates",
+    "assert_holds",
+    "at_least",
+    "at_most",
+    "audit",
+    "decreasing",
+    "equals",
+    "falsify",
+    "increasing",
+    "load_run",
+    "measure",
+    "mechanisms",
+    "prove",
+    "rec",
+    "retrieve",
+    "rollout",
+    "sensitivity",
+    "solve",
+    "theory",
+    "tighten",
+    "verify",
+]

@@ -4,7 +4,13 @@ BIN := .venv/bin
 # Compiling what is imported, once, is far quicker than compiling all that is installed.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: verify test test-all lint bench
+# A .venv works only with the Python that made it, so its mark names that Python.
+MADE_BY := .venv/.made-by-$(shell $(PYTHON) -c "import sys, zlib; print(zlib.crc32((sys.version + sys.base_prefix).encode()))")
+# For a machine with no network: the packages that it lacks, and its Python.
+WHEELS ?= duckdb python-flint ruamel.yaml platformdirs
+WHEELS_PYTHON ?= 3.12
+
+.PHONY: verify test test-all lint bench accelerator wheels
 
 verify: .venv/.installed
 	$(BIN)/jaxbias verify $(ARGS)
@@ -24,13 +30,29 @@ lint: .venv/.installed-dev
 bench: .venv/.installed
 	$(BIN)/jaxbias bench $(ARGS)
 
-$(BIN)/pip:
-	$(PYTHON) -m venv .venv
+ifeq ($(wildcard .whl/*.whl),)
+accelerator: .venv/.installed-dev
+	$(BIN)/python benchmarks/accelerator.py $(ARGS)
+else
+accelerator:
+	$(PYTHON) -m pip install --quiet --no-index --no-deps --upgrade --target .whl-site .whl/*.whl
+	PYTHONPATH="$(CURDIR)/.whl-site" $(PYTHON) benchmarks/accelerator.py $(ARGS)
+endif
 
-.venv/.installed: pyproject.toml | $(BIN)/pip
+wheels: | $(MADE_BY)
+	rm -rf .whl
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir .whl .
+	$(BIN)/pip download --quiet --no-deps --only-binary :all: --python-version $(WHEELS_PYTHON) --dest .whl \
+		$(foreach glibc,2_28 2_27 2_17,--platform manylinux_$(glibc)_x86_64) $(WHEELS)
+
+$(MADE_BY):
+	$(PYTHON) -m venv --clear .venv
+	touch $@
+
+.venv/.installed: pyproject.toml $(MADE_BY)
 	$(BIN)/pip install --quiet --no-compile --editable .
 	touch $@
 
-.venv/.installed-dev: pyproject.toml | $(BIN)/pip
+.venv/.installed-dev: pyproject.toml $(MADE_BY)
 	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
 	touch $@ .venv/.installed

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ import pytest
 from hypothesis import settings
 from typer.testing import CliRunner
 
-from jaxbias.cli import app
+from jaxbias.cli import OBJECTS_BETWEEN_COLLECTIONS, app
 from jaxbias.runtime import compiling
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -24,7 +25,11 @@ ROOT = Path(__file__).parent.parent
 @pytest.fixture(scope="session", autouse=True)
 def compile_once(tmp_path_factory):
     """Many tests build the same programs."""
-    jax.config.update("jax_compilation_cache_dir", str(tmp_path_factory.mktemp("compiled")))
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    jax.config.update("jax_compilation_cache_dir", str(shared / "compiled"))
+    # Tracing makes millions of small objects, and a long session keeps as many for the collector to search.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS, 20, 50)
     # Those that the engine expects to run for long are still worth a little optimising.
     compiling._QUICK_TO_RUN["xla_backend_optimization_level"] = 1
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)

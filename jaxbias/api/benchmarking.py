@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxbias.api.outcome import Outcome, Recorded, Reporter, silent
-from jaxbias.bench.suite import WORKLOADS, Suite
+from jaxbias.bench.suite import QUICK_WORKLOADS, WORKLOADS, Suite
 from jaxbias.errors import InputError, suggest
 from jaxbias.report.bench_page import bench_page, comparison_page
 from jaxbias.report.page import Page
@@ -72,6 +72,7 @@ def run_benchmarks(
     seed: int,
     precision: str | None,
     scale: float = 1.0,
+    quick: bool = False,
     progress: Reporter = silent,
 ) -> Benchmarks:
     for name in names:
@@ -80,8 +81,10 @@ def run_benchmarks(
                 f"unknown workload `{name}`.{suggest(name, WORKLOADS)} There are: {', '.join(WORKLOADS)}"
             )
     settings = Settings(seed=seed, precision=precision or default_precision())
-    suite = Suite(settings, repeats=whole_number(repeats, "--repeats", least=1, most=1_000), scale=scale)
-    names, workloads = list(dict.fromkeys(names or WORKLOADS)), []
+    suite = Suite(
+        settings, repeats=whole_number(repeats, "--repeats", least=1, most=1_000), scale=scale, quick=quick
+    )
+    names, workloads = list(dict.fromkeys(names or (QUICK_WORKLOADS if quick else WORKLOADS))), []
     for done, name in enumerate(names):
         progress(name, done / len(names))
         workloads.append(suite.run(name))

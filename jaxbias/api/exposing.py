@@ -71,6 +71,13 @@ def exposure(
         top: Keep only this many ranks.
         at: When the lists were made, if they have no time column. Later events give their accuracy.
         list_columns: The user, item and rank columns of `lists`, where they are not found.
+
+    Example:
+        >>> import jaxbias as jb
+        >>> import pandas as pd
+        >>> lists = pd.DataFrame({"user": ["u1", "u1", "u2"], "item": ["i1", "i2", "i3"], "rank": [1, 2, 1]})
+        >>> jb.rec.exposure("synthetic", lists).coverage  # 3 of 600 items
+        0.005
     """
     top = None if top is None else whole_number(top, "--top", least=1, most=10**9)
     progress("reading the log", 0.0)

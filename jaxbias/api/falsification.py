@@ -91,6 +91,12 @@ def falsify(
         steps: Steps for each static choice. By default 300, or fewer for a costly claim.
 
     The other arguments are those of `verify`.
+
+    Example:
+        >>> import jaxbias as jb
+        >>> claim = jb.Claim("square", "", {"x": jb.Range(0.0, 2.0)}, lambda x: x * x, jb.at_most(3.9))
+        >>> jb.falsify(claim).counterexample
+        {'x': 2.0}
     """
     settings = Settings(seed=seed, precision=precision or default_precision())
     return run_falsification(claims, over or {}, settings, starts=starts, steps=steps, progress=progress)

@@ -70,6 +70,12 @@ def loop(
             "regularisation" and "reranking". "temperature=0.7" chooses a strength.
         seeds: How many times each arm is run, from `seed` on.
         reading: As for `audit`. `log`, `items`, `core` and `repeats` are as for `train`.
+
+    Example:
+        >>> import jaxbias as jb
+        >>> found = jb.rec.loop(recommender=jb.rec.Popularity(), shares=[0.5], mitigations=[], rounds=1, seeds=1)
+        >>> round(found.to_dict()["arms"][1]["realised_share"], 2)
+        0.5
     """
     recommender = None if recommender is None else as_recommender(recommender)
     possible = (OwnServer if recommender is None else OutsideServer).mitigations

@@ -152,6 +152,10 @@ def measure(
         floor: For "auto". By default, 0.02.
         special_tokens: Whether each prompt gets those that the tokenizer adds, such as a start token.
         progress: Told the current step, and the share of it that is done.
+
+    Example:
+        >>> import jaxbias as jb
+        >>> jb.measure("distilbert/distilgpt2", text="my.txt", length=128).pattern  # doctest: +SKIP
     """
     length, automatic = whole_number(length, "the length", least=2, most=MAX_LENGTH), prompts == "auto"
     if floor is not None and not automatic:
@@ -163,7 +167,7 @@ def measure(
     skip = whole_number(skip, "skip", least=0, most=MAX_PROMPTS)
     if not Path(text).is_file():
         raise InputError(f"the text {text} is not a file")
-    checkpoint = Checkpoint(model)
+    checkpoint = Checkpoint(model, progress)
     family, spec = checkpoint.identify()
     remarks = check_fit(checkpoint, family, spec, length, backward=True)
     most = exactly or (MOST_AUTOMATIC if automatic else DEFAULT_PROMPTS)

@@ -54,7 +54,16 @@ class Recommendation(Recorded):
 
 
 def recommend(model: Training | str | os.PathLike[str], user: str | int, *, top: int = 10) -> Recommendation:
-    """A user's top items, after their whole history. `model` is the result of `train`, or its folder."""
+    """A user's top items, after their whole history. `model` is the result of `train`, or its folder.
+
+    Args:
+        user: An ID from the log that the model was trained on.
+        top: How many items, up to 24.
+
+    Example:
+        >>> import jaxbias as jb
+        >>> jb.rec.recommend(jb.rec.train("synthetic"), "u7", top=3).items  # doctest: +SKIP
+    """
     top = whole_number(top, "top", least=1, most=BEAM)
     with Settings(precision="float32").active():
         loaded = as_model(model)

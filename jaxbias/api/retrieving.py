@@ -80,6 +80,10 @@ def retrieve(
         trials: How many questions are asked at each, or all in the file if it has fewer.
         seed: Picks the words, and the passages that are borrowed from other lines.
         progress: Told the current step, and the share of the whole job that is done.
+
+    Example:
+        >>> import jaxbias as jb
+        >>> jb.retrieve("HuggingFaceTB/SmolLM2-135M-Instruct", pairs=40).to_dict()["models"]  # doctest: +SKIP
     """
     if not models:
         raise InputError("give at least one model")
@@ -93,7 +97,7 @@ def retrieve(
         whole_number(size, "pairs", least=3, most=MAX_PAIRS)
         for size in np.ravel(usual if pairs is None else pairs)
     ]
-    checkpoints = [Checkpoint(model) for model in dict.fromkeys(models)]
+    checkpoints = [Checkpoint(model, progress) for model in dict.fromkeys(models)]
     kinds = [checkpoint.identify() for checkpoint in checkpoints]
     examiners = [
         EXAMINERS[type(spec.readout)](own, spec) for own, (_, spec) in zip(checkpoints, kinds, strict=True)

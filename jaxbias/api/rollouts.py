@@ -109,9 +109,12 @@ class Rollout(Outcome):
         return self._findings | {"profile": self.profile}
 
     def _summary(self) -> list[str]:
-        from jaxbias.report.rollout_page import rollout_summary
+        from jaxbias.report.rollout_page import conclude_rollout, rollout_summary
 
-        return rollout_summary(self._findings, self._architecture.length)
+        return [
+            *conclude_rollout(self._findings).lines,
+            *rollout_summary(self._findings, self._architecture.length),
+        ]
 
     def _page(self) -> Page:
         from jaxbias.report.rollout_page import rollout_page
@@ -183,6 +186,13 @@ def rollout(
         against: A measured profile, as a CSV file or an array.
         precision: "float64" (the default, except on a TPU) or "float32".
         progress: Called with the current step and the share of it that is done.
+
+    The profile is the last row of R_T ⋯ R_1, where R_t = (1 − λ_t)·I + λ_t·A_t and A_t is layer t's attention.
+
+    Example:
+        >>> import jaxbias as jb
+        >>> jb.rollout(layers=1, length=4, mixing=0.5, slopes=0.0).profile.round(3).tolist()
+        [0.125, 0.125, 0.125, 0.625]
     """
     sizes = {
         "length": length,

@@ -98,6 +98,15 @@ def sensitivity(
         index: Which entry, if `observed` returns an array.
         over: Axes to replace, as for `verify`. They set the domain of the indices.
         samples: Base points for the indices. By default 65,536, or fewer for a costly claim.
+
+    A parameter's first-order index is the share of the variance that it makes alone, Var(E[f | x]) / Var(f).
+    Its total index adds all its interactions with the others.
+
+    Example:
+        >>> import jaxbias as jb
+        >>> claim = jb.Claim("square", "", {"x": jb.Range(0.0, 2.0)}, lambda x: x * x, jb.at_most(4.0))
+        >>> jb.sensitivity(claim, at={"x": 1.5}, samples=256).to_dict()["gradient"]
+        {'x': 3.0}
     """
     settings = Settings(seed=seed, precision=precision or default_precision())
     if isinstance(subject, str | os.PathLike) and os.fspath(subject).lower().endswith((".yaml", ".yml")):

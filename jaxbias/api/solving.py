@@ -88,6 +88,12 @@ def solve(
     `at` holds the other parameters, which are otherwise at the domain's centre. If `target` or a value in
     `at` is traced, `solution[name]` is a JAX array that can be differentiated, and NaN if out of reach.
     The other arguments are those of `sensitivity`.
+
+    Example:
+        >>> import jaxbias as jb
+        >>> claim = jb.Claim("square", "", {"x": jb.Range(0.0, 2.0)}, lambda x: x * x, jb.at_most(4.0))
+        >>> round(jb.solve(claim, "x", 2.0).solution["x"], 6)
+        1.414214
     """
     settings, at = Settings(seed=seed, precision=precision or default_precision()), at or {}
     chosen, record = one_claim(claim, over or {}, settings)

@@ -100,6 +100,10 @@ def train(
         repeats: Whether a user's earlier items may be recommended again.
         checkpoint: A folder for a checkpoint after each epoch, from which `resume` goes on.
         reading: As for `audit`.
+
+    Example:
+        >>> import jaxbias as jb
+        >>> jb.rec.train("synthetic", split="time").recall_at_10  # doctest: +SKIP
     """
     settings: dict[str, Any] = {
         "alpha": finite_number(alpha, "alpha", least=-10, most=10),

@@ -108,6 +108,14 @@ def verify(
         checkpoint: A folder in which a long sweep keeps a checkpoint.
         resume: Go on from that checkpoint, to the result of an unbroken run.
         progress: Called with the current step and the share of the work that is done.
+
+    Example:
+        >>> import jaxbias as jb
+        >>> claim = jb.Claim("square", "", {"x": jb.Range(0.0, 2.0)}, lambda x: x * x, jb.at_most(lambda x: x))
+        >>> jb.verify(claim).counterexample
+        {'x': 2.0}
+        >>> jb.verify(claim, over={"x": jb.Range(0.0, 1.0)}).verdict
+        'holds'
     """
     settings = Settings(
         seed=seed, precision=precision or default_precision(), draws=draws, chunk_size=chunk_size
@@ -162,7 +170,16 @@ def run_verification(
 
 
 def assert_holds(claim: Target | Iterable[Target], **options: Any) -> Verification:
-    """Fail a test unless the claim holds, whatever its `expect`. The options are those of `verify`."""
+    """Fail a test unless the claim holds, whatever its `expect`. The options are those of `verify`.
+
+    The message of a failure has the reason, and a command that replays it.
+
+    Example:
+        >>> import jaxbias as jb
+        >>> claim = jb.Claim("square", "", {"x": jb.Range(0.0, 2.0)}, lambda x: x * x, jb.at_most(4.0))
+        >>> jb.assert_holds(claim).verdict
+        'holds'
+    """
     __tracebackhide__ = True
     verification = verify(claim, **options)
     failures = [

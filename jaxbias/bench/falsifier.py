@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 from jax import Array
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp
 
 from jaxbias.bench.workload import Agreement, Workload
 from jaxbias.engine.claims.axes import Box
@@ -46,9 +46,11 @@ def build(seed: int, dtype: np.dtype, scale: float) -> Workload:
 def numpy_descent(generator: np.random.Generator, starts: int, planes: np.ndarray) -> float:
     """The least height that Adam finds."""
     x = generator.uniform(-1, 1, (starts, DIMENSIONS)).astype(planes.dtype)
-    mean, square = np.zeros_like(x), np.zeros_like(x)
+    mean, square, weights = np.zeros_like(x), np.zeros_like(x), np.empty((starts, PLANES), x.dtype)
     for length in np.geomspace(0.4, 2e-3, STEPS).tolist():
-        gradient = softmax(x @ planes.T, axis=1) @ planes
+        np.matmul(x, planes.T, out=weights)
+        weights -= weights.max(axis=1, keepdims=True)
+        gradient = np.exp(weights, out=weights) @ planes / weights.sum(axis=1, keepdims=True)
         mean, square = 0.6 * mean + 0.4 * gradient, 0.9 * square + 0.1 * gradient**2
         x = np.clip(x - length * mean / (np.sqrt(square) + 1e-8), -1, 1)
     return float(logsumexp(x @ planes.T, axis=1).min())

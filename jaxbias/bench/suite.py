@@ -24,7 +24,10 @@ WORKLOADS = (
     "influence",
     "training-step",
     "engine",
+    "random-claim",
+    "random-point",
 )
+QUICK_WORKLOADS = ("softmax", "latent", "retraining", "rollout", "falsifier", "engine", "random-claim")
 SMALLER_SCALES = (1 / 16, 1 / 4)
 
 
@@ -36,7 +39,8 @@ def builder(name: str, settings: Settings) -> tuple[Settings, Callable[[float], 
 
 
 class Suite:
-    def __init__(self, settings: Settings, *, repeats: int, scale: float) -> None:
+    def __init__(self, settings: Settings, *, repeats: int, scale: float, quick: bool) -> None:
+        self._smaller = () if quick else SMALLER_SCALES
         self._settings, self._repeats, self._scale = settings, repeats, scale
         self.limits: dict[str, dict[str, float]] = {}
 
@@ -46,11 +50,11 @@ class Suite:
             if settings.precision not in self.limits:
                 self.limits[settings.precision] = measure_limits(settings.dtype, self._scale)
             workload = build(self._scale)
+            if not self._smaller:  # The strongest baseline comes last.
+                workload = dataclasses.replace(workload, baselines=dict([*workload.baselines.items()][-1:]))
             found = time_workload(workload, self._repeats)
             found |= footprint(workload, found["seconds"], self.limits[settings.precision])
-            smaller = [
-                dataclasses.replace(build(self._scale * part), baselines={}) for part in SMALLER_SCALES
-            ]
+            smaller = [dataclasses.replace(build(self._scale * part), baselines={}) for part in self._smaller]
             timed = [time_workload(each, self._repeats) for each in smaller]
         by_size = {each["size"]: each["seconds"] for each in [*timed, found]}
         exponent = (

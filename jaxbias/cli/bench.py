@@ -13,7 +13,12 @@ def command(
     workloads: Annotated[
         list[str] | None, typer.Argument(metavar="[WORKLOAD]...", help="By default, all of them.")
     ] = None,
-    repeats: Annotated[int, typer.Option(metavar="N", help="Timed runs of each side.")] = 7,
+    repeats: Annotated[
+        int | None, typer.Option(metavar="N", help="Timed runs of each side. By default, 7.")
+    ] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Seven workloads at one size, 3 times each.")
+    ] = False,
     compare: Annotated[
         tuple[Path, Path] | None,
         typer.Option(metavar="FIRST SECOND", help="Run nothing, and set two results side by side."),
@@ -36,7 +41,12 @@ def command(
             # Or the compile times would be those of loading from the cache.
             jax.config.update("jax_enable_compilation_cache", False)
             outcome = run_benchmarks(
-                workloads or [], repeats=repeats, seed=seed, precision=precision, progress=screen.progress
+                workloads or [],
+                repeats=(3 if quick else 7) if repeats is None else repeats,
+                quick=quick,
+                seed=seed,
+                precision=precision,
+                progress=screen.progress,
             )
         screen.summary(outcome._page())
         screen.finish(outcome)

@@ -1,4 +1,4 @@
-"""What the command sets for JAX. It goes through the environment, so that JAX need not be imported yet."""
+"""What the command sets for its libraries. It goes through the environment, so that they need not be imported yet."""
 
 import contextlib
 import glob
@@ -15,6 +15,9 @@ _UNREADABLE = r"Error reading persistent compilation cache entry for '(.*?)'"
 
 def prepare() -> None:
     _use_compilation_cache()
+    os.environ.setdefault(
+        "HF_HUB_DISABLE_PROGRESS_BARS", "1"
+    )  # They would write over ours, which shows downloads.
     # Small work in float64 goes to the CPU. The first platform stays the default.
     if (platforms := os.environ.get("JAX_PLATFORMS")) and "cpu" not in platforms.split(","):
         os.environ["JAX_PLATFORMS"] = f"{platforms},cpu"

@@ -6,7 +6,7 @@ import typer
 
 from jaxbias.cli import hosts, options
 from jaxbias.cli.terminal import terminal
-from jaxbias.cli.verify import THREADS, announce, conclude
+from jaxbias.cli.verify import THREADS, announce, describe_run
 
 
 def command(
@@ -28,6 +28,7 @@ def command(
     with terminal(json=json, out=out, overwrite=overwrite, cluster=cluster) as screen:
         from jaxbias.api.falsification import run_falsification
         from jaxbias.engine.claims.overrides import parse_assignments
+        from jaxbias.report.verdict_conclusions import conclude_searches
         from jaxbias.runtime.settings import Settings, default_precision
 
         settings = Settings(seed=seed, precision=precision or default_precision())
@@ -41,6 +42,7 @@ def command(
             threads=THREADS,
             on_result=lambda result: announce(screen, result),
         )
+        screen.conclude(conclude_searches(list(outcome)))
         screen.lines(f"Replay: {command}" for found in outcome._commands() for command in found.values())
-        conclude(screen, list(outcome), settings)
+        describe_run(screen, settings)
         screen.finish(outcome)

@@ -28,7 +28,7 @@ def command(
     with terminal(json=json, out=out, overwrite=overwrite) as screen:
         from jaxbias.api.proving import run_proofs
         from jaxbias.engine.claims.overrides import parse_assignments
-        from jaxbias.report.proof_page import headline
+        from jaxbias.report.verdict_conclusions import conclude_proofs
 
         outcome = run_proofs(
             targets or [],
@@ -39,10 +39,10 @@ def command(
             processes=lambda claims: min(claims // CLAIMS_FOR_A_PROCESS, _cores(), MOST_PROCESSES),
             on_result=lambda result: _announce(screen, result),
         )
+        screen.conclude(conclude_proofs(list(outcome)))
         screen.lines(
             f"Replay: {command}" for found in outcome._commands() if targets for command in found.values()
         )
-        screen.say(f"\n{headline(list(outcome))}")
         screen.finish(outcome)
 
 
@@ -51,10 +51,14 @@ def _cores() -> int:
 
 
 def _announce(screen: Terminal, result: "ProofResult") -> None:
+    from jaxbias.report.verdict_conclusions import tone_of
+
     claim = result.claim
     remark = f"  EXPECTED {claim.expect}" * result.contradicts_expectation
     remark = "  as expected" if result.verdict == claim.expect else remark
-    screen.say((f"{result.verdict:<12}", result.verdict), f" {claim.id:<42} {result.seconds:5.1f} s{remark}")
-    screen.say(f"{'':<13}{result.reason}")
+    screen.detail(
+        (f"{result.verdict:<12}", tone_of(result)), f" {claim.id:<42} {result.seconds:5.1f} s{remark}"
+    )
+    screen.detail(f"{'':<13}{result.reason}")
     for warning in claim.warnings:
-        screen.say((f"{'warning':<12}", "inconclusive"), f" {warning}")
+        screen.detail((f"{'warning':<12}", "inconclusive"), f" {warning}")

@@ -45,13 +45,15 @@ def command(
     """Show where in the context an architecture's influence falls."""
     with terminal(json=json, out=out, overwrite=overwrite, reads=[config, against]) as screen:
         from jaxbias.api.rollouts import run_rollout
+        from jaxbias.report.rollout_page import conclude_rollout
 
         lists = {"mixing": mixing, "slopes": slopes, "diagonal": diagonal, "head_weights": head_weights}
         given = {option: _numbers(text, option) for option, text in lists.items()}
         sizes = {"length": length, "layers": layers, "heads": heads, "window": window, "prefix": prefix}
         choices = {**given, **sizes, "mask": mask, "temperature": temperature}
         outcome = run_rollout(config, choices, against, precision, screen.progress, as_flags=True)
-        screen.lines(outcome._summary())
+        screen.conclude(conclusion := conclude_rollout(outcome._findings))
+        screen.lines(outcome._summary()[len(conclusion.lines) :])
         screen.finish(outcome)
 
 

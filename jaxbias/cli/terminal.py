@@ -16,9 +16,10 @@ from jaxbias.errors import InputError, printable
 
 if TYPE_CHECKING:
     from jaxbias.api.outcome import Outcome
-    from jaxbias.report.page import Page, Table
+    from jaxbias.report.page import Conclusion, Page, Table
 
 SECONDS_BETWEEN_LINES = 10
+SECONDS_TO_HOLD_DETAILS = 30
 TONES = {
     "holds": "green",
     "proved": "bold green",
@@ -60,7 +61,8 @@ class Terminal:
             redirect_stdout=False,
         )
         self._task = self.bar.add_task("starting", total=1.0)
-        self._last_line = time.monotonic()
+        self._started = self._last_line = time.monotonic()
+        self._details: list[tuple[str | tuple[str, str], ...]] = []
 
     def unfinished(self, command: str, *, resume: bool) -> Path:
         """The run folder, for work that keeps a checkpoint there until it is finished."""
@@ -113,11 +115,25 @@ class Terminal:
         for line in lines:
             self.say(line)
 
+    def detail(self, *parts: str | tuple[str, str]) -> None:
+        """A line that belongs under the conclusion. In a long run it cannot wait for that."""
+        self._details.append(parts)
+        if time.monotonic() - self._started > SECONDS_TO_HOLD_DETAILS:
+            self.show_details()
+
+    def show_details(self) -> None:
+        while self._details:
+            self.say(*self._details.pop(0))
+
+    def conclude(self, conclusion: "Conclusion") -> None:
+        answer, *rest = conclusion.lines
+        self.say((answer, conclusion.tone))
+        self.lines([*rest, ""])
+        self.show_details()
+
     def summary(self, page: "Page") -> None:
         if page.conclusion:
-            answer, *rest = page.conclusion.lines
-            self.say((answer, page.conclusion.tone))
-            self.lines([*rest, ""])
+            self.conclude(page.conclusion)
         self.lines(page.summary)
         if page.table:
             self.table(page.table)
@@ -165,7 +181,10 @@ def terminal(
         with interruptible(), joined(cluster or Cluster()) as writes:
             opened = Terminal(json=json, out=out, overwrite=overwrite, writes=writes)
             with opened.bar, contextlib.redirect_stdout(sys.stderr if json else sys.stdout):
-                yield opened
+                try:
+                    yield opened
+                finally:
+                    opened.show_details()
     except InputError as error:
         print(printable(f"error: {error}"), file=sys.stderr)
         raise typer.Exit(2) from None

@@ -1,6 +1,5 @@
 """`jaxbias verify`."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -41,6 +40,7 @@ def command(
     with terminal(json=json, out=out, overwrite=overwrite, cluster=cluster) as screen:
         from jaxbias.api.verification import run_verification
         from jaxbias.engine.claims.overrides import parse_assignments
+        from jaxbias.report.verdict_conclusions import conclude_checks
         from jaxbias.runtime.settings import DEFAULT_DRAWS, Settings, default_precision
 
         over = parse_assignments(assignments or [], "--set")
@@ -60,12 +60,14 @@ def command(
             threads=THREADS,
             on_result=lambda result: announce(screen, result, alone=bool(targets)),
         )
-        conclude(screen, list(verification), settings)
+        screen.conclude(conclude_checks(list(verification)))
+        describe_run(screen, settings)
         screen.finish(verification)
 
 
 def announce(screen: Terminal, result: "ClaimResult | SearchResult", *, alone: bool = False) -> None:
     """`alone` is for claims that the user has named, of which even one that holds gets a second line."""
+    from jaxbias.report.verdict_conclusions import tone_of
     from jaxbias.runtime.wording import counted
 
     claim = result.claim
@@ -73,19 +75,16 @@ def announce(screen: Terminal, result: "ClaimResult | SearchResult", *, alone: b
         "  as expected" * (claim.expect != "holds") if result.as_expected else f"  EXPECTED {claim.expect}"
     )
     size = f"{counted(result.points, 'point'):>16} {result.seconds:5.1f} s"
-    screen.say((f"{result.verdict:<12}", result.verdict), f" {claim.id:<42} {size}{remark}")
+    screen.detail((f"{result.verdict:<12}", tone_of(result)), f" {claim.id:<42} {size}{remark}")
     if result.verdict != "holds":
-        screen.say(f"{'':<13}{result.reason} {result.strength or ''}".rstrip())
+        screen.detail(f"{'':<13}{result.reason} {result.strength or ''}".rstrip())
     elif alone:
-        screen.say(f"{'':<13}{result.strength}")
+        screen.detail(f"{'':<13}{result.strength}")
     for warning in claim.warnings:
-        screen.say((f"{'warning':<12}", "inconclusive"), f" {warning}")
+        screen.detail((f"{'warning':<12}", "inconclusive"), f" {warning}")
 
 
-def conclude(screen: Terminal, results: "Sequence[ClaimResult | SearchResult]", settings: "Settings") -> None:
-    from jaxbias.report.verdicts_page import headline
+def describe_run(screen: Terminal, settings: "Settings") -> None:
     from jaxbias.store.provenance import device_name
 
-    screen.say(
-        f"\n{headline(results)} Ran in {settings.precision} on {device_name()}, with seed {settings.seed}."
-    )
+    screen.say(f"Ran in {settings.precision} on {device_name()}, with seed {settings.seed}.")

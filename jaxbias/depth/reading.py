@@ -71,9 +71,12 @@ def tenths(profile: np.ndarray) -> dict[str, float]:
 
 
 def _mass(profile: np.ndarray, low: float, high: float) -> float:
-    starts, length = np.arange(len(profile)), len(profile)
+    start, stop = low * len(profile), high * len(profile)
+    first, last = int(start), min(int(stop), len(profile) - 1)
+    if first >= last:
+        return float(profile[first : first + 1].sum() * (stop - start))
     return float(
-        profile @ np.maximum(np.minimum(starts + 1, high * length) - np.maximum(starts, low * length), 0)
+        (first + 1 - start) * profile[first] + profile[first + 1 : last].sum() + (stop - last) * profile[last]
     )
 
 

@@ -7,6 +7,7 @@ farthest key.
 """
 
 import functools
+import math
 from typing import NamedTuple
 
 import jax
@@ -17,6 +18,10 @@ from jaxtyping import Float
 
 from jaxbias.mechanisms.metrics import normalise
 from jaxbias.mechanisms.recurrence import geometric_sum, send_back
+
+# From here on, the plain causal mask is worth a way of its own.
+LONG_ROW = 200
+LEAST_STEPS = 16
 
 
 def alibi_profile(
@@ -77,6 +82,8 @@ def alibi_layer(
     """row·R for one layer. Unless `tilted`, no slope may be negative, and it is twice as fast."""
     if window is not None and (window < 1 or prefix):
         raise ValueError(f"a window must be at least 1 and cannot have a prefix: {window=}, {prefix=}")
+    if len(row) >= LONG_ROW and not (tilted or window or prefix > 1):
+        return (1 - share) * row + share * _attend_causally(row, slopes, diagonal, normalise(weights))
     slopes = slopes[:, None]
     # Not `maximum`, whose derivative at a slope of 0 is one half.
     decay = jnp.where(slopes < 0, 0.0, slopes)
@@ -85,6 +92,42 @@ def alibi_layer(
         min(window or len(row), len(row)), min(prefix, len(row)), decay, tilt, diagonal[:, None], tilted
     )
     return (1 - share) * row + share * heads.attend(row, normalise(weights))
+
+
+def _attend_causally(row: Array, slopes: Array, diagonal: Array, weights: Array) -> Array:
+    """row·A, with no exponential for each head and position.
+
+    The queries after the first are cut into runs, and one scan steps through all runs at once. A query's geometric
+    sum splits into a part from its run's start and a part from its step, which are two small tables.
+    """
+    queries = len(row) - 1
+    steps = max(math.isqrt(queries) // 4, LEAST_STEPS)
+    masses = jnp.pad(row[1:], (0, -queries % steps)).reshape(-1, steps)
+    starts, offsets = (jnp.arange(count, dtype=float)[:, None] for count in masses.shape)
+    own, back = _over_larger(diagonal, -slopes)
+    so_far, scale = (
+        own + back * geometric_sum(slopes, starts * steps),
+        back * jnp.exp(-slopes * starts * steps),
+    )
+    ratio, run_ratio = jnp.exp(-slopes), jnp.exp(-slopes * steps)
+
+    @jax.checkpoint
+    def step(carried: Array, inputs: tuple[Array, Array]) -> tuple[Array, tuple[Array, Array]]:
+        mass, within_run = inputs
+        unit = mass[:, None] / (so_far + scale * within_run)
+        carried = ratio * carried + unit
+        return carried, (unit @ (weights * own), carried @ (weights * back))
+
+    inputs = masses.T, geometric_sum(slopes, offsets + 1)
+    leaving, (kept, sent) = jax.lax.scan(step, jnp.zeros_like(so_far), inputs, reverse=True)
+    _, entering = jax.lax.scan(
+        lambda carried, more: (run_ratio * carried + more, carried),
+        jnp.zeros_like(own),
+        leaving,
+        reverse=True,
+    )
+    sent += (jnp.exp(-slopes * (steps - offsets)) * weights * back) @ entering.T
+    return jnp.append(row[0], kept.T.ravel()[:queries]) + jnp.append(sent.T.ravel()[:queries], 0.0)
 
 
 class _Heads(NamedTuple):

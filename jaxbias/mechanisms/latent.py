@@ -6,6 +6,7 @@ Cholesky factor taken inside, this stays differentiable where the covariance is 
 
 from collections.abc import Callable
 
+import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -19,6 +20,7 @@ def noisy_logits(
     key: Array, mean: Float[Array, " token"], factor: Float[Array, "token source"]
 ) -> Float[Array, " token"]:
     """One draw of the logits."""
+    chex.assert_rank(factor, 2)
     return mean + jnp.sum(factor * jax.random.normal(key, (1, factor.shape[1])), axis=1)
 
 
@@ -54,5 +56,6 @@ def expected_odds(
 
 
 def _logits_at_nodes(mean: Array, factor: Array, nodes: int) -> tuple[Array, Array]:
+    chex.assert_rank([mean, factor], [1, 2])
     noise, log_weights = normal_quadrature(nodes, factor.shape[1])
     return mean[None, :] + noise @ factor.T, log_weights

@@ -7,6 +7,7 @@ if `max_events` bounds them. A number past that bound gives NaN.
 from collections.abc import Callable
 from typing import TypeVar
 
+import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -26,6 +27,7 @@ def sample_counts(
     Cumulative exponentials are sorted uniforms up to scale. They depend on the key alone, so a sweep
     draws them once, and each point pays only for a binary search an item.
     """
+    chex.assert_rank(probabilities, 1)
     capacity = event_capacity(max_events, events)
     arrivals = jnp.cumsum(jax.random.exponential(key, (capacity + 1,)))
     cumulative = jnp.cumsum(probabilities)

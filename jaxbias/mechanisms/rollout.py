@@ -4,6 +4,7 @@ Layer t mixes its input with attention: R_t = (1 − λ_t)I + λ_t·A_t, and P =
 much each input position contributes to output i.
 """
 
+import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -39,6 +40,7 @@ def alibi_kernel(
     slopes, diagonal, head_weights = jnp.broadcast_arrays(
         *map(jnp.atleast_1d, (slopes, diagonal, head_weights))
     )
+    chex.assert_rank(mask, 2)
     distance = distances(len(mask))[None]
     logits = slopes[:, None, None] * linear_bias(distance) + diagonal[:, None, None] * (distance == 0)
     heads = jax.nn.softmax(logits / temperature, axis=-1, where=mask[None])
@@ -46,6 +48,8 @@ def alibi_kernel(
 
 
 def _through_layers(rows: Array, kernels: Array, mixing: ArrayLike) -> Array:
+    chex.assert_shape(kernels, (None, rows.shape[-1], rows.shape[-1]))
+
     def layer(rows: Array, inputs: tuple[Array, Array]) -> tuple[Array, None]:
         kernel, share = inputs
         return (1 - share) * rows + share * (rows @ normalise(kernel)), None

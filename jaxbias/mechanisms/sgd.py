@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable
 from functools import reduce
 
+import chex
 import jax
 import jax.numpy as jnp
 import optax
@@ -49,6 +50,7 @@ def train_keys(
     steps: ArrayLike,
 ) -> Float[Array, "token width"]:
     """The keys after `steps` steps of SGD, each on one sampled token and query."""
+    chex.assert_shape(embeddings, (len(frequencies), None))
     log_mass = _log_token_mass_unrolled if max(embeddings.shape) <= MOST_UNROLLED else _log_token_mass
 
     def loss(keys: Array, step: Array) -> Array:
@@ -70,6 +72,7 @@ def train_keys_on_mean_loss(
     nodes: int = 5,
 ) -> Float[Array, "token width"]:
     """`train_keys` on the expected gradient: every token, and `nodes` quadrature points a component."""
+    chex.assert_rank([frequencies, embeddings], [1, 2])
     offsets, log_weights = normal_quadrature(nodes, embeddings.shape[1])
     queries = embeddings[:, None, :] + noise * offsets[None, :, :]
     chances = frequencies[:, None] * jnp.exp(log_weights)[None, :]

@@ -2,6 +2,7 @@
 
 import math
 
+import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -21,6 +22,7 @@ def attention_weights(
     Leading axes are heads or batches, and `bias` broadcasts against the result. A query that may see
     no key gets a row of zeros.
     """
+    chex.assert_shape([queries, keys], (..., None, None))
     logits = jnp.einsum("...qw,...kw->...qk", queries, keys) / math.sqrt(queries.shape[-1]) + bias
     return jax.nn.softmax(logits, axis=-1, where=mask)
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -39,7 +39,10 @@ MAX_JSON_BYTES = 2**27
 class Checkpoint:
     """The weights are fetched only when asked for, so that a model can be refused on its settings alone."""
 
-    def __init__(self, model: str | os.PathLike[str]) -> None:
+    def __init__(
+        self, model: str | os.PathLike[str], progress: Callable[[str, float], None] = lambda *_: None
+    ) -> None:
+        self._progress = progress
         self.name, path = os.fspath(model), Path(model).expanduser()
         self._local = path.is_dir()
         if not self._local and (
@@ -165,8 +168,15 @@ class Checkpoint:
         import huggingface_hub
         from huggingface_hub import errors
 
+        from jaxbias.pretrained.downloads import reporting_to
+
+        bar = reporting_to(lambda share: self._progress(f"fetching {self.name}", share))
         try:
-            return Path(huggingface_hub.snapshot_download(self.name, allow_patterns=names, revision=revision))
+            return Path(
+                huggingface_hub.snapshot_download(
+                    self.name, allow_patterns=names, revision=revision, tqdm_class=bar
+                )
+            )
         except errors.GatedRepoError:
             raise InputError(
                 f"{self.name} is gated. Accept its terms on the hub, then run `hf auth login`"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from jaxbias.report.page import Cell, Page, Plot, Section, Table
+from jaxbias.report.page import Cell, Conclusion, Page, Plot, Section, Table
 from jaxbias.report.style import COLOURS, GREY, log_scale, panels
 
 Found = Mapping[str, Any]
@@ -56,6 +56,7 @@ def bench_page(workloads: Sequence[Found], limits: Found, provenance: Found) -> 
     ]
     return Page(
         title="Benchmarks",
+        conclusion=_conclusion(workloads),
         summary=[
             f"Median times on {provenance['device']}, without compilation. "
             "Growth is the power of the size that the time follows.",
@@ -65,11 +66,24 @@ def bench_page(workloads: Sequence[Found], limits: Found, provenance: Found) -> 
         sections=[
             Section(
                 title="Speed",
-                plots=plots,
+                plots=plots if len(workloads[0]["growth"]["sizes"]) > 1 else plots[:1],
                 facts={each["name"]: f"{each['description']}, in {each['precision']}" for each in workloads},
             )
         ],
         provenance=provenance,
+    )
+
+
+def _conclusion(workloads: Sequence[Found]) -> Conclusion:
+    if wrong := [each["name"] for each in workloads if not all(one["agrees"] for one in each["baselines"])]:
+        return Conclusion.of_error(f"{', '.join(wrong)} gave another result than a baseline.")
+    ratios = [min(baseline["speedup"] for baseline in each["baselines"]) for each in workloads]
+    return Conclusion(
+        f"jaxbias is faster than the strongest baseline on {sum(ratio > 1 for ratio in ratios)} of "
+        f"{len(ratios)} workloads, with speed-ups from {_ratio(min(ratios))} to {_ratio(max(ratios))}.",
+        certainty="The sides took turns, and their results agree. Compilation is left out, "
+        "and the table has the spread.",
+        next_step="Run it on another device, and give both folders to --compare.",
     )
 
 
@@ -92,6 +106,12 @@ def comparison_page(found: Found, provenance: Found) -> Page:
     )
     return Page(
         title="Two benchmark results",
+        conclusion=Conclusion(
+            f"The second is {_ratio(float(np.median([each['speedup'] for each in workloads])))} as fast as the first, "
+            "on the median workload.",
+            certainty="They are separate runs, so a busy machine can move a ratio by a third.",
+            next_step="Go by the workload that is nearest to yours.",
+        ),
         summary=[f"First: {first}", f"Second: {second}", *lone],
         table=Table(["Workload", "First", "Second", "Second's speed-up", ""], rows),
         sections=[Section(title="Speed-ups", plots=[plot])],

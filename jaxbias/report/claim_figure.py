@@ -135,12 +135,11 @@ def _draw_values(
             predicted,
             "-" if across.ordered and len(x) > 1 else "_",
             color=colour,
-            linewidth=1,
+            linewidth=0.8,
+            alpha=0.6,
             markersize=9,
         )
-        panel.plot(
-            x[marked], observed[marked], "o", color=colour, markerfacecolor="none", markeredgewidth=0.8
-        )
+        panel.plot(x[marked], observed[marked], "o", color=colour, markersize=3)
     if "low" in values:
         panel.vlines(
             x[marked],
@@ -160,7 +159,7 @@ def _draw_error(panel: Axes, across: Dimension, values: Mapping[str, np.ndarray]
         decided = shown & np.isfinite(values["margin"])
         start = np.argmax(decided) if decided.any() else np.argmin(np.where(shown, values["rate"], np.inf))
         claimed = values.get("remainder", values["rate"] * error[start] / values["rate"][start])
-        panel.plot(x[shown], claimed[shown], color=colour, linewidth=1)
+        panel.plot(x[shown], claimed[shown], color=colour, linewidth=0.8, alpha=0.6)
         if "low" in values:
             reach = (values["high"] - values["low"]) / 2
             panel.vlines(
@@ -171,7 +170,7 @@ def _draw_error(panel: Axes, across: Dimension, values: Mapping[str, np.ndarray]
             error[shown],
             "o",
             color=colour,
-            markerfacecolor="none",
+            markersize=3,
             markevery=list(_thinned(shown.sum(), MAX_MARKERS)),
         )
     return error[shown]
@@ -206,9 +205,7 @@ def _finish(
         formula = "claimed chance" if relation.statistic else "predicted"
         if by_error and relation.limit:
             formula = f"claimed: {relation.limit.rate}"
-        keys.append(
-            Line2D([], [], color=GREY, marker="o", markerfacecolor="none", linestyle="", label="observed")
-        )
+        keys.append(Line2D([], [], color=GREY, marker="o", markersize=3, linestyle="", label="observed"))
         keys.append(Line2D([], [], color=GREY, label=formula))
     if result.verdict != "holds":
         keys.append(

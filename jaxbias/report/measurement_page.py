@@ -10,15 +10,15 @@ from matplotlib.figure import Figure
 from jaxbias.pretrained.comparison import FITTED, FLAT, PAPER, VARIANCE, Comparison, interval
 from jaxbias.report.page import Cell, Page, Plot, Section, Table
 from jaxbias.report.profile_figure import caption, profile_figure
-from jaxbias.report.rollout_page import describe_profile, rank_correlation, trough_of
+from jaxbias.report.rollout_page import conclude_profile, describe_profile, rank_correlation, trough_of
 from jaxbias.report.style import legend_below, panels, whole_ticks
 from jaxbias.runtime.wording import counted
 
 SHOWN = (VARIANCE, FITTED, PAPER)
 BEATS = {
-    True: Cell("yes", tone="holds"),
-    False: Cell("no", tone="refuted"),
-    None: Cell("unclear", tone="inconclusive"),
+    True: Cell("yes", tone="neutral"),
+    False: Cell("no", tone="neutral"),
+    None: Cell("unclear", tone="unsure"),
 }
 MOST_LEADERS_NAMED = 4
 
@@ -64,6 +64,15 @@ def measurement_page(about: Mapping[str, Any], found: Comparison, provenance: Ma
     )
     return Page(
         title="Measured position bias",
+        conclusion=conclude_profile(
+            about,
+            certainty=f"Intervals are 95%, over {counted(about['prompts'], 'prompt')} of this text."
+            if about["prompts"] > 1
+            else "One prompt gives no interval.",
+            next_step="Give more --prompts."
+            if about["pattern"] == "unclear"
+            else "`jaxbias retrieve` tests whether the model finds what is in the middle.",
+        ),
         summary=summary,
         table=Table(["Kernel/schedule", "Wasserstein", "Noise floor", "Spearman", "Beats flat"], rows),
         sections=[

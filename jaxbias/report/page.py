@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 class Cell:
     text: str
     tone: str | None = None
-    """A verdict, whose colour the cell takes."""
+    """A verdict, or good, bad, unsure or neutral: the colour of the cell, whose text must say the same."""
     link: str | None = None
     """The anchor of a section."""
 
@@ -63,6 +63,11 @@ class Conclusion:
     tone: str = "neutral"
     """For the reader: good, bad, unsure or neutral."""
 
+    @classmethod
+    def of_error(cls, error: str) -> "Conclusion":
+        certainty, step = "Nothing was measured.", "Mend what the error names, and run it again."
+        return cls(f"error: {error}", certainty=certainty, next_step=step, tone="bad")
+
     @property
     def lines(self) -> list[str]:
         return [self.answer, f"How sure: {self.certainty}", f"Next: {self.next_step}"]
@@ -72,7 +77,8 @@ class Conclusion:
 class Page:
     title: str
     conclusion: Conclusion | None = None
-    summary: Sequence[str]
+    """None for a plain list, which concludes nothing."""
+    summary: Sequence[str] = ()
     table: Table | None = None
     sections: Sequence[Section] = ()
     provenance: Mapping[str, Any]

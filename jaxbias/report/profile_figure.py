@@ -35,7 +35,15 @@ def profile_figure(
     shown = _drawn_positions(length)
     x, marker = _place(shown, length), "o" if length <= 16 else ""
     if measured is not None:
-        panel.plot(x, length * measured[shown], color="#999999", linewidth=1, marker=marker, label="measured")
+        panel.plot(
+            x,
+            length * measured[shown],
+            color="black",
+            linewidth=1.8,
+            marker=marker,
+            label="measured",
+            zorder=3,
+        )
     if band is not None:
         panel.fill_between(
             x, *(length * edge[shown] for edge in band), color="#999999", alpha=0.25, linewidth=0
@@ -43,7 +51,7 @@ def profile_figure(
     for (label, profile), colour in zip(profiles.items(), colours[len(profiles) - 1 :: -1], strict=True):
         heights = np.maximum(length * profile[shown], LOWEST_SHOWN / 1e3)
         twin = label != list(profiles)[-1] and np.array_equal(profile, main)
-        panel.plot(x, heights, color=colour, label=label, marker=marker, linewidth=3 if twin else 1.2)
+        panel.plot(x, heights, color=colour, label=label, marker=marker, linewidth=2.6 if twin else 1.0)
     panel.axhline(1, color=GREY, linewidth=0.5, linestyle=":")
     if trough is not None:
         panel.axvline(

@@ -1,31 +1,14 @@
 """The report of `prove`."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from jaxbias.engine.prove.result import ProofResult
 from jaxbias.report.page import Cell, Page, Plot, Section, Table
-from jaxbias.runtime.wording import counted
+from jaxbias.report.verdict_conclusions import conclude_proofs, tone_of
 
-MEANING = (
-    "Proved means that in exact real arithmetic the claim's functions are defined, and its relation is met, at every "
-    "point of its domain that meets its hypotheses. It says nothing of rounding when they run in floats."
-)
 TRUSTED = "JAX's tracing, the rules in jaxbias.engine.prove.trusted, FLINT, and IEEE arithmetic"
-
-
-def headline(results: Sequence[ProofResult]) -> str:
-    counts = Counter(result.verdict for result in results)
-    verdicts = ", ".join(
-        f"{counts[v]:,} {v}" for v in ("proved", "refuted", "inconclusive", "error") if counts[v]
-    )
-    against = [result.claim.id for result in results if result.contradicts_expectation]
-    return (
-        f"{counted(len(results), 'claim')}: {verdicts}."
-        + f" Not as expected: {', '.join(against)}." * bool(against)
-    )
 
 
 def proof_page(
@@ -34,7 +17,7 @@ def proof_page(
     rows: list[list[Cell | str]] = [
         [
             Cell(result.claim.id, link=f"claim-{number}"),
-            Cell(result.verdict, tone=result.verdict),
+            Cell(result.verdict, tone=tone_of(result)),
             result.method or "",
             f"{result.seconds:.1f}",
         ]
@@ -42,7 +25,7 @@ def proof_page(
     ]
     return Page(
         title="Proofs",
-        summary=[headline(results), MEANING],
+        conclusion=conclude_proofs(results),
         table=Table(["Claim", "Verdict", "By", "Seconds"], rows),
         sections=[_section(number, result, commands[number]) for number, result in enumerate(results)],
         provenance=provenance,
@@ -63,7 +46,7 @@ def _section(number: int, result: ProofResult, commands: Mapping[str, str]) -> S
     return Section(
         title=claim.id,
         anchor=f"claim-{number}",
-        badge=Cell(result.verdict, tone=result.verdict),
+        badge=Cell(result.verdict, tone=tone_of(result)),
         paragraphs=[claim.statement, result.reason, *claim.warnings],
         plots=_plots(result),
         facts=facts,

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from jaxbias.pretrained.retrieval.findings import Findings
-from jaxbias.report.page import Page, Plot, Section, Table
+from jaxbias.report.page import Conclusion, Page, Plot, Section, Table
 from jaxbias.report.style import legend_below, panels, whole_ticks
 
 MEASURES = {"log_probability": "log-probability of the answer", "score": "score of the document"}
@@ -48,10 +48,24 @@ def retrieval_page(findings: Sequence[Findings], task: str, provenance: Mapping[
         )
         plot = Plot(f"{size} pairs", caption, partial(_draw, alike))
         sections.append(Section(title=f"With {size:,} passages", plots=[plot], table=_by_slot(alike)))
+    worst = max(
+        findings,
+        key=lambda found: (
+            _depends_on_position(found),
+            not found.shows_nothing,
+            np.ptp(found.accuracy.value),
+        ),
+    )
     return Page(
         title="Retrieval by position",
+        conclusion=Conclusion(
+            _answer(worst),
+            certainty=f"Intervals are 95%, over {len(worst.marks):,} trials of one task at one length.",
+            next_step="Try it on your own passages, at the length that you use.",
+            tone="bad" if _depends_on_position(worst) else "unsure",
+        ),
         summary=[
-            *map(_answer, findings),
+            *(_answer(found) for found in findings if found is not worst),
             *remarks,
             f"Task: {task}, in {len(findings[0].marks):,} trials. {METHOD}",
         ],
@@ -61,6 +75,10 @@ def retrieval_page(findings: Sequence[Findings], task: str, provenance: Mapping[
         sections=sections,
         provenance=provenance,
     )
+
+
+def _depends_on_position(found: Findings) -> bool:
+    return not found.shows_nothing and bool(found.loss(found.values).low > 0)
 
 
 def _answer(found: Findings) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxbias.depth import reading
-from jaxbias.report.page import Page, Plot, Section, Table
+from jaxbias.report.page import Conclusion, Page, Plot, Section, Table
 from jaxbias.report.profile_figure import caption, profile_figure
 from jaxbias.report.style import COLOURS
 
@@ -35,17 +35,34 @@ FAINT_END = 0.01
 DARK_TO_LIGHT = ("#08306b", "#2171b5", "#4fa3d1", "#8cc4e0", "#bddcec")
 
 
+def conclude_profile(findings: Mapping[str, Any], *, certainty: str, next_step: str) -> Conclusion:
+    """From what `reading.read_off` found."""
+    (start, end), pattern = findings["ends"].values(), findings["pattern"]
+    each = f"the start {ENDS[start['raised']]}, and the end {ENDS[end['raised']]}"
+    return Conclusion(
+        f"Pattern: {pattern}: {PATTERNS.get(pattern, each)}. Against the middle half, "
+        f"the first tenth has {_ratio(start)} and the last tenth {_ratio(end)}.",
+        certainty=certainty,
+        next_step=next_step,
+        tone={"neither": "good", "unclear": "unsure"}.get(pattern, "bad"),
+    )
+
+
+def conclude_rollout(findings: Mapping[str, Any]) -> Conclusion:
+    return conclude_profile(
+        findings,
+        certainty="It is exact for a simplified stack, with no MLPs or learnt content. A trained model can differ.",
+        next_step="`jaxbias measure` gives a real model's profile, and `jaxbias retrieve` tests whether it finds "
+        "what is in the middle.",
+    )
+
+
 def describe_profile(findings: Mapping[str, Any], length: int) -> list[str]:
-    """The sentences for what `reading.read_off` found."""
     first, middle, last = map(share, findings["mass"].values())
     start, end = findings["ends"].values()
-    each = f"the start {ENDS[start['raised']]}, and the end {ENDS[end['raised']]}"
     lines = [
-        f"Pattern: {findings['pattern']}: {PATTERNS.get(findings['pattern'], each)}. Against the middle half, "
-        f"the first tenth has {_ratio(start)} and the last tenth {_ratio(end)}.",
-        f"That leaves out the first token, which has {share(start['token_share'])}, and the last, which has "
-        f"{share(end['token_share'])}. Influence is not retrieval: `jaxbias retrieve` tests whether a model finds what "
-        "is in the middle.",
+        f"The pattern leaves out the first token, which has {share(start['token_share'])}, and the last, which has "
+        f"{share(end['token_share'])}. Influence is not retrieval.",
         f"Mass: {first} on the first tenth, {middle} on the middle tenth, {last} on the last tenth.",
     ]
     if findings["pattern"] == "U" and (trough := findings["trough"]):
@@ -99,7 +116,11 @@ def rollout_page(
         )
     summary = rollout_summary(findings, len(profile))
     return Page(
-        title="Position bias through depth", summary=summary, sections=sections, provenance=provenance
+        title="Position bias through depth",
+        conclusion=conclude_rollout(findings),
+        summary=summary,
+        sections=sections,
+        provenance=provenance,
     )
 
 

@@ -12,7 +12,8 @@ from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.report.claim_figure import claim_plot
 from jaxbias.report.page import Cell, Page, Plot, Section
 from jaxbias.report.style import log_scale, panels
-from jaxbias.report.verdicts_page import claim_facts, explanation, headline, verdict_table
+from jaxbias.report.verdict_conclusions import conclude_searches, tone_of
+from jaxbias.report.verdicts_page import claim_facts, explanation, verdict_table
 
 
 def search_page(
@@ -25,7 +26,7 @@ def search_page(
         Section(
             title=search.claim.id,
             anchor=f"claim-{number}",
-            badge=Cell(search.verdict, tone=search.verdict),
+            badge=Cell(search.verdict, tone=tone_of(search)),
             paragraphs=explanation(search),
             plots=_plots(search, slices.get(search.claim.id)),
             facts={
@@ -38,9 +39,7 @@ def search_page(
     ]
     return Page(
         title="Search for counterexamples",
-        summary=[
-            f"{headline(searches)} A search that finds nothing is inconclusive: it cannot show that a claim holds."
-        ],
+        conclusion=conclude_searches(searches),
         table=verdict_table(searches),
         sections=sections,
         provenance=provenance,

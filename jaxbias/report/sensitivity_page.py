@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from jaxbias.engine.analysis.derivative import AUTODIFF
 from jaxbias.engine.analysis.knobs import Knobs
-from jaxbias.report.page import Page, Plot, Section, Table
+from jaxbias.report.page import Conclusion, Page, Plot, Section, Table
 from jaxbias.report.style import ALARM, COLOURS, GREY, legend_below, log_scale, panels
 from jaxbias.runtime.wording import format_point, format_value
 
@@ -21,7 +21,7 @@ CURVES_IN_A_ROW = 3
 def sensitivity_page(knobs: Knobs, provenance: Mapping[str, Any]) -> Page:
     title = f"Sensitivity of {knobs.claim.id}"
     if knobs.error:
-        return Page(title=title, summary=[f"error: {knobs.error}"], provenance=provenance)
+        return Page(title=title, conclusion=Conclusion.of_error(knobs.error), provenance=provenance)
     ranking, measures, domain = knobs.ranking(), knobs.measures(), knobs.domain
     summary = [
         f"At {format_point(knobs.at)}, {knobs.subject} is {_with_width(knobs.value, knobs.half_width)}."
@@ -78,7 +78,37 @@ def sensitivity_page(knobs: Knobs, provenance: Mapping[str, Any]) -> Page:
         ]
         sections.append(Section(title="Response curves", plots=plots))
     return Page(
-        title=title, summary=summary, table=Table(headers, rows), sections=sections, provenance=provenance
+        title=title,
+        conclusion=_conclusion(knobs),
+        summary=summary,
+        table=Table(headers, rows),
+        sections=sections,
+        provenance=provenance,
+    )
+
+
+def _conclusion(knobs: Knobs) -> Conclusion:
+    domain, ranking = knobs.domain, knobs.ranking()
+    if domain.constant is not None or not ranking:
+        step = "Widen a range with --set, or choose another entry with --index."
+        return Conclusion(
+            "No parameter changes the result.",
+            certainty="It was the same wherever it was tried.",
+            next_step=step,
+        )
+    first = ranking[0]
+    step = f"To set it, run `jaxbias solve` with --for {first} and a --target."
+    if not domain.total:
+        certainty = "There are no Sobol indices, so this ranking is by gradients, which can miss a jump."
+        return Conclusion(f"{first} matters most.", certainty=certainty, next_step=step, tone="unsure")
+    share, low, high = domain.total[first]
+    close = [name for name in ranking[1:] if name in domain.total and domain.total[name][2] >= low]
+    return Conclusion(
+        f"{first} matters most: with its interactions, it makes {share:.0%} of the variance over the domain.",
+        certainty=f"The 95% interval is {low:.1%} to {high:.1%}"
+        + (f", which overlaps that of {', '.join(close[:3])}." if close else "."),
+        next_step=step,
+        tone="unsure" if close else "neutral",
     )
 
 

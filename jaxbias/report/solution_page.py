@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from jaxbias.engine.analysis.roots import Roots
-from jaxbias.report.page import Page, Plot, Section
+from jaxbias.report.page import Conclusion, Page, Plot, Section
 from jaxbias.report.style import ALARM, GREY, legend_below, log_scale, panels
 from jaxbias.runtime.wording import format_point
 
@@ -18,7 +18,9 @@ def solution_page(results: Mapping[str, Any], roots: Roots, provenance: Mapping[
     held += [f"The target is for {results['subject'].strip(',')}."] * (results["subject"] != "observed")
     held += [f"Warning: {warning}" for warning in results["warnings"]]
     if results["error"]:
-        return Page(title=title, summary=[f"error: {results['error']}", *held], provenance=provenance)
+        return Page(
+            title=title, conclusion=Conclusion.of_error(results["error"]), summary=held, provenance=provenance
+        )
     plot = Plot(
         "response",
         "Observed along the parameter, with the others held.",
@@ -26,8 +28,27 @@ def solution_page(results: Mapping[str, Any], roots: Roots, provenance: Mapping[
         results["labels"].values(),
     )
     sections = [Section(title="The response", plots=[plot])]
+    lead, *details = _answer(results, roots)
+    certainty = (
+        "The draws are random, so the solution has an interval."
+        if roots.half_width is not None
+        else "It holds with the other parameters as they are held. "
+        "The range is scanned, so a very narrow feature can be missed."
+    )
+    step = (
+        "`jaxbias sensitivity` shows how far the other parameters move it."
+        if roots.solutions
+        else f"Widen the range with --set {results['for']}=LOW:HIGH, or move another parameter with --at."
+    )
+    conclusion = Conclusion(
+        lead, certainty=certainty, next_step=step, tone="good" if roots.solutions else "bad"
+    )
     return Page(
-        title=title, summary=[*_answer(results, roots), *held], sections=sections, provenance=provenance
+        title=title,
+        conclusion=conclusion,
+        summary=[*details, *held],
+        sections=sections,
+        provenance=provenance,
     )
 
 

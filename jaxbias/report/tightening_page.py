@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from jaxbias.engine.tighten.result import Tightest
-from jaxbias.report.page import Page, Section
+from jaxbias.report.page import Conclusion, Page, Section
 from jaxbias.report.tightening_figure import tightening_plots
 from jaxbias.report.verdicts_page import claim_facts
 from jaxbias.runtime.wording import counted, format_point
@@ -16,7 +16,8 @@ SAME = 1e-6
 
 def tightening_page(found: Tightest, provenance: Mapping[str, Any]) -> Page:
     claim = found.claim
-    summary = [*answer(found), *(f"Warning: {warning}" for warning in claim.warnings)]
+    lead, *details = answer(found)
+    summary = [*details, *(f"Warning: {warning}" for warning in claim.warnings)]
     section = Section(
         title="Where the bound is loose",
         paragraphs=[claim.statement],
@@ -24,7 +25,28 @@ def tightening_page(found: Tightest, provenance: Mapping[str, Any]) -> Page:
         facts=claim_facts(claim),
     )
     return Page(
-        title=f"The best constant of {claim.id}", summary=summary, sections=[section], provenance=provenance
+        title=f"The best constant of {claim.id}",
+        conclusion=_conclusion(found, lead),
+        summary=summary,
+        sections=[section],
+        provenance=provenance,
+    )
+
+
+def _conclusion(found: Tightest, lead: str) -> Conclusion:
+    if found.error:
+        return Conclusion.of_error(found.error)
+    if found.exists and not found.growing and found.constant is not None:
+        return Conclusion(
+            lead,
+            certainty="That point shows that C can be no better. That it is good enough rests on a search.",
+            next_step="Put this constant in the claim, with a little room, and `jaxbias verify` or `prove` it.",
+        )
+    return Conclusion(
+        lead,
+        certainty="This rests on the points that a search tried.",
+        next_step="Narrow the domain with --set, or choose another formula.",
+        tone="unsure" if found.growing or found.constant is None else "bad",
     )
 
 

@@ -6,20 +6,24 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from jaxbias.report.page import Page, Plot, Section, Table
+from jaxbias.report.page import Conclusion, Page, Plot, Section, Table
 from jaxbias.report.rollout_page import describe_profile
 from jaxbias.report.style import ALARM, COLOURS, GREY, panels, whole_ticks
 
 KNOBS = {"mixing": ("λ", "layer"), "slopes": ("slope", "head")}
 MOST_ROWS = 10
+LOCAL = "The gradients are exact for a simplified stack, and hold for small changes only."
 
 
 def trough_page(findings: Mapping[str, Any], provenance: Mapping[str, Any]) -> Page:
     title = "Sensitivity of the trough"
     summary = [f"{findings['architecture']}.", *describe_profile(findings, findings["length"])]
     if not findings["value"]:
-        summary.append("There is no trough, and a small change makes none: every gradient is 0.")
-        return Page(title=title, summary=summary, provenance=provenance)
+        answer = "There is no trough, and a small change makes none: every gradient is 0."
+        flat = Conclusion(
+            answer, certainty=LOCAL, next_step="`jaxbias rollout` draws the profile.", tone="good"
+        )
+        return Page(title=title, conclusion=flat, summary=summary, provenance=provenance)
     summary.append("The depth is 1 − least value / lower end. A head's slope moves in every layer at once.")
     knobs = [
         (f"{KNOBS[name][0]} of {KNOBS[name][1]} {at + 1}", gradient, findings["elasticity"][name][at])
@@ -37,6 +41,13 @@ def trough_page(findings: Mapping[str, Any], provenance: Mapping[str, Any]) -> P
     )
     return Page(
         title=title,
+        conclusion=Conclusion(
+            f"The profile's lowest point is {findings['value']:.1%} below its lower end. "
+            f"The {knobs[0][0]} moves that most: "
+            f"{'lower' if knobs[0][1] > 0 else 'raise'} it to flatten the trough.",
+            certainty=LOCAL,
+            next_step="Change the first knobs of the table a little, and run `jaxbias rollout` again.",
+        ),
         summary=summary,
         table=Table(["Knob", "Gradient of the depth", "Elasticity"], rows),
         sections=[Section(title="Every layer and head", plots=[plot])],

@@ -1,7 +1,6 @@
 """The report of `verify`: a table of verdicts, then each claim."""
 
 import inspect
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -11,28 +10,14 @@ from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.report.claim_figure import claim_plot
 from jaxbias.report.page import Cell, Page, Plot, Section, Table
 from jaxbias.report.region_map import region_plot
-from jaxbias.runtime.wording import counted, format_point
+from jaxbias.report.verdict_conclusions import conclude_checks, tone_of
+from jaxbias.runtime.wording import format_point
 
 EVIDENCE = {
     "deterministic": "computed at every point",
     "guaranteed": "sampled; beyond the resolution, the chance of a wrong verdict is at most 1 in 1,000",
     "calibrated": "sampled; beyond the resolution, the chance of a wrong verdict is calibrated to 1 in 1,000",
 }
-
-
-def headline(results: Sequence[ClaimResult | SearchResult]) -> str:
-    verdicts = ", ".join(
-        f"{count} {verdict}" for verdict, count in Counter(r.verdict for r in results).items()
-    )
-    surprises = sum(not result.as_expected for result in results)
-    outcome = (
-        f"{surprises} not as expected"
-        if surprises
-        else "All as expected"
-        if len(results) > 1
-        else "As expected"
-    )
-    return f"{counted(len(results), 'claim')}: {verdicts}. {outcome}."
 
 
 def claim_facts(claim: Claim) -> dict[str, str]:
@@ -52,7 +37,7 @@ def verdict_table(results: Sequence[ClaimResult | SearchResult]) -> Table | None
     rows = [
         [
             Cell(result.claim.id, link=f"claim-{number}"),
-            Cell(result.verdict, tone=result.verdict),
+            Cell(result.verdict, tone=tone_of(result)),
             "as\N{NO-BREAK SPACE}expected"
             if result.as_expected
             else Cell(f"expected {result.claim.expect}", tone="error"),
@@ -80,9 +65,7 @@ def verdicts_page(
     )
     return Page(
         title="Verdicts",
-        summary=[
-            f"{headline(results)} A verdict of holds is numerical evidence from a grid and a short search, not a proof."
-        ],
+        conclusion=conclude_checks(results),
         table=verdict_table(results),
         sections=[_section(number, results[number], commands[number], plots or plots_of) for number in shown],
         provenance=provenance,
@@ -119,7 +102,7 @@ def _section(
     return Section(
         title=claim.id,
         anchor=f"claim-{number}",
-        badge=Cell(result.verdict + expectation, tone=result.verdict),
+        badge=Cell(result.verdict + expectation, tone=tone_of(result)),
         paragraphs=explanation(result),
         plots=plots(result),
         facts=facts,

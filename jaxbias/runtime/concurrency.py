@@ -3,11 +3,14 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jax
 
+from jaxbias.runtime.devices import device_count
 from jaxbias.runtime.settings import Progress
+
+CALLS_AT_ONCE = 4
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -46,3 +49,20 @@ def in_order(
             yield from pool.map(run_one, range(len(jobs)))
         finally:
             abandoned.set()
+
+
+def side_by_side(program: Any, shared: tuple[Any, ...], calls: Sequence[tuple[Any, ...]]) -> Iterator[Any]:
+    """A jitted program's result for each call, in order. On a CPU, a loop of small steps keeps only one core busy."""
+    if len(calls) < 2 or jax.default_backend() != "cpu" or device_count() > 1:
+        yield from (jax.device_get(program(*shared, *call)) for call in calls)
+        return
+    # JAX's settings do not reach other threads, so they get a program and arrays that are fixed already.
+    shared = jax.device_put(shared)
+    compiled = program.lower(*shared, *calls[0]).compile()
+    pool = ThreadPoolExecutor(CALLS_AT_ONCE)
+    try:
+        for first in range(0, len(calls), 4 * CALLS_AT_ONCE):
+            some = calls[first : first + 4 * CALLS_AT_ONCE]
+            yield from pool.map(lambda call: jax.device_get(compiled(*shared, *call)), some)
+    finally:
+        pool.shutdown(cancel_futures=True)

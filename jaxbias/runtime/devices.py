@@ -12,11 +12,21 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxbias.runtime.compiling import compiler_options
 
 AXIS = "batch"
+HOST_CHUNK_BYTES = 2**27
+CHUNKS_IN_MEMORY = 32
 
 
 def device_count() -> int:
     """1 inside `jax.default_device`, which asks for one device."""
     return 1 if jax.config.values["jax_default_device"] else jax.device_count()
+
+
+def chunk_bytes() -> int:
+    """The memory for one call on one device. A power of two, so that hosts with like devices agree on it."""
+    chosen = jax.config.values["jax_default_device"]
+    device = chosen if isinstance(chosen, jax.Device) else jax.local_devices()[0]
+    limit = (device.memory_stats() or {}).get("bytes_limit")
+    return 1 << int(limit // CHUNKS_IN_MEMORY).bit_length() - 1 if limit else HOST_CHUNK_BYTES
 
 
 def on_the_host() -> AbstractContextManager[Any]:

@@ -56,7 +56,17 @@ class Run:
 
 
 def load_run(folder: str | os.PathLike[str]) -> Run:
-    """Open a run folder written by this or any earlier release."""
+    """Open a run folder written by this or any earlier release.
+
+    `results` is what `--json` printed, and `data(name)` gives stored arrays as an xarray Dataset.
+
+    Example:
+        >>> import jaxbias as jb
+        >>> claim = jb.Claim("square", "", {"x": jb.Range(0.0, 2.0)}, lambda x: x * x, jb.at_most(4.0))
+        >>> run = jb.load_run(jb.verify(claim).save("my-run"))
+        >>> float(run.data("square")["observed"].max())
+        4.0
+    """
     path = Path(folder) / RESULTS
     try:
         results = json.loads(path.read_bytes())

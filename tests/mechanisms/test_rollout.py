@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from jaxbias import mechanisms
+from jaxbias.mechanisms.fast_rollout import alibi_layer
 from jaxbias.runtime.compiling import compiler_options
 
 LAYERS, HEADS = 4, 3
@@ -114,3 +115,34 @@ def test_the_first_layer_is_the_rightmost_factor(float64):
     first, second = kernels = np.random.default_rng(0).dirichlet(np.ones(3), (2, 3))
     assert_allclose(mechanisms.rollout_matrix(kernels, 1.0), second @ first)
     assert_allclose(mechanisms.rollout_row(kernels, 1.0, row=1), (second @ first)[1])
+
+
+@pytest.mark.parametrize("length", [200, 257])
+def test_a_long_causal_row_and_its_gradient(float64, length):
+    slopes, diagonal = np.array([0.0, 1e-9, 0.03, 2.0, 900.0]), np.array([3.0, -800.0, 0.0, -1.0, 800.0])
+
+    def dense(slopes, diagonal):
+        kernel = mechanisms.alibi_kernel(mechanisms.causal_mask(length), slopes, diagonal=diagonal)
+        return mechanisms.rollout_row(jnp.stack([kernel] * 2), 0.6)
+
+    def by_layers(slopes, diagonal):
+        row, share, weights = jnp.eye(length)[-1], 0.6, jnp.ones(5)
+        for _ in range(2):
+            row = alibi_layer(row, share, slopes, diagonal, weights, window=None, prefix=0, tilted=False)
+        return row
+
+    def with_gradient(path):
+        profile, pull_back = jax.vjp(path, slopes, diagonal)
+        return profile, *pull_back(jnp.cos(jnp.arange(length)))
+
+    for ours, expected in zip(
+        *jax.jit(lambda: [with_gradient(path) for path in (by_layers, dense)])(), strict=True
+    ):
+        assert_allclose(ours, expected, rtol=1e-9, atol=1e-14)
+
+
+def test_a_wrong_shape_is_named():
+    with pytest.raises(AssertionError, match="rank"):
+        mechanisms.sample_counts(jax.random.key(0), jnp.ones((2, 3)) / 3, 5)
+    with pytest.raises(AssertionError, match=r"\(2, 3, 4\)"):
+        mechanisms.rollout_row(jnp.ones((2, 3, 4)), 0.5)

@@ -19,10 +19,10 @@ from jaxbias.engine.evaluation.compiled import CompiledProgram
 from jaxbias.engine.evaluation.costs import footprint, work
 from jaxbias.engine.evaluation.drawing import widened
 from jaxbias.engine.evaluation.gradients import with_gradient
-from jaxbias.engine.evaluation.program import CHUNK_BYTES, Points
+from jaxbias.engine.evaluation.program import Points
 from jaxbias.engine.evaluation.tracing import Arguments, PointFunctions
 from jaxbias.runtime.chunks import OverPoints, rows_of
-from jaxbias.runtime.devices import device_count
+from jaxbias.runtime.devices import chunk_bytes, device_count
 from jaxbias.runtime.settings import Settings
 
 DRAWS_AT_ONCE = 128
@@ -144,7 +144,7 @@ class TracedQuantity(Quantity):
             else footprint(self._trace) * (DRAWS_AT_ONCE if self.claim.random else 1)
         )
         bytes_a_point += 0 if kind == "hypotheses" or self.is_plain_mean else 32 * kind[1]
-        fits = min(max(CHUNK_BYTES // max(bytes_a_point, 1), 1), MOST_POINTS_AT_ONCE)
+        fits = min(max(chunk_bytes() // max(bytes_a_point, 1), 1), MOST_POINTS_AT_ONCE)
         size = min(fits * device_count(), 1 << (count - 1).bit_length())
         # A program already compiled for somewhat larger chunks serves as well.
         size = next(

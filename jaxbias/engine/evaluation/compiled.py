@@ -18,7 +18,6 @@ from jaxbias.engine.evaluation.costs import footprint, work
 from jaxbias.engine.evaluation.drawing import POINTS_SHARING_A_DRAW, Drawer
 from jaxbias.engine.evaluation.exact import ExactProgram
 from jaxbias.engine.evaluation.program import (
-    CHUNK_BYTES,
     DRAWS_SHAKEN,
     Points,
     Program,
@@ -28,7 +27,7 @@ from jaxbias.engine.evaluation.program import (
 )
 from jaxbias.engine.evaluation.tracing import Arguments, PointFunctions
 from jaxbias.runtime.chunks import OverPoints
-from jaxbias.runtime.devices import device_count
+from jaxbias.runtime.devices import HOST_CHUNK_BYTES, chunk_bytes, device_count
 from jaxbias.runtime.precision import narrowest
 from jaxbias.runtime.settings import Settings
 
@@ -121,7 +120,13 @@ class CompiledProgram(Program):
         """For all devices together, and as even as the grid allows."""
         if self.settings.chunk_size:
             return min(self.settings.chunk_size, max(self.points, wanted))
-        fits = min(max(CHUNK_BYTES // max(bytes_a_point, 1), 1), MAX_CHUNK) * device_count()
+        fits = (
+            min(
+                max(chunk_bytes() // max(bytes_a_point, 1), 1),
+                MAX_CHUNK * max(chunk_bytes() // HOST_CHUNK_BYTES, 1),
+            )
+            * device_count()
+        )
         size = min(wanted, fits)
         return math.ceil(self.points / math.ceil(self.points / size)) if size < self.points else size
 

@@ -39,6 +39,10 @@ class Cube:
         self._on_a_line = np.repeat([axis.ordered for axis in self.axes.values()], sizes).astype(bool)
         self._least_gap = WIDE_GAP if claim.random else LEAST_GAP
 
+    @property
+    def affine(self) -> bool:
+        return not self.paired and all(axis.affine for axis in self.axes.values())
+
     def values(self, unit: np.ndarray) -> Batch:
         batch = {name: axis.from_unit(self._part(unit, name)) for name, axis in self.axes.items()}
         if self.paired:

@@ -12,11 +12,12 @@ from jax import Array
 
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.claims.statistics import GROUPS, Draws, Groups
-from jaxbias.engine.evaluation.program import CHUNK_BYTES, Points, Trace
+from jaxbias.engine.evaluation.program import Points, Trace
 from jaxbias.engine.evaluation.tracing import Arguments
 from jaxbias.runtime.chunks import chunks, rows_of
 from jaxbias.runtime.compiling import MODERATE_WORK
-from jaxbias.runtime.devices import device_count, share_of, spread
+from jaxbias.runtime.concurrency import side_by_side
+from jaxbias.runtime.devices import chunk_bytes, device_count, share_of, spread
 from jaxbias.runtime.settings import FIRST_DRAWS
 
 POINTS_SHARING_A_DRAW = 32
@@ -31,7 +32,7 @@ class Drawer:
         self._one_draw, self._estimator, self._bounds = one_draw, claim.estimator, claim.bounds
         self._share, self._entries = share_of(points), math.prod(trace.shape)
         self.chunk = self._share * device_count()
-        fits = max(CHUNK_BYTES // (trace.bytes * self._share), 1)
+        fits = max(chunk_bytes() // (trace.bytes * self._share), 1)
         self._at_once = min(1 << (fits.bit_length() - 1), FIRST_DRAWS)
         self._batch = max(self._at_once, GROUPS)
         self._loop = spread(self._reduce_batches, (True, False, False, False), work=MODERATE_WORK)
@@ -44,11 +45,12 @@ class Drawer:
     ) -> None:
         for chunk in chunks(len(rows), self.chunk):
             arguments, own = points.take(chunk), np.unique(rows[chunk])
-            for first in numbers[:: self._batch * BATCHES_A_CALL]:
-                batches = min((numbers.stop - first) // self._batch, BATCHES_A_CALL)
-                more = jax.device_get(
-                    self._loop(arguments, points.root, np.uint32(first), np.uint32(batches))
-                )
+            firsts = numbers[:: self._batch * BATCHES_A_CALL]
+            calls = [
+                (np.uint32(at), np.uint32(min((numbers.stop - at) // self._batch, BATCHES_A_CALL)))
+                for at in firsts
+            ]
+            for more in side_by_side(self._loop, (arguments, points.root), calls):
                 merged = self._estimator.merge(rows_of(into)(own), rows_of(more)(slice(len(own))))
                 for name, kept in into.items():
                     kept[own] = merged[name]

@@ -23,7 +23,6 @@ from jaxbias.engine.evaluation.tracing import Arguments
 from jaxbias.runtime.chunks import Take, rows_of
 from jaxbias.runtime.settings import FIRST_DRAWS, Settings
 
-CHUNK_BYTES = 2**27
 DRAWS_SHAKEN = 4
 # A grid uses the draws below this number, so what a search finds is confirmed on draws that it never saw.
 FIRST_SEARCH_DRAW = 2**31

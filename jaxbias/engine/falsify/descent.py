@@ -5,17 +5,15 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-import optax
 
+from jaxbias.engine.falsify.gliding import ADAM
 from jaxbias.engine.falsify.landscape import Landscape
 
 FIRST_STEP, LAST_STEP = 0.2, 1e-3
 STEPS_BETWEEN_JUMPS = 4
 TRIES_TO_MEET_HYPOTHESES = 200
 
-# Short memories, because the gradient is rescaled at every step and a round is brief.
-_ADAM = optax.scale_by_adam(b1=0.6, b2=0.9)
-_adam_update = jax.jit(_ADAM.update)
+_adam_update = jax.jit(ADAM.update)
 
 
 class Starts(NamedTuple):
@@ -43,7 +41,7 @@ class Descent:
         self.not_finite: np.ndarray | None = None
         """A point of the cube where the hypotheses are NaN, or that meets them and gives NaN or infinity."""
         self.out_of_bounds: np.ndarray | None = None
-        self._round = 0
+        self._round, self._may_glide = 0, True
 
     def scatter(self, count: int) -> np.ndarray | None:
         """Random points that meet the hypotheses, or None if none is found."""
@@ -72,9 +70,18 @@ class Descent:
         """The closest that each start came to breaking the claim. `reach` scales each one's steps."""
         self._round += 1
         best = current = self._read(unit)
-        state: Any = _ADAM.init(unit)
+        lengths = np.geomspace(FIRST_STEP, LAST_STEP, steps - 1)
+        if self._may_glide and current.direction.any(axis=1).all():
+            found = self.landscape.glide(unit, np.outer(reach, lengths), self.seed, self._round)
+            self._may_glide = found is not None and bool(found.is_smooth.all())
+            if found is not None and self._may_glide:
+                for closest in found.history[:, 1:].max(axis=0):
+                    tick(float(closest))
+                self.evaluations += len(unit) * (steps - 2)
+                return self._read(found.unit)
+        state: Any = ADAM.init(unit)
         caution = np.ones(len(unit))
-        for step, length in enumerate(np.geomspace(FIRST_STEP, LAST_STEP, steps - 1)):
+        for step, length in enumerate(lengths):
             update, state = _adam_update(current.direction, state)
             stepped = np.clip(current.unit + (length * reach * caution)[:, None] * np.asarray(update), 0, 1)
             jumps_due = bool(self.cube.discrete.any()) and step % STEPS_BETWEEN_JUMPS == 0

@@ -17,9 +17,13 @@ from jaxbias.engine.evaluation.gradients import with_gradient
 from jaxbias.engine.evaluation.program import root_key
 from jaxbias.engine.evaluation.terrain import Gaps, statics_on_line
 from jaxbias.engine.evaluation.tracing import Arguments, ClaimFailure, PointFunctions
+from jaxbias.engine.falsify.gliding import Glide, glide
 from jaxbias.engine.falsify.landscape import ASSESSING_BATCHES, DRAWS, Landscape, Reading, first_draw
 from jaxbias.runtime.chunks import OverPoints
 from jaxbias.runtime.compiling import compiler_options
+
+# On a CPU, a smaller round is over before its own program would have compiled.
+NUMBERS_WORTH_A_GLIDE = 2**20
 
 
 class GradientLandscape(Landscape):
@@ -30,6 +34,7 @@ class GradientLandscape(Landscape):
             name: values[0] for name, values in self.cube.values(np.full((1, self.cube.size), 0.5)).items()
         }
         self._example = *self._split(example), jax.random.key(0)
+        self._gliders: dict[int, OverPoints] = {}
         self._values = jax.jit(self._values_at)
         self._gaps = jax.jit(jax.vmap(self._gaps_of), compiler_options=compiler_options(0))
 
@@ -66,10 +71,36 @@ class GradientLandscape(Landscape):
             line = self._along_line(lambda at, point: at.hypotheses(point, root), {**continuous, **discrete})
             return line.min().astype(float), None
 
-        return self._compile(slack, (), 0)
+        return self._compile(self._differentiated(slack), 0, 0)
+
+    def glide(self, unit: np.ndarray, lengths: np.ndarray, seed: int, draw_batch: int) -> Glide | None:
+        pays = jax.default_backend() != "cpu" or unit.size * lengths.shape[1] >= NUMBERS_WORTH_A_GLIDE
+        if self.claim.has_hypotheses or not (pays and self.cube.affine):
+            return None
+        if len(unit) not in self._gliders:
+            self._gliders[len(unit)] = OverPoints(self._glide_one, len(unit), shared=2)
+        own, shared = (
+            (unit, lengths, np.arange(len(unit))),
+            (root_key(seed), np.uint32(first_draw(draw_batch))),
+        )
+        return self._gliders[len(unit)](own, len(unit), *shared)
+
+    def _glide_one(self, own: tuple[Array, Array, Array], root: Array, first: Array) -> Glide:
+        unit, lengths, start = own
+
+        def read(point: Batch) -> tuple[Batch, Array, Any]:
+            gradients, (objective, (gaps, values)) = self._climbing(point, {}, root, start, first)
+            is_outside = self.out_of_bounds(Reading(objective, gradients, gaps, values["overshoot"].max()))
+            return gradients, self.closeness(gaps, start), jnp.isfinite(gaps.excess).all() & ~is_outside
+
+        return glide(read, self.cube, unit, lengths)
 
     @cached_property
     def _climb(self) -> Callable[..., Any]:
+        return self._compile(self._climbing, 1, self.work * 2**15)
+
+    @cached_property
+    def _climbing(self) -> Callable[..., Any]:
         def objective(
             continuous: Arguments, discrete: Arguments, root: Array, start: Array, first: Array
         ) -> Any:
@@ -82,20 +113,17 @@ class GradientLandscape(Landscape):
             own = beyond[(start // 4 * 7_919) % len(beyond)]
             return jnp.where(start % 4 < 2, beyond.max(), own), (gaps, values)
 
-        return self._compile(objective, (np.uint32(0),), self.work * 2**15)
+        return self._differentiated(objective, np.uint32(0))
 
-    def _compile(
-        self, function: Callable[..., Any], shared: tuple[Any, ...], work: int
-    ) -> Callable[..., Any]:
-        differentiated: Any = with_gradient(function, *self._example, 0, *shared) or (
-            lambda *given: ({}, function(*given))
-        )
+    def _differentiated(self, function: Callable[..., Any], *shared: Any) -> Callable[..., Any]:
+        return with_gradient(function, *self._example, 0, *shared) or (lambda *given: ({}, function(*given)))
 
+    def _compile(self, differentiated: Callable[..., Any], shared: int, work: int) -> Callable[..., Any]:
         def at_point(own: tuple[Any, ...], root: Array, *more: Array) -> Any:
             continuous, discrete, start = own
             return differentiated(continuous, discrete, root, start, *more)
 
-        for_count = cache(lambda count: OverPoints(at_point, count, shared=1 + len(shared), work=work))
+        for_count = cache(lambda count: OverPoints(at_point, count, shared=1 + shared, work=work))
         return lambda batch, count, *more: for_count(count)(
             (*self._split(batch), np.arange(count)), count, *more
         )

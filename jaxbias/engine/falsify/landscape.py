@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxbias.engine.claims.statistics.base import library_of
 from jaxbias.engine.evaluation.cube import Batch, Cube
 from jaxbias.engine.evaluation.evaluator import Evaluator
 from jaxbias.engine.evaluation.program import FIRST_SEARCH_DRAW
 from jaxbias.engine.evaluation.terrain import Gaps, Terrain
+from jaxbias.engine.falsify.gliding import Glide
 from jaxbias.engine.verify.referee import WITHIN_ROUNDING
 from jaxbias.engine.verify.sheet import in_tolerances
 from jaxbias.engine.verify.weighing import RESOLUTION
@@ -55,15 +57,24 @@ class Landscape(ABC):
     def _assessed(self, batch: Batch, count: int, seed: int) -> Gaps:
         """Of a random claim, on the draws of all the assessing batches."""
 
+    def glide(self, unit: np.ndarray, lengths: np.ndarray, seed: int, draw_batch: int) -> Glide | None:
+        """A round on the device, with a row of `lengths` for each start. None where that does not pay."""
+        return None
+
     def terrain(self, seed: int) -> Terrain:
         return Terrain(self._evaluator, self.static, self.cube, seed)
 
-    def closeness(self, gaps: Gaps) -> np.ndarray:
+    def closeness(self, gaps: Gaps, starts: Any = None) -> Any:
         """Above 0 where the relation looks broken, and below 0 by the room that is left."""
         beyond = gaps.excess - gaps.allowed - self._rounding * gaps.size - self._tiny
         # Noise is largest, as a share, where the values are least. If it is hard to tell, half the starts keep away.
-        plain = (np.arange(len(beyond)) % 2 == 0)[:, None] & (self.claim.random or not self.claim.traced)
-        return np.where((beyond > 0) & ~plain, beyond / (gaps.size + self._tiny), beyond).max(axis=1)
+        starts = np.arange(len(beyond))[:, None] if starts is None else starts
+        plain = (starts % 2 == 0) & (self.claim.random or not self.claim.traced)
+        return (
+            library_of(beyond)
+            .where((beyond > 0) & ~plain, beyond / (gaps.size + self._tiny), beyond)
+            .max(axis=-1)
+        )
 
     def margins(self, batch: Batch, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
         """Each point's least margin: in tolerances, and as a plain gap."""

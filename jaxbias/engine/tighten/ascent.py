@@ -50,7 +50,10 @@ class _Ratio(Relation):
 
 
 class _Slopes(GradientLandscape):
-    def closeness(self, gaps: Gaps) -> np.ndarray:
+    def glide(self, unit: np.ndarray, lengths: np.ndarray, seed: int, draw_batch: int) -> None:
+        """Its readings are judged on the host."""
+
+    def closeness(self, gaps: Gaps, starts: Any = None) -> np.ndarray:
         return gaps.excess.max(axis=1)
 
 

@@ -16,6 +16,7 @@ from jaxbias.runtime.compiling import compiler_options
 
 DROPOUT = 0.3
 WEIGHT_DECAY = 0.1
+STEPS_AHEAD = 16
 
 
 class Fitter:
@@ -48,11 +49,17 @@ class Fitter:
     ) -> tuple[Weights, Any, float]:
         """One pass, and its mean loss. `pull` weighs the squared distance from the `anchor` weights."""
         weights, state, trie, anchor = devices.replicated((weights, state, self._recommender.trie, anchor))
-        total = 0.0
+        # A CPU's devices share its threads, and the collectives of two steps could wait for each other.
+        ahead = 0 if jax.default_backend() == "cpu" and jax.device_count() > 1 else STEPS_AHEAD
+        losses = []
         for batch, _ in rows.batches(self.batch_rows):
             seeds = row_seeds(random, self.batch_rows)
             weights, state, loss = self.step(weights, state, trie, batch, seeds, anchor, pull)
-            total += float(loss)
+            losses.append(loss)
+            # Waiting for an older step keeps the device busy, and the queue short.
+            if len(losses) > ahead:
+                losses[-ahead - 1].block_until_ready()
+        total = sum(map(float, jax.device_get(losses)))
         return jax.device_get(weights), jax.device_get(state), total / max(1.0, float(rows.weights.sum()))
 
     def plain_step(

@@ -84,7 +84,21 @@ class Likely(Comparison):
 
 
 def equals(predicted: Formula, *, rtol: float | None = None, atol: float | None = None) -> Relation:
-    """Observed equals `predicted`, a function of the parameters or a constant."""
+    """Observed equals `predicted`, a function of the parameters or a constant.
+
+    It is met where |observed − predicted| ≤ atol + rtol·|predicted|, beside each value's own rounding.
+
+    Args:
+        predicted: It names the parameters that it needs, as `observed` does.
+        rtol: Slack, as a share of the formula. By default, little more than rounding.
+        atol: Slack, as a plain difference. By default none.
+
+    Example:
+        >>> import jaxbias as jb
+        >>> claim = jb.Claim("square", "", {"x": jb.Range(0.0, 2.0)}, lambda x: x * x, jb.equals(lambda x: x**2))
+        >>> jb.verify(claim).verdict
+        'holds'
+    """
     return Comparison(predicted=formula(predicted), side=0, rtol=rtol, atol=atol)
 
 
@@ -114,7 +128,14 @@ def at_most(
 def at_least(
     predicted: Formula, *, probability: Formula = None, rtol: float | None = None, atol: float | None = None
 ) -> Relation:
-    """Observed is never below `predicted`. The arguments are those of `at_most`."""
+    """Observed is never below `predicted`. The arguments are those of `at_most`.
+
+    Example:
+        >>> import jaxbias as jb
+        >>> claim = jb.Claim("square", "", {"x": jb.Range(0.0, 2.0)}, lambda x: x * x, jb.at_least(lambda x: x))
+        >>> jb.verify(claim).verdict
+        'refuted'
+    """
     return _bound(probability, predicted=formula(predicted), side=1, rtol=rtol, atol=atol)
 
 

@@ -79,7 +79,20 @@ def increasing(
     rtol: float | None = None,
     atol: float | None = None,
 ) -> Relation:
-    """Observed never falls below its running maximum along the parameter `name`, or an output `axis`."""
+    """Observed never falls below its running maximum along the parameter `name`, or an output `axis`.
+
+    Args:
+        name: The parameter to move along. The others are held.
+        axis: In its place, an axis of the array that `observed` returns.
+        strict: Whether equal values break the claim too.
+        rtol: Slack, as for `equals`, and so is `atol`.
+
+    Example:
+        >>> import jaxbias as jb
+        >>> claim = jb.Claim("square", "", {"x": jb.Range(0.0, 2.0)}, lambda x: x * x, jb.increasing("x"))
+        >>> jb.verify(claim).verdict
+        'holds'
+    """
     _check_one_line(name, axis)
     return Monotone(along=name, output_axis=axis, direction=1, strict=strict, rtol=rtol, atol=atol)
 
@@ -92,7 +105,16 @@ def decreasing(
     rtol: float | None = None,
     atol: float | None = None,
 ) -> Relation:
-    """Observed never rises above its running minimum along the parameter `name`, or an output `axis`."""
+    """Observed never rises above its running minimum along the parameter `name`, or an output `axis`.
+
+    The arguments are those of `increasing`.
+
+    Example:
+        >>> import jaxbias as jb
+        >>> claim = jb.Claim("square", "", {"x": jb.Range(0.0, 2.0)}, lambda x: x * x, jb.decreasing("x"))
+        >>> jb.verify(claim).verdict
+        'refuted'
+    """
     _check_one_line(name, axis)
     return Monotone(along=name, output_axis=axis, direction=-1, strict=strict, rtol=rtol, atol=atol)
 

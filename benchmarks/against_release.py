@@ -1,4 +1,4 @@
-"""What a verdict costs now, against an earlier commit, taking turns in one run.
+"""What whole commands cost now, against an earlier commit, taking turns in one run.
 
     python benchmarks/against_release.py aa14a52 --out benchmarks/results/against-release.json
 
@@ -14,22 +14,34 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+
 from jaxbias.store.documents import to_json
 from jaxbias.store.provenance import provenance
 
 ROOT = Path(__file__).parent.parent
 # The claims that both sides have.
 RELEASED = ["position", "popularity", "latent", "feedback", "rollout"]
-IN_PYTHON = "import sys, jaxbias; assert jaxbias.verify(*sys.argv[1:]).ok"
-# A case that is "again" finds the compilation cache that the one before it has filled. Python has none.
+# A case that is "again" finds the compilation cache that the one before it has filled.
+CLAIM = ["-m", "jaxbias", "verify", ROOT / "examples" / "mine.py"]
+CATALOGUE = ["-m", "jaxbias", "verify", *RELEASED]
+AUDIT = ["-m", "jaxbias", "audit", "../log.csv"]
+ROLLOUT = "-m jaxbias rollout --layers 32 --heads 32 --mixing 0.1 --length 1048576".split()
 CASES = {
-    "the README's claim": ["-m", "jaxbias", "verify", ROOT / "examples" / "mine.py"],
-    "the README's claim, again": ["-m", "jaxbias", "verify", ROOT / "examples" / "mine.py"],
-    "the README's claim in Python": ["-c", IN_PYTHON, ROOT / "examples" / "mine.py"],
-    "the catalogue": ["-m", "jaxbias", "verify", *RELEASED],
-    "the catalogue, again": ["-m", "jaxbias", "verify", *RELEASED],
-    "the catalogue in Python": ["-c", IN_PYTHON, *RELEASED],
+    "the README's claim": CLAIM,
+    "the README's claim, again": CLAIM,
+    "an audit of 1,000 rows": AUDIT,
+    "an audit of 1,000 rows, again": AUDIT,
+    "a rollout of 2^20 tokens": ROLLOUT,
+    "the catalogue": CATALOGUE,
+    "the catalogue, again": CATALOGUE,
 }
+
+
+def write_log(path):
+    random = np.random.default_rng(0)
+    rows = random.integers([0, 0, 1_700_000_000], [200, 50, 1_703_000_000], (1000, 3))
+    np.savetxt(path, rows, "%d", ",", header="user,item,time", comments="")
 
 
 def seconds(words, code, folder):
@@ -47,6 +59,7 @@ def main():
     options = parser.parse_args()
     times = {name: {"then": [], "now": []} for name in CASES}
     with tempfile.TemporaryDirectory() as scratch:
+        write_log(Path(scratch, "log.csv"))
         earlier = Path(scratch, "code")
         subprocess.run(["git", "clone", "--quiet", "--no-checkout", ROOT, earlier], check=True)
         subprocess.run(["git", "checkout", "--quiet", options.commit], cwd=earlier, check=True)
@@ -62,7 +75,7 @@ def main():
                     times[name][side].append(round(seconds(words, code, folder), 2))
                 print(name, times[name], flush=True)
     cases = {
-        name: sides | {"ratio": statistics.median(sides["now"]) / statistics.median(sides["then"])}
+        name: sides | {"speedup": statistics.median(sides["then"]) / statistics.median(sides["now"])}
         for name, sides in times.items()
     }
     print(to_json(cases))

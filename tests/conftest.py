@@ -17,7 +17,10 @@ settings.load_profile("quick")
 
 # Most of the tests' time is compilation, of programs that run once. Subprocesses inherit this.
 OLD_EMITTERS = " --xla_cpu_use_fusion_emitters=false" if jax.__version_info__ < (0, 11) else ""
-os.environ.setdefault("XLA_FLAGS", f"--xla_backend_optimization_level=0{OLD_EMITTERS}")
+QUICKER = "--xla_cpu_parallel_codegen_split_count=1 --xla_llvm_disable_expensive_passes=true"
+os.environ.setdefault("XLA_FLAGS", f"--xla_backend_optimization_level=0 {QUICKER}{OLD_EMITTERS}")
+os.environ.setdefault("JAX_TRACEBACK_IN_LOCATIONS_LIMIT", "0")
+jax.config.update("jax_traceback_in_locations_limit", 0)
 
 ROOT = Path(__file__).parent.parent
 

@@ -17,7 +17,8 @@ from jaxbias.depth.forces import collapse, compute_profile, variations
 from jaxbias.depth.measured import checked_profile, read_profile
 from jaxbias.depth.stack import Stack
 from jaxbias.report.page import Page
-from jaxbias.runtime.settings import Settings, default_precision
+from jaxbias.runtime.concurrency import in_order
+from jaxbias.runtime.settings import Progress, Settings, default_precision
 from jaxbias.store.arrays import Arrays
 from jaxbias.store.provenance import Provenance, provenance
 
@@ -32,6 +33,7 @@ class Rollout(Outcome):
     """
 
     _command = "rollout"
+    _threads = 2  # One profile keeps little more than one core busy.
 
     def __init__(
         self,
@@ -43,7 +45,9 @@ class Rollout(Outcome):
         self._architecture, self._measured = architecture, measured
         self._provenance, self._progress = record, progress
         self.profile: Any = (
-            architecture.profile() if architecture.traced else self._run("rollout", architecture)
+            architecture.profile()
+            if architecture.traced
+            else self._compute(architecture, partial(progress, "rollout"))
         )
 
     @property
@@ -87,23 +91,30 @@ class Rollout(Outcome):
 
     @cached_property
     def _variations(self) -> dict[str, dict[str, np.ndarray]]:
+        groups = self._varied()
+        others = {
+            id(one): one
+            for members in groups.values()
+            for one in members.values()
+            if one is not self._architecture
+        }
+        computed = in_order(
+            self._compute,
+            list(others.values()),
+            lambda _, share: self._progress("variations", share),
+            threads=self._threads,
+        )
+        profiles = dict(zip(others, computed, strict=True))
         return {
-            group: {
-                label: self.profile
-                if varied is self._architecture
-                else self._run(f"{group}: {label}", varied)
-                for label, varied in members.items()
-            }
-            for group, members in self._varied().items()
+            group: {label: profiles.get(id(one), self.profile) for label, one in members.items()}
+            for group, members in groups.items()
         }
 
     def _varied(self) -> Mapping[str, Mapping[str, Any]]:
         return variations(self._architecture)
 
-    def _run(self, step: str, architecture: Any) -> np.ndarray:
-        return compute_profile(
-            architecture, self._provenance["precision"], lambda share: self._progress(step, share)
-        )
+    def _compute(self, architecture: Any, progress: Progress) -> np.ndarray:
+        return compute_profile(architecture, self._provenance["precision"], progress)
 
     def _results(self) -> dict[str, Any]:
         return self._findings | {"profile": self.profile}
@@ -132,6 +143,8 @@ class Rollout(Outcome):
 class ModelRollout(Rollout):
     """Of a pretrained model, whose heads attend by distance."""
 
+    _threads = 1
+
     def __init__(self, stack: Stack, remarks: list[str], *others: Any) -> None:
         super().__init__(stack, *others)
         self._findings["remarks"] = remarks
@@ -141,8 +154,8 @@ class ModelRollout(Rollout):
     def _varied(self) -> Mapping[str, Mapping[str, Any]]:
         return self._architecture.variations()
 
-    def _run(self, step: str, architecture: Any) -> np.ndarray:
-        return architecture.compute(lambda share: self._progress(step, share))
+    def _compute(self, architecture: Any, progress: Progress) -> np.ndarray:
+        return architecture.compute(progress)
 
 
 def rollout(

@@ -35,6 +35,7 @@ STYLE: Any = {
     "ytick.labelsize": 7,
     "text.parse_math": False,
     "savefig.dpi": 200,
+    "pdf.compression": 1,
     "svg.hashsalt": "jaxbias",
 }
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")

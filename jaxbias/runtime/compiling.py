@@ -11,7 +11,11 @@ SMALL_WORK = 2**29
 MODERATE_WORK = 2**33
 
 _LIGHTLY_OPTIMISED = {"xla_backend_optimization_level": 1}
-_QUICK_TO_COMPILE = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
+_QUICK_TO_COMPILE = {
+    "xla_backend_optimization_level": 0,
+    "xla_cpu_use_fusion_emitters": False,
+    "xla_cpu_parallel_codegen_split_count": 1,
+}
 _QUICK_TO_RUN = {"xla_cpu_prefer_vector_width": 512}
 
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-CLAIM = 'import jaxbias as jb\nc = jb.Claim("c", "", {"x": jb.Range(0.0, 2.0)}, lambda x: x * x, jb.at_most(lambda x: x))'
+CLAIM = """import jaxbias as jb
+c = jb.Claim("c", "", {"x": jb.Range(0.0, 2.0)}, lambda x: x * x, jb.at_most(lambda x: x))"""
 
 
 @pytest.mark.parametrize(

@@ -126,7 +126,7 @@ def findings_of(effects, accuracy, seed=0, trials=40):
 )
 def test_the_answer_that_leads_the_report(effects, accuracy, pattern, words):
     found = findings_of(np.array(effects), accuracy)
-    assert found.pattern == pattern and words in retrieval_page([found], "", {}).summary[0]
+    assert found.pattern == pattern and words in retrieval_page([found], "", {}).conclusion.answer
 
 
 def test_picking_the_worst_slot_seldom_makes_a_loss_of_noise():

@@ -39,7 +39,7 @@ def test_every_function_takes_what_it_took():
         assert now[: len(positional)] == positional, name
         # One that was required may have gained a default.
         assert set(listed.split()) <= {*now, *(word.replace("=", "") for word in now)}, name
-        assert all("=" in word for word in set(now) - set(listed.split())), name
+        assert all("=" in word for word in set(now) - {*listed.split(), *gathering}), name
 
 
 def test_every_command_has_its_flags():

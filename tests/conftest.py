@@ -35,7 +35,7 @@ def compile_once(tmp_path_factory):
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS, 20, 50)
     # Those that the engine expects to run for long are still worth a little optimising.
     compiling._QUICK_TO_RUN["xla_backend_optimization_level"] = 1
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
 
 
 @pytest.fixture

@@ -73,7 +73,7 @@ def _conclusion(
     results: Sequence[Any], is_surprise: Sequence[bool], certainty: str, steps: Mapping[str, str]
 ) -> Conclusion:
     surprises = [result for result, surprising in zip(results, is_surprise, strict=True) if surprising]
-    unsettled = [result for result in results if result.verdict != result.claim.expect]
+    unsettled = [result for result in results if result.verdict not in (result.claim.expect, "proved")]
     leading = (surprises or unsettled or results)[0]
     if len(results) == 1:
         where = "" if leading.counterexample is None else f" at {format_point(leading.counterexample)}"

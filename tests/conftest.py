@@ -26,16 +26,14 @@ ROOT = Path(__file__).parent.parent
 
 
 @pytest.fixture(scope="session", autouse=True)
-def compile_once(tmp_path_factory):
-    """Many tests build the same programs."""
-    own = tmp_path_factory.getbasetemp()
-    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
-    jax.config.update("jax_compilation_cache_dir", str(shared / "compiled"))
+def compile_once(pytestconfig):
+    """Many tests build the same programs, and so does the next run. `--cache-clear` starts afresh."""
+    jax.config.update("jax_compilation_cache_dir", str(pytestconfig.cache.mkdir("compiled")))
     # Tracing makes millions of small objects, and a long session keeps as many for the collector to search.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS, 20, 50)
     # Those that the engine expects to run for long are still worth a little optimising.
     compiling._QUICK_TO_RUN["xla_backend_optimization_level"] = 1
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.03)
 
 
 @pytest.fixture

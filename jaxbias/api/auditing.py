@@ -138,12 +138,16 @@ def audit(
         about, content = stored.stored_counts(
             opened, counts, timeline.windows, continued_from=timeline.continued_from
         )
+        if earlier and timeline.is_twin and opened.has("time"):
+            # An export with nothing new must not cost a chain of runs its history.
+            about, content = earlier.results["counts"], earlier.content
         is_marked = opened.has("agent")
         organic = counts.total(organic_only=True) if is_marked else monitor.total
         agents = compare_makers(counts.by_maker(True), counts.by_maker(False), seed) if is_marked else None
     found |= {
         "window": timeline.windows.name,
         "since": None if timeline.news_from is None else opened.clock.show(timeline.news_from),
+        "stale": timeline.is_twin and opened.has("time"),
         "agents": agents,
         "projection": None,
         "counts": about,
@@ -167,7 +171,9 @@ def audit(
 
 def _as_baseline(given: Audit | str | os.PathLike[str] | None) -> stored.Baseline | None:
     if isinstance(given, Audit):
-        return stored.Baseline(f"of {given._found['reading']['log']}", given._found, given._counts)
+        return stored.Baseline(
+            f"(the audit of {given._found['reading']['log']})", given._found, given._counts
+        )
     return None if given is None else stored.read_baseline(given)
 
 

@@ -75,4 +75,6 @@ def main() -> None:
     try:
         app(prog_name="jaxbias")
     finally:
-        gc.freeze()  # Or Python would search all those objects several times as it exits.
+        # Or Python would search all those objects several times as it exits. DuckDB would report its own as leaks.
+        if "duckdb" not in sys.modules:
+            gc.freeze()

@@ -160,6 +160,11 @@ def _conclusion(found: Found) -> Conclusion:
         certainty += (
             f" {cause}, the null is that events are independent draws, so one user's burst can alert."
         )
+    if found["stale"] and not found["alerts"]:
+        answer = "This log has nothing later than its baseline, and does not differ from it."
+        return Conclusion(
+            answer, certainty=certainty, next_step="Check that the export is up to date.", tone="unsure"
+        )
     if not found["alerts"]:
         since = f" from {found['since']} on" if found["since"] else ""
         return Conclusion(
@@ -179,10 +184,11 @@ def _conclusion(found: Found) -> Conclusion:
         if alert["segment"]
         else "the whole log"
     )
-    change = "concentration rose" if alert["kind"] == "concentration" else "use drifted"
+    change = (
+        f"concentration rose by {alert['effect']:.0%}" if alert["kind"] == "concentration" else "use drifted"
+    )
     return Conclusion(
-        f"{counted(len(found['alerts']), 'alert')}. In {where}, {change} in the window of {alert['window']}: "
-        f"{monitoring.effect(alert)}."
+        f"{counted(len(found['alerts']), 'alert')}: in {where}, {change} in the window of {alert['window']}."
         + "".join(
             f" The item that moved most is {monitoring.describe_mover(one)}." for one in alert["movers"][:1]
         ),

@@ -9,16 +9,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from jaxbias.recsys.probes.findings import AGREES, DISAGREES, UNCLEAR
 from jaxbias.report.page import Cell, Conclusion, Plot, Table
 from jaxbias.report.style import GREY, log_scale, panels, whole_ticks
 
 Points = Sequence[Mapping[str, Any]]
-_BIASES = {
-    AGREES: Cell("present", "bad"),
-    DISAGREES: Cell("absent", "good"),
-    UNCLEAR: Cell("unclear", "unsure"),
-}
+_TONES = {"present": "bad", "absent": "good", "unclear": "unsure"}
 
 
 @dataclass(frozen=True)
@@ -62,10 +57,10 @@ def findings_table(findings: Points) -> Table:
 
 def conclude_findings(findings: Points, sample: str) -> Conclusion:
     """`sample` is what the intervals are over."""
-    biases = [found for found in findings if found.get("about") == "bias"]
-    shown = list(dict.fromkeys(found["channel"] for found in biases if found["verdict"] == AGREES))
-    unclear = sum(found["verdict"] == UNCLEAR for found in biases)
-    present = sum(found["verdict"] == AGREES for found in biases)
+    biases = [found for found in findings if found.get("bias")]
+    shown = list(dict.fromkeys(found["channel"] for found in biases if found["bias"] == "present"))
+    unclear = sum(found["bias"] == "unclear" for found in biases)
+    present = sum(found["bias"] == "present" for found in biases)
     return Conclusion(
         f"The recommender shows {present} of the {len(biases)} biases tested, in {' and '.join(shown)}."
         if shown
@@ -79,8 +74,8 @@ def conclude_findings(findings: Points, sample: str) -> Conclusion:
 
 
 def _verdict(found: Mapping[str, Any]) -> Cell:
-    if found.get("about") == "bias":
-        return _BIASES[found["verdict"]]
+    if bias := found.get("bias"):
+        return Cell(bias, tone=_TONES[bias])
     return Cell(found["verdict"], tone="neutral")
 
 

@@ -120,6 +120,8 @@ def _describe_lists(found: Found) -> list[str]:
         f"The log has no earlier event for {counted(found['users_not_in_log'], 'user')} of the lists.": found[
             "users_not_in_log"
         ],
+        "No event is before the first list, so the lists are held against the whole log.": found["is_timed"]
+        and not found["against_earlier_events"],
         "The lists are held against the events up to the first list.": found["against_earlier_events"],
     }
     return [
@@ -136,9 +138,9 @@ def _accuracy(found: Found) -> str:
             return "There is no accuracy: no user has an event after their list."
         return "For accuracy on later events, say when the lists were made: give --at, or a time column."
     return (
-        f"For the {counted(accuracy['users'], 'user')} with a later event, Recall@10 on the next is "
-        f"{interval(accuracy['recall_at_10'], '.3f')} and NDCG@10 {interval(accuracy['ndcg_at_10'], '.3f')}. "
-        f"{interval(accuracy['any_later_event'], '.0%')} went on to use any of their top ten."
+        f"For the {counted(accuracy['users'], 'user')} with a later event, Recall@{accuracy['ranks']} on the next is "
+        f"{interval(accuracy['recall_at_10'], '.3f')} and NDCG {interval(accuracy['ndcg_at_10'], '.3f')}. "
+        f"{interval(accuracy['any_later_event'], '.0%')} went on to use any of those items."
     )
 
 

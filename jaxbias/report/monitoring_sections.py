@@ -19,9 +19,9 @@ _SIDES = ("agents", "humans")
 
 
 def checks_table(found: Found) -> Table | None:
-    """Every check on the whole log, and the segments' alerts."""
-    shown = [check for check in found["checks"] if check["segment"] is None]
-    shown += strongest([alert for alert in found["alerts"] if alert["segment"] is not None])[:ALERTS_SHOWN]
+    """The alerts, and then the whole log's other checks."""
+    shown = strongest(found["alerts"])[:ALERTS_SHOWN]
+    shown += [check for check in found["checks"] if check["segment"] is None and not check["alert"]]
     by = [found["reading"]["columns"]["segment"]] if found["segments"] else []
     rows = [
         [

@@ -51,7 +51,14 @@ def profile_figure(
     for (label, profile), colour in zip(profiles.items(), colours[len(profiles) - 1 :: -1], strict=True):
         heights = np.maximum(length * profile[shown], LOWEST_SHOWN / 1e3)
         twin = label != list(profiles)[-1] and np.array_equal(profile, main)
-        panel.plot(x, heights, color=colour, label=label, marker=marker, linewidth=2.6 if twin else 1.0)
+        panel.plot(
+            x,
+            heights,
+            color=colour,
+            label=label,
+            marker=marker,
+            linewidth=2.6 if twin else 1.6 if profile is main and measured is None else 1.0,
+        )
     panel.axhline(1, color=GREY, linewidth=0.5, linestyle=":")
     if trough is not None:
         panel.axvline(

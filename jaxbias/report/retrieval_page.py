@@ -59,13 +59,14 @@ def retrieval_page(findings: Sequence[Findings], task: str, provenance: Mapping[
     return Page(
         title="Retrieval by position",
         conclusion=Conclusion(
-            _answer(worst),
+            _answer(worst)[0],
             certainty=f"Intervals are 95%, over {len(worst.marks):,} trials of one task at one length.",
             next_step="Try it on your own passages, at the length that you use.",
             tone="bad" if _depends_on_position(worst) else "unsure",
         ),
         summary=[
-            *(_answer(found) for found in findings if found is not worst),
+            *_answer(worst)[1:],
+            *(" ".join(_answer(found)) for found in findings if found is not worst),
             *remarks,
             f"Task: {task}, in {len(findings[0].marks):,} trials. {METHOD}",
         ],
@@ -81,10 +82,11 @@ def _depends_on_position(found: Findings) -> bool:
     return not found.shows_nothing and bool(found.loss(found.values).low > 0)
 
 
-def _answer(found: Findings) -> str:
+def _answer(found: Findings) -> list[str]:
+    """The finding, and then any figures."""
     subject = f"{found.model}, with {found.pairs:,} passages"
     if found.shows_nothing:
-        return f"{subject}: {NOTHING[found.shows_nothing]}"
+        return [f"{subject}: {NOTHING[found.shows_nothing]}"]
     (best, worst), accuracy, value = found.best_and_worst, found.accuracy.value, found.loss(found.values)
     points = found.loss(found.right).map(lambda share: round(100 * float(np.clip(share, -1, 1))))
     figures = (
@@ -93,11 +95,14 @@ def _answer(found: Findings) -> str:
         f"{value.value:.3g} ({value.low:.2g} to {value.high:.3g})."
     )
     if not value.low > 0:
-        return f"{subject}: no slot is shown to be worse than another. {figures} More --trials would narrow that."
+        return [
+            f"{subject}: no slot is shown to be worse than another.",
+            f"{figures} More --trials would narrow that.",
+        ]
     verdict = PATTERNS.get(
         found.pattern, "position matters, though the trials are too few to judge both ends"
     )
-    return f"{subject}: {verdict}. Put what matters {_place(found, best)}. {figures}"
+    return [f"{subject}: {verdict}. Put what matters {_place(found, best)}.", figures]
 
 
 def _place(found: Findings, at: int) -> str:

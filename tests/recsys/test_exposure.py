@@ -13,6 +13,8 @@ LISTS = {
     "ranks": "user,item,rank\nu,c,2\nu,a,1\nv,a,1\nv,b,2\n",
     "ranks from 0, with no header": "u\tc\t1\nu\ta\t0\nv\ta\t0\nv\tb\t1\n",
     "scores": "score;user;item\n0,2;u;c\n0,9;u;a\n3;v;a\n-1;v;b\n",
+    "ranks with fractions": "user,item,rank\nu,c,2.5\nu,a,1\nv,a,1\nv,b,2\n",
+    "scores, each with its own time": "user,item,score,time\nu,c,1,9\nu,a,2,10\nv,a,2,9\nv,b,1,10\n",
     "file order": "user,item\nu,a\nv,a\nu,c\nv,b\n",
 }
 
@@ -62,3 +64,15 @@ def test_the_command(cli, files, tmp_path):
 def test_bad_lists(cli, files, lists, words):
     files(lists)
     assert cli("rec", "exposure", "log.csv", "--lists", "lists.csv").refused("lists.csv", words)
+
+
+def test_odd_values_touch_only_their_own_rows(files):
+    lists = "user,item,rank,time\nu,a,1,10\nu,b,-1,10\nv,a,1,10\nv,b,2,10\nv,c,1,\n"
+    found = jb.rec.exposure(*files(lists), top=1).to_dict()
+    assert (found["slots"], found["head_share"], found["accuracy"]["ranks"]) == (2, 1, 1)
+    assert found["lists"]["rows_left_out"] == {"no rank": 1, "no readable time": 1}
+
+
+def test_whole_scores_named_by_hand(files):
+    lists = "user,item,merit\nu,c,40\nu,a,90\n"
+    assert jb.rec.exposure(*files(lists), list_columns=["user", "item", "merit"], top=1).head_share == 1

@@ -32,3 +32,8 @@ def test_matches_is_judged_at_its_worst_point(values, verdict):
 def test_a_wide_interval_is_no_agreement():
     wide = [{"at": 1, "y": {"value": 1.0, "low": 0.5, "high": 1.5}, "formula": 1.1}]
     assert findings.matches(wide, "y", "formula", "at")[1] == "unclear"
+
+
+def test_a_bias_that_rises_and_falls_is_present():
+    found = findings.finding("feedback", "It rises", *findings.rises(points(0, 2, 1), "y"), is_bias=True)
+    assert (found["verdict"], found["bias"]) == ("disagrees", "present")

@@ -93,6 +93,8 @@ def test_a_baseline_stands_in_for_the_old_log(market, baseline):
     assert {(alert["segment"], alert["items"][0]) for alert in alerts} == {(None, "150"), ("FR", "150")}
     assert {alert["window"] for alert in alerts} == {"2024-02-12"}
     assert jb.audit(log, by="country", baseline=folder).ok
+    stale = jb.audit(market([5]), by="country", baseline=quiet).to_dict()
+    assert (stale["stale"], stale["counts"]) == (True, quiet.to_dict()["counts"])
     assert not jb.audit(market(range(5), hot=range(5)), by="country", baseline=folder).ok
 
 

@@ -270,6 +270,12 @@ def test_tables_in_memory(library):
         assert log.database.run("SELECT who, what FROM events") == [("a", "1"), ("c", "2")]
 
 
+def test_a_column_of_mixed_values_is_text():
+    frame = pytest.importorskip("pandas").DataFrame({"user": 1, "item": [1, "a", 2] * 1000, "time": T})
+    with open_log(frame, {"where": {"item": ["a", "b"]}}) as log:
+        assert (log.reading["rows_used"], log.reading["remarks"]) == (1000, ["No row has item=b."])
+
+
 def test_a_filter_is_never_sql(read):
     content = f"user,item,time,\"k'); --\"\na,x,{T},buy\nb,x,{T},' OR ''='\nc,x,{T},view\n"
     assert read(content, where="k'); --=' OR ''='")[0] == [("b", "x", T)]

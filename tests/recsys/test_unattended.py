@@ -34,7 +34,7 @@ def test_a_signal_leaves_no_scratch_copy(tmp_path, number):
         time.sleep(0.01)
     time.sleep(0.3)
     process.send_signal(number)
-    assert (process.communicate()[1], process.returncode) == ("Interrupted.\n", 128 + number)
+    assert (process.communicate()[1].strip(), process.returncode) == ("Interrupted.", 128 + number)
     assert not list(scratch.iterdir())
 
 

@@ -71,7 +71,7 @@ def plan(log: Log, window: str | float | None, since: Any, baseline: Baseline | 
             f"the baseline {baseline.name} was made with other windows: --window {baseline.window}, and not {window}"
         )
     if last <= baseline.end or not log.has("time"):
-        remark = f"No event is later than those of {baseline.name}, so the two are compared as wholes."
+        remark = f"No event is later than those of the baseline {baseline.name}, so the two are compared as wholes."
         return Timeline(windows=windows, is_twin=True, remarks=[remark])
     (fresh,) = log.database.row(f"SELECT min(moment) FROM events WHERE moment > {baseline.end}")
     (whole,) = log.database.row(f"SELECT {windows.sql} FROM (SELECT {fresh} AS moment)")

@@ -105,6 +105,7 @@ class Showing:
             return None
         return {
             "users": len(gains),
+            "ranks": int(self._database.row(f"SELECT least(max(rank), {TOP}) FROM slots")[0]),
             "recall_at_10": share_of(gains > 0),
             "ndcg_at_10": share_of(gains),
             "any_later_event": share_of(found["is_used"]),

@@ -7,7 +7,7 @@ from typing import Any
 
 from jaxbias.errors import InputError
 from jaxbias.recsys.logs.cells import read_cells
-from jaxbias.recsys.logs.columns import Wanted
+from jaxbias.recsys.logs.columns import Wanted, named_columns
 from jaxbias.recsys.logs.database import Database
 from jaxbias.recsys.logs.log import Log, LogOptions, by_reason
 from jaxbias.recsys.logs.sources import Tabular, find_source
@@ -36,6 +36,7 @@ def store_lists(
     )
     cells = read_cells(database, source, "list_cells", wanted, {"encoding": options.get("encoding")})
     moment = "NULL::BIGINT" if at is None else str(log.clock.read(database, at, "--at"))
+    is_timed = at is not None or "time" in cells.columns
     try:
         if at is None and "time" in cells.columns:
             name, order, zones = cells.columns["time"], options.get("date_order"), options.get("zone")
@@ -44,13 +45,16 @@ def store_lists(
                 raise InputError(
                     f"its times are {clock.reading}, and the log's are {log.clock.reading}. Give --at"
                 )
-        order = next((role for role in ("rank", "score") if role in cells.columns), None)
-        number = f"""try_cast(replace("{order}", ',', '.') AS DOUBLE)""" if order else "rowid"
+        role = next((role for role in ("rank", "score") if role in cells.columns), None)
+        number = f"""try_cast(replace("{role}", ',', '.') AS DOUBLE)""" if role else "rowid"
+        name = cells.columns.get(role or "", "")
+        least = 0 if named_columns([name], "rank") else "'-inf'::DOUBLE"
         database.run(
             f"""CREATE TABLE listed_rows AS SELECT * EXCLUDE fault,
                     CASE WHEN fault IS NOT NULL THEN fault WHEN who IS NULL THEN 'no user'
                          WHEN what IS NULL THEN 'no item'
-                         WHEN NOT coalesce(isfinite(number), false) THEN 'no {order}' END AS fault
+                         WHEN NOT coalesce(isfinite(number) AND number >= {least}, false) THEN 'no {role}'
+                         WHEN {is_timed} AND moment IS NULL THEN 'no readable time' END AS fault
                 FROM (SELECT "user" AS who, item AS what, {number} AS number, {moment} AS moment, fault
                       FROM list_cells);
                 DROP TABLE list_cells"""
@@ -60,7 +64,7 @@ def store_lists(
         cells.left_out.update(rows)
         if not used:
             raise InputError(f"no usable rows. Left out: {by_reason(cells.left_out)}")
-        _rank(database, order, top)
+        cells.remarks += _rank(database, name, top)
     except InputError as error:
         raise InputError(f"{source.name}: {error}") from None
     reading = {
@@ -71,23 +75,41 @@ def store_lists(
         "rows_left_out": dict(cells.left_out),
         "remarks": cells.remarks,
     }
-    return Lists(source.files, at is not None or "time" in cells.columns, reading)
+    return Lists(source.files, is_timed, reading)
 
 
-def _rank(database: Database, order: str | None, top: int | None) -> None:
-    """From 1. Whole ranks need no sorting, and may start at 0."""
+def _rank(database: Database, name: str, top: int | None) -> list[str]:
+    """Make `slots`, with ranks from 1, and say how. `name` is that of the column which orders a list, if any."""
     rows = "FROM listed_rows WHERE fault IS NULL"
-    least, is_whole = database.row(f"SELECT min(number), bool_and(number % 1 = 0) {rows}")
-    if order == "rank" and is_whole:
-        rank, kind = f"number - {min(least, 1)} + 1", "VIEW"
+    least, is_whole, zeros, ones = database.row(
+        f"SELECT min(number), bool_and(number % 1 = 0), count_if(number = 0), count_if(number = 1) {rows}"
+    )
+    is_rank = bool(
+        named_columns([name], "rank") or (is_whole and least in (0, 1) and not named_columns([name], "score"))
+    )
+    order = (
+        f"{name}, {'lowest' if is_rank else 'highest'} first"
+        if name
+        else "the file: no rank or score was found"
+    )
+    remarks = [f"Each list is ordered by {order}."]
+    if name and is_rank and is_whole and not 0 < zeros < ones:
+        rank, kind = f"number + {int(zeros > 0)}", "VIEW"  # Whole ranks need no sorting.
     else:
-        # A third column of fractions with no name is a score.
-        rank = (
-            f"row_number() OVER (PARTITION BY who, moment ORDER BY number {'DESC' if order else ''}, rowid)"
+        slots, lists, users = database.row(
+            f"SELECT count(*), count(DISTINCT hash(who, moment)), count(DISTINCT who) {rows}"
         )
+        is_by_row = slots < 2 * lists and users < lists
+        remarks += [
+            "Its times differ from row to row, so each user's rows are taken for one list."
+        ] * is_by_row
+        direction = "DESC" if name and not is_rank else ""
+        a_list = "who" if is_by_row else "who, moment"
+        rank = f"row_number() OVER (PARTITION BY {a_list} ORDER BY number {direction}, rowid)"
         kind = "TABLE"
     database.run(
         f"CREATE {kind} slots AS FROM (SELECT who, what, {rank} AS rank, moment {rows}) WHERE rank <= {top or 2**62}"
     )
     if not database.run("FROM slots LIMIT 1"):
         raise InputError(f"--top {top} leaves no row: the best rank is {least:g}")
+    return remarks

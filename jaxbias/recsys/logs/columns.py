@@ -29,7 +29,10 @@ _TIERS = {
     ],
     "agent": ["agent isagent isbot agentmade byagent synthetic issynthetic"],
     "rank": ["rank position pos ranking slot"],
-    "score": ["score prediction rating probability relevance"],
+    "score": [
+        "score recscore predictedscore modelscore prediction",
+        "predictedrating rating probability relevance similarity",
+    ],
 }
 AGENT_MARKS = ("1", "1.0", "true", "t", "yes", "y", "agent", "bot", "synthetic")
 ORGANIC_MARKS = ("", "0", "0.0", "false", "f", "no", "n", "organic", "human")

@@ -22,6 +22,16 @@ class Filter:
     def __str__(self) -> str:
         return f"{self.column}{'=' if self.keeps else '!='}{'|'.join(sorted(self.values))}"
 
+    def unmatched(self, database: Database, table: str, cell: str) -> list[str]:
+        """One mistyped value among several would otherwise lose its rows without a word."""
+        held = database.column(
+            f"SELECT DISTINCT {cell} FROM {table} WHERE list_contains(?, {cell})", self.values
+        )
+        lacking = [
+            value for value in self.values if value not in held and value.lower() not in ("", "true", "false")
+        ]
+        return [f"No row has {self.column}={value}." for value in lacking]
+
     def apply(self, database: Database, table: str, cell: str) -> int:
         """Delete the other rows, and count them."""
         # Each library spells a truth value in its own way.

@@ -106,6 +106,7 @@ def _mark(
 ) -> tuple[Clock, dict[str, Any]]:
     found, left_out = cells.columns, Counter(cells.left_out)
     for at, one in enumerate(where):
+        cells.remarks += one.unmatched(database, "cells", f"where{at}")
         left_out[filters.LEFT_OUT] += one.apply(database, "cells", f"where{at}")
     clock = ROW_ORDER
     if "time" in found:

@@ -26,6 +26,8 @@ def frame_table(database: Database, frame: Any) -> Table:
         # pandas may keep the time or the user in its index.
         is_named = any(name is not None and name not in frame.columns for name in frame.index.names)
         given = frame.reset_index() if is_named else frame
+        # From a sample, DuckDB would take a column of mixed values for one of numbers.
+        database.run(f"SET pandas_analyze_sample = {max(len(frame), 1)}")
     else:
         # By the Arrow protocol alone, Polars needs no pyarrow.
         given = SimpleNamespace(__arrow_c_stream__=frame.__arrow_c_stream__)

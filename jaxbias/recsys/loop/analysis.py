@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import jax
@@ -41,9 +42,16 @@ def analyse(world: World, runs: Mapping[Arm, Sequence[Run]]) -> dict[str, Any]:
     ]
     feedback, pair = _feedback(world, runs), _equal_pair(runs)
     top = [arm for arm in arms if not arm["mitigation"]][-1]
-    statements = {
+    # The real log's own concentration moves from round to round.
+    over_control = [
+        {"hhi": own["hhi"].map(partial(np.multiply, 1 / real["hhi"].value))}
+        for own, real in zip(top["rounds"], arms[0]["rounds"], strict=True)
+    ]
+    statements: dict[str, tuple[str, ...]] = {
         "Concentration rises with the share (Proposition 4)": findings.rises(feedback, "growth"),
-        f"It rises round by round, at a share of {top['share']:g}": findings.rises(top["rounds"], "hhi"),
+        f"Over the control's, it rises round by round, at a share of {top['share']:g}": findings.rises(
+            over_control, "hhi"
+        ),
         NOISE_ALONE: findings.matches(feedback, "growth", "growth_predicted", "share"),
         "The tail's items are lost as the share rises": findings.rises(feedback, "tail_lost"),
         "Models of equal Recall@10 can differ greatly in concentration": _warning(pair),

@@ -9,6 +9,7 @@ from jaxbias.recsys.probes.panel import RECENT, STRAY_SHARE
 from jaxbias.runtime.estimates import Estimate
 
 AGREES, DISAGREES, UNCLEAR = "agrees", "disagrees", "unclear"
+PRESENCE = {AGREES: "present", DISAGREES: "absent", UNCLEAR: "unclear"}
 CLOSE = 0.05
 """A closed form agrees if it is within this share of the value, or within the interval."""
 WIDE = 0.3
@@ -19,31 +20,37 @@ HEAD_AMPLIFIED = "The head's share of exposure exceeds its share of training"
 HEAD_GROWS = "Exposure of the head grows after the first epoch"
 USERS_PUSHED = "A user is shown more of the head than they use"
 Points = Sequence[Mapping[str, Any]]
-Finding = dict[str, str]
+Finding = dict[str, Any]
 
 
-def finding(channel: str, statement: str, measured: str, verdict: str, *, is_bias: bool) -> Finding:
-    """A statement is of a bias that would trouble a user, or of a mechanism, which is neither good nor bad."""
-    about = "bias" if is_bias else "mechanism"
+def finding(
+    channel: str, statement: str, measured: str, verdict: str, seen: str = "", *, is_bias: bool
+) -> Finding:
+    """A statement is of a bias that would trouble a user, or of a mechanism, which is neither good nor bad.
+
+    `seen` is the verdict on the bias, where it can be there although the statement is false.
+    """
+    bias = PRESENCE[seen or verdict] if is_bias else None
     return {
         "channel": channel,
         "statement": statement,
         "measured": measured,
         "verdict": verdict,
-        "about": about,
+        "bias": bias,
     }
 
 
-def rises(points: Points, key: str) -> tuple[str, str]:
-    """From the first point to the last, and with no clear fall on the way."""
+def rises(points: Points, key: str) -> tuple[str, str, str]:
+    """From the first point to the last, and with no clear fall on the way. Also whether it rises at all."""
     series = [point[key] for point in points]
     falls = any(later["high"] < earlier["low"] for at, earlier in enumerate(series) for later in series[at:])
     verdict = DISAGREES if falls else AGREES if series[-1]["low"] > series[0]["high"] else UNCLEAR
+    seen = AGREES if any(later["low"] > series[0]["high"] for later in series) else verdict
     peak = max(estimate["value"] for estimate in series)
     by_way_of = (
         f", by way of {peak:.3g}" if falls and peak > max(series[0]["value"], series[-1]["value"]) else ""
     )
-    return f"from {series[0]['value']:.3g} to {series[-1]['value']:.3g}{by_way_of}", verdict
+    return f"from {series[0]['value']:.3g} to {series[-1]['value']:.3g}{by_way_of}", verdict, seen
 
 
 def matches(points: Points, key: str, predicted: str, along: str) -> tuple[str, str]:
@@ -68,7 +75,7 @@ def exceeds(estimate: Estimate, level: float) -> tuple[str, str]:
 
 
 def position_findings(points: Points) -> list[Finding]:
-    statements = {
+    statements: dict[Any, tuple[str, ...]] = {
         f"Attention on the last {RECENT} events rises with α (Proposition 1)": rises(points, "recent_mass"),
         "It equals the closed form, which has no content scores": matches(
             points, "recent_mass", "recent_mass_predicted", "alpha"
@@ -84,7 +91,7 @@ def position_findings(points: Points) -> list[Finding]:
 
 def popularity_findings(probe: Mapping[str, Any]) -> list[Finding]:
     stages, key = probe["by_epoch"], "attention_log_amplification"
-    statements = {
+    statements: dict[Any, tuple[str, ...]] = {
         "Attention to popular events grows with training (Proposition 2)": rises(stages, key),
         "Its logarithm equals the first-order closed form": matches(
             stages, key, "log_amplification_predicted", "epoch"
@@ -103,7 +110,7 @@ def popularity_findings(probe: Mapping[str, Any]) -> list[Finding]:
 
 def latent_findings(points: Points) -> list[Finding]:
     """Of items only. For the odds of events the closed forms are identities of softmax, and could not disagree."""
-    statements = {
+    statements: dict[Any, tuple[str, ...]] = {
         "The odds of the top two items grow as exp(σ²/2) (Proposition 3)": matches(
             points, "item_odds", "odds_predicted", "sigma"
         ),
@@ -121,7 +128,7 @@ def outside_findings(
     position: Mapping[str, Any], popularity: Mapping[str, Any], stability: Mapping[str, Any]
 ) -> list[Finding]:
     far = position["by_distance"][-1]["distance"]
-    statements = {
+    statements: dict[Any, tuple[str, ...]] = {
         (
             "position",
             f"Removing the newest event changes more of the top ten than removing the one {far} back",

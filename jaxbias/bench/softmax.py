@@ -7,6 +7,7 @@ from jax import Array
 
 from jaxbias import mechanisms
 from jaxbias.bench.workload import Workload, in_batches, numerically
+from jaxbias.engine.evaluation.compiled import CACHE_BATCH
 
 POINTS = 2**18
 TOKENS = 64
@@ -35,7 +36,7 @@ def sweep(alphas: Array, scores: Array, bias: Array) -> tuple[Array, Array]:
     def mass(alpha: Array) -> Array:
         return mechanisms.recent_mass(mechanisms.history_weights(scores, bias, alpha), RECENT)
 
-    return in_batches(lambda alpha: jax.jvp(mass, (alpha,), (jnp.ones_like(alpha),)), alphas, CACHE_BLOCK)
+    return in_batches(lambda alpha: jax.jvp(mass, (alpha,), (jnp.ones_like(alpha),)), alphas, CACHE_BATCH)
 
 
 def numpy_sweep(alphas: np.ndarray, scores: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

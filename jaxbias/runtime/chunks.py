@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxbias.runtime.concurrency import side_by_side
 from jaxbias.runtime.devices import device_count, share_of, spread
 
 Rows = slice | np.ndarray
@@ -41,6 +42,7 @@ class OverPoints:
         at_once: int = 0,
     ) -> None:
         share = share_of(size)
+        self._is_a_loop = bool(at_once)
         self.size = share * device_count()
         mapped = (
             partial(_in_batches, at_point, at_once)
@@ -51,11 +53,19 @@ class OverPoints:
 
     def start(self, take: Take, count: int, *shared: Any) -> Callable[[], Any]:
         """Only starts the work. Calling the result waits for it, and gives NumPy arrays."""
-        started = [self._compiled(take(rows), *shared) for rows in chunks(count, self.size)]
-        return lambda: jax.tree.map(lambda *parts: np.concatenate(parts, dtype=float)[:count], *started)
+        if self._is_a_loop:
+            waits = side_by_side(self._compiled, [(take(rows), *shared) for rows in chunks(count, self.size)])
+            return lambda: _joined([wait() for wait in waits], count)
+        return partial(
+            _joined, [self._compiled(take(rows), *shared) for rows in chunks(count, self.size)], count
+        )
 
     def __call__(self, points: Any, count: int, *shared: Any) -> Any:
         return self.start(rows_of(points), count, *shared)()
+
+
+def _joined(results: list[Any], count: int) -> Any:
+    return jax.tree.map(lambda *parts: np.concatenate(parts, dtype=float)[:count], *results)
 
 
 def _in_batches(at_point: Callable[..., Any], size: int, points: Any, *shared: Any) -> Any:

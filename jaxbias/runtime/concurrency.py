@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import jax
@@ -51,18 +52,19 @@ def in_order(
             abandoned.set()
 
 
-def side_by_side(program: Any, shared: tuple[Any, ...], calls: Sequence[tuple[Any, ...]]) -> Iterator[Any]:
-    """A jitted program's result for each call, in order. On a CPU, a loop of small steps keeps only one core busy."""
+def side_by_side(program: Any, calls: Sequence[tuple[Any, ...]]) -> list[Callable[[], Any]]:
+    """Starts a jitted program on each call's arguments. Calling an entry waits for its result.
+
+    On a CPU, a loop of small steps keeps only one core busy, so the calls get threads of their own.
+    """
     if len(calls) < 2 or jax.default_backend() != "cpu" or device_count() > 1:
-        yield from (jax.device_get(program(*shared, *call)) for call in calls)
-        return
+        return [partial(jax.device_get, program(*call)) for call in calls]
     # JAX's settings do not reach other threads, so they get a program and arrays that are fixed already.
-    shared = jax.device_put(shared)
-    compiled = program.lower(*shared, *calls[0]).compile()
-    pool = ThreadPoolExecutor(CALLS_AT_ONCE)
-    try:
-        for first in range(0, len(calls), 4 * CALLS_AT_ONCE):
-            some = calls[first : first + 4 * CALLS_AT_ONCE]
-            yield from pool.map(lambda call: jax.device_get(compiled(*shared, *call)), some)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    calls = jax.device_put(calls)
+    compiled = program.lower(*calls[0]).compile()
+    return [_callers().submit(lambda call: jax.device_get(compiled(*call)), call).result for call in calls]
+
+
+@cache
+def _callers() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(CALLS_AT_ONCE)

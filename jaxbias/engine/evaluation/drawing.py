@@ -1,5 +1,6 @@
 """Draws of a random claim, reduced on the device to what its statistic keeps."""
 
+import itertools
 import math
 from collections.abc import Callable
 from functools import cache, partial
@@ -23,6 +24,7 @@ from jaxbias.runtime.settings import FIRST_DRAWS
 POINTS_SHARING_A_DRAW = 32
 # Sums move to float64 on the host this often, which bounds their rounding in float32.
 BATCHES_A_CALL = 32
+CALLS_QUEUED = 16
 
 
 class Drawer:
@@ -47,10 +49,21 @@ class Drawer:
             arguments, own = points.take(chunk), np.unique(rows[chunk])
             firsts = numbers[:: self._batch * BATCHES_A_CALL]
             calls = [
-                (np.uint32(at), np.uint32(min((numbers.stop - at) // self._batch, BATCHES_A_CALL)))
+                (
+                    arguments,
+                    points.root,
+                    np.uint32(at),
+                    np.uint32(min((numbers.stop - at) // self._batch, BATCHES_A_CALL)),
+                )
                 for at in firsts
             ]
-            for more in side_by_side(self._loop, (arguments, points.root), calls):
+            # A few at a time, so that Ctrl-C need not wait for them all.
+            started = (
+                side_by_side(self._loop, calls[at : at + CALLS_QUEUED])
+                for at in range(0, len(calls), CALLS_QUEUED)
+            )
+            for wait in itertools.chain.from_iterable(started):
+                more = wait()
                 merged = self._estimator.merge(rows_of(into)(own), rows_of(more)(slice(len(own))))
                 for name, kept in into.items():
                     kept[own] = merged[name]

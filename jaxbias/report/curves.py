@@ -62,7 +62,7 @@ def conclude_findings(findings: Points, sample: str) -> Conclusion:
     unclear = sum(found["bias"] == "unclear" for found in biases)
     present = sum(found["bias"] == "present" for found in biases)
     return Conclusion(
-        f"The recommender shows {present} of the {len(biases)} biases tested, in {' and '.join(shown)}."
+        f"The recommender shows {present} of the {len(biases)} biases tested, in {' and '.join(', '.join(shown).rsplit(', ', 1))}."
         if shown
         else f"The recommender is not shown to have any of the {len(biases)} biases tested.",
         certainty=f"Each is judged by 95% intervals over {sample}, and {unclear or 'none'} stayed unclear.",

@@ -80,8 +80,9 @@ def _mitigations(runs: Mapping[Arm, Sequence[Run]]) -> list[dict[str, Any]]:
         return np.array([run.rounds[-1][key] for run in runs[arm]])
 
     def change(arm: Arm, key: str) -> dict[str, Any]:
-        without = last(Arm(arm.share), key)
-        return mean_of((last(arm, key) - without) / (without.mean() or np.nan))
+        # In logarithms, so that no interval falls by more than the whole.
+        with np.errstate(all="ignore"):
+            return mean_of(np.log(last(arm, key) / last(Arm(arm.share), key))).map(np.expm1)
 
     return [
         {"name": arm.name, "against": Arm(arm.share).name} | {key: change(arm, key) for key in COMPARED}

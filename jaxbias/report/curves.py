@@ -60,9 +60,10 @@ def conclude_findings(findings: Points, sample: str) -> Conclusion:
     biases = [found for found in findings if found.get("bias")]
     shown = list(dict.fromkeys(found["channel"] for found in biases if found["bias"] == "present"))
     unclear = sum(found["bias"] == "unclear" for found in biases)
+    channels = " and ".join(", ".join(shown).rsplit(", ", 1))
     present = sum(found["bias"] == "present" for found in biases)
     return Conclusion(
-        f"The recommender shows {present} of the {len(biases)} biases tested, in {' and '.join(', '.join(shown).rsplit(', ', 1))}."
+        f"The recommender shows {present} of the {len(biases)} biases tested, in {channels}."
         if shown
         else f"The recommender is not shown to have any of the {len(biases)} biases tested.",
         certainty=f"Each is judged by 95% intervals over {sample}, and {unclear or 'none'} stayed unclear.",

@@ -10,7 +10,11 @@ SMALL_WORK = 2**29
 # Seconds of work, as sampling most often is: worth optimising, though not at length.
 MODERATE_WORK = 2**33
 
-_LIGHTLY_OPTIMISED = {"xla_backend_optimization_level": 1}
+# That pass would remove the barriers that keep a shared draw from being fused into every point.
+_LIGHTLY_OPTIMISED: dict[str, Any] = {
+    "xla_backend_optimization_level": 1,
+    "xla_disable_hlo_passes": "cse_barrier_expander",
+}
 _QUICK_TO_COMPILE = {
     "xla_backend_optimization_level": 0,
     "xla_cpu_use_fusion_emitters": False,
@@ -32,7 +36,7 @@ def compiler_options(work: float = float("inf")) -> dict[str, Any]:
 def _is_known(name: str, value: Any) -> bool:
     """XLA's options come and go between releases, and it refuses one that it does not know."""
     try:
-        jax.jit(lambda: 0, compiler_options={name: value}).lower().compile()
+        jax.jit(lambda: jax.lax.optimization_barrier(0), compiler_options={name: value}).lower().compile()
     except jax.errors.JaxRuntimeError:
         return False
     return True

@@ -13,6 +13,7 @@ from jax import Array
 
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.claims.statistics import GROUPS, Draws, Groups
+from jaxbias.engine.evaluation.arithmetic.rearranged import rearranged
 from jaxbias.engine.evaluation.program import Points, Trace
 from jaxbias.engine.evaluation.tracing import Arguments
 from jaxbias.runtime.chunks import chunks, rows_of
@@ -31,7 +32,8 @@ class Drawer:
     """The compiled loop over draws for one program."""
 
     def __init__(self, claim: Claim, one_draw: Callable[..., Draws], trace: Trace, points: int) -> None:
-        self._one_draw, self._estimator, self._bounds = one_draw, claim.estimator, claim.bounds
+        self._one_draw = rearranged(one_draw) if jax.default_backend() == "cpu" else one_draw
+        self._estimator, self._bounds = claim.estimator, claim.bounds
         self._share, self._entries = share_of(points), math.prod(trace.shape)
         self.chunk = self._share * device_count()
         fits = max(chunk_bytes() // (trace.bytes * self._share), 1)

@@ -1,0 +1,75 @@
+"""A draw, rearranged so that XLA makes quick code of it for a CPU. Only the order of a short sum can change."""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import jax
+from jax import Array, lax
+
+from jaxbias.engine.evaluation.arithmetic import threefry
+from jaxbias.engine.evaluation.arithmetic.equations import all_jaxprs, bind, inner_jaxprs, is_float
+from jaxbias.engine.evaluation.arithmetic.interpreter import CALLS, Staged
+
+# XLA takes these one number at a time, and all that it fuses with them. It would also repeat most of a normal
+# draw at every point that shares it.
+_KEPT_APART = frozenset(["erf_inv", "log", "log1p"])
+# A reduction pays as much to start as to take dozens of terms, so a short one is written out.
+_REDUCTIONS = {"reduce_sum": lax.add, "reduce_max": lax.max, "reduce_min": lax.min}
+MOST_TERMS = 8
+
+
+def rearranged(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For values alone: it leaves custom derivatives behind."""
+
+    def run(*arguments: Any) -> Any:
+        jaxpr, shapes = jax.make_jaxpr(function, return_shape=True)(*arguments)
+        if jaxpr.effects:  # An interpreter keeps only what the result needs, and would drop a print.
+            return function(*arguments)
+        results = _Rearranged().run(jaxpr, *jax.tree.leaves(arguments))
+        return jax.tree.unflatten(jax.tree.structure(shapes), results)
+
+    return jax.jit(run)
+
+
+class _Rearranged(Staged):
+    def constant(self, value: Any, aval: Any) -> Any:
+        return value
+
+    def apply(self, equation: Any, inputs: list[Any]) -> list[Any]:
+        name = equation.primitive.name
+        if name in _KEPT_APART:
+            return lax.optimization_barrier(bind(equation, lax.optimization_barrier(inputs)))
+        if _is_a_short_reduction(equation):
+            return [_written_out(_REDUCTIONS[name], inputs[0], equation.params["axes"])]
+        if threefry.hashes(equation):
+            return [threefry.hashed(name, *inputs, **equation.params)]
+        return bind(equation, inputs)
+
+    def _step(self, equation: Any, inputs: list[Any]) -> list[Any]:
+        inner = (each for jaxpr in inner_jaxprs(equation) for part in all_jaxprs(jaxpr) for each in part.eqns)
+        if equation.primitive.name in {*CALLS, "scan", "while"} and any(map(_changes, inner)):
+            return super()._step(equation, inputs)
+        return self.apply(equation, inputs)
+
+
+def _changes(equation: Any) -> bool:
+    return (
+        equation.primitive.name in _KEPT_APART or _is_a_short_reduction(equation) or threefry.hashes(equation)
+    )
+
+
+def _is_a_short_reduction(equation: Any) -> bool:
+    """A type narrower than float32 is left to XLA, which may sum it in a wider one."""
+    if equation.primitive.name not in _REDUCTIONS:
+        return False
+    terms = equation.invars[0].aval
+    count = math.prod(terms.shape[axis] for axis in equation.params["axes"])
+    return is_float(terms) and terms.dtype.itemsize >= 4 and 0 < count <= MOST_TERMS
+
+
+def _written_out(combine: Callable[[Array, Array], Array], terms: Array, axes: tuple[int, ...]) -> Array:
+    for axis in sorted(axes, reverse=True):
+        terms = reduce(combine, (lax.index_in_dim(terms, at, axis, False) for at in range(terms.shape[axis])))
+    return terms

@@ -52,17 +52,26 @@ def in_order(
             abandoned.set()
 
 
+def calls_at_once() -> int:
+    """How many `side_by_side` runs together. It does not follow the cores, so that a run repeats on other machines."""
+    return CALLS_AT_ONCE if jax.default_backend() == "cpu" and device_count() == 1 else 1
+
+
 def side_by_side(program: Any, calls: Sequence[tuple[Any, ...]]) -> list[Callable[[], Any]]:
     """Starts a jitted program on each call's arguments. Calling an entry waits for its result.
 
     On a CPU, a loop of small steps keeps only one core busy, so the calls get threads of their own.
     """
-    if len(calls) < 2 or jax.default_backend() != "cpu" or device_count() > 1:
+    if len(calls) < 2 or calls_at_once() == 1:
         return [partial(jax.device_get, program(*call)) for call in calls]
-    # JAX's settings do not reach other threads, so they get a program and arrays that are fixed already.
-    calls = jax.device_put(calls)
-    compiled = program.lower(*calls[0]).compile()
-    return [_callers().submit(lambda call: jax.device_get(compiled(*call)), call).result for call in calls]
+    # JAX's settings do not reach other threads, so they get a program that is fixed already, and its precision.
+    compiled, wide = program.lower(*calls[0]).compile(), jax.config.values["jax_enable_x64"]
+
+    def run(call: tuple[Any, ...]) -> Any:
+        with jax.enable_x64(wide):
+            return jax.device_get(compiled(*call))
+
+    return [_callers().submit(run, call).result for call in calls]
 
 
 @cache

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from jax import random
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import erfinv
 
 from jaxbias.engine.evaluation.arithmetic.equations import all_jaxprs
+from jaxbias.engine.evaluation.arithmetic.inverse_erf import inverse_erf
 from jaxbias.engine.evaluation.arithmetic.rearranged import rearranged
 
 pytestmark = pytest.mark.usefixtures("float64")
@@ -54,6 +56,12 @@ def test_the_draws_are_the_same(draw):
     ours, theirs = (jax.jit(jax.vmap(function))(keys) for function in (rearranged(draw), draw))
     assert ours.dtype == theirs.dtype
     assert_allclose(ours.astype(float), theirs.astype(float), rtol=1e-13)
+
+
+def test_the_inverse_of_erf_out_to_the_last_float():
+    near = np.geomspace(2.0**-53, 1, 20_000)
+    x = np.r_[np.linspace(-1, 1, 20_001), near, 1 - near, near - 1, 1e-300, 1.5, -np.inf, np.nan]
+    assert_allclose(inverse_erf(x), erfinv(x), rtol=1e-14)
 
 
 def test_a_print_is_kept():

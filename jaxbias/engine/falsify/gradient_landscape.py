@@ -21,6 +21,7 @@ from jaxbias.engine.falsify.gliding import Glide, glide
 from jaxbias.engine.falsify.landscape import ASSESSING_BATCHES, DRAWS, Landscape, Reading, first_draw
 from jaxbias.runtime.chunks import OverPoints
 from jaxbias.runtime.compiling import compiler_options
+from jaxbias.runtime.concurrency import calls_at_once
 
 # On a CPU, a smaller round is over before its own program would have compiled.
 NUMBERS_WORTH_A_GLIDE = 2**20
@@ -78,7 +79,8 @@ class GradientLandscape(Landscape):
         if self.claim.has_hypotheses or not (pays and self.cube.affine):
             return None
         if len(unit) not in self._gliders:
-            self._gliders[len(unit)] = OverPoints(self._glide_one, len(unit), shared=2)
+            size = -(-len(unit) // calls_at_once())
+            self._gliders[len(unit)] = OverPoints(self._glide_one, size, shared=2, is_a_loop=True)
         own, shared = (
             (unit, lengths, np.arange(len(unit))),
             (root_key(seed), np.uint32(first_draw(draw_batch))),

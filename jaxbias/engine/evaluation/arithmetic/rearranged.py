@@ -1,4 +1,4 @@
-"""A draw, rearranged so that XLA makes quick code of it for a CPU. Only the order of a short sum can change."""
+"""A draw, rearranged so that XLA makes quick code of it for a CPU. It changes by no more than rounding."""
 
 import math
 from collections.abc import Callable
@@ -6,11 +6,13 @@ from functools import reduce
 from typing import Any
 
 import jax
+import numpy as np
 from jax import Array, lax
 
 from jaxbias.engine.evaluation.arithmetic import threefry
 from jaxbias.engine.evaluation.arithmetic.equations import all_jaxprs, bind, inner_jaxprs, is_float
 from jaxbias.engine.evaluation.arithmetic.interpreter import CALLS, Staged
+from jaxbias.engine.evaluation.arithmetic.inverse_erf import inverse_erf
 
 # XLA takes these one number at a time, and all that it fuses with them. It would also repeat most of a normal
 # draw at every point that shares it.
@@ -39,6 +41,8 @@ class _Rearranged(Staged):
 
     def apply(self, equation: Any, inputs: list[Any]) -> list[Any]:
         name = equation.primitive.name
+        if name == "erf_inv" and equation.invars[0].aval.dtype == np.float64:
+            return [lax.optimization_barrier(inverse_erf(inputs[0]))]
         if name in _KEPT_APART:
             return lax.optimization_barrier(bind(equation, lax.optimization_barrier(inputs)))
         if _is_a_short_reduction(equation):

@@ -70,6 +70,15 @@ def test_only_what_is_new_alerts(market, hot, alerts):
     assert all(alert["window"] >= "2024-02-12" and alert["items"][0] == "150" for alert in found)
 
 
+def test_a_new_incident_is_not_blamed_on_the_end_of_the_last(write_log):
+    random, week = np.random.default_rng(0), np.repeat(range(7), 2000)
+    items, luck = random.choice(200, len(week), p=ZIPF), random.random(len(week))
+    items = np.select([(week == 5) & (luck < 0.4), (week == 6) & (luck < 0.2)], [150, 160], items)
+    log = write_log(random.integers(3000, size=len(week)), items, START + WEEK * week)
+    found = jb.audit(log, window="week", since="2024-02-12").alerts
+    assert {alert["items"][0] for alert in found} == {"160"}
+
+
 def test_since_cuts_a_window(cli, market):
     log = market(range(2), events=1000)
     starts = jb.audit(log, window="week", since="2024-01-10T12:00+02:00").data["start"].values

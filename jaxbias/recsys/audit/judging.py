@@ -61,6 +61,11 @@ class Judge:
         draws = changes.SHUFFLED_ITEMS // self._rivals
         return changes.divergence(before.sum(axis=0), after.sum(axis=0), self._random, draws)
 
+    def distance(self, before: csr_array, after: csr_array) -> float:
+        """The divergence that chance does not explain."""
+        observed, shuffled = self.divergence(before, after)
+        return observed - shuffled
+
     def may_differ(self, before: csr_array, after: csr_array) -> bool:
         """A far lower bar than an alert's, and in either direction."""
         _, before, after = changes.narrowed(before, after)
@@ -69,8 +74,7 @@ class Judge:
             return True
         if changes.drift(before, after).score <= SUSPECT_SCORE:
             return False
-        observed, shuffled = self.divergence(before, after)
-        return observed - shuffled >= self._least_drift / 2
+        return self.distance(before, after) >= self._least_drift / 2
 
     def checks(self, families: Sequence[Sequence[Pair]]) -> list[Check]:
         return [judge(pairs) for judge in (self._rise, self._drift) for pairs in families if pairs]

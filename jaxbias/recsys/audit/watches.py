@@ -133,7 +133,7 @@ class NewsWatch(Watch):
         self._stretches = [*(one for one in self._stretches if one.windows >= one.since_its_end), latest]
 
     def _reference(self, opening: csr_array) -> _Stretch | None:
-        """The end of an incident is no news: new windows that match the state before it are held against that."""
+        """The end of an incident is no news: new windows are held against a state that they match, or the nearest."""
         if not self._stretches:
             return self._too_small
         alike = (
@@ -141,7 +141,9 @@ class NewsWatch(Watch):
             for stretch in reversed(self._stretches)
             if not (is_testable(opening) and self.judge.may_differ(stretch.counts, opening))
         )
-        return next(alike, self._stretches[-1])
+        return next(alike, None) or min(
+            self._stretches, key=lambda one: self.judge.distance(one.counts, opening)
+        )
 
 
 class TwinWatch(Watch):

@@ -35,8 +35,9 @@ TONES = {
 
 class Terminal:
     def __init__(self, *, json: bool, out: Path | None, overwrite: bool, writes: bool) -> None:
-        from rich.console import Console
         from rich.progress import Progress, TextColumn
+
+        from jaxbias.cli.console import Console
 
         self._json, self._out, self._overwrite = json, out, overwrite
         self._stdout = sys.stdout
@@ -84,7 +85,7 @@ class Terminal:
         self.bar.update(self._task, description=printable(step), completed=share)
         if self.bar.disable and time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
-            print(f"… {share:.0%}: {printable(step)}", file=sys.stderr, flush=True)
+            self.bar.console.out(f"… {share:.0%}: {printable(step)}", highlight=False)
 
     def say(self, *parts: str | tuple[str, str]) -> None:
         """One line, of plain parts or (text, verdict) pairs."""

@@ -38,6 +38,19 @@ def test_a_signal_leaves_no_scratch_copy(tmp_path, number):
     assert not list(scratch.iterdir())
 
 
+def test_a_closed_pipe_loses_neither_the_run_nor_its_exit_code(tmp_path):
+    (tmp_path / "log.csv").write_text(
+        "user,item,time\n" + "".join(f"{n % 9},{n % 7},{n}\n" for n in range(200))
+    )
+    eager = f"import jaxbias.cli.terminal as t; t.SECONDS_BETWEEN_LINES = 0; {MAIN}"
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = [sys.executable, "-c", eager, "audit", "log.csv", "--out", "run"]
+    finished = subprocess.run(words, cwd=tmp_path, stdout=writer, stderr=writer)
+    os.close(writer)
+    assert (finished.returncode, (tmp_path / "run/report.html").exists()) == (0, True)
+
+
 def test_a_truncated_compiled_program_is_replaced(tmp_path):
     program = (
         "from jaxbias.cli import environment; environment.prepare(); import jax; jax.jit(lambda x: x + 1)(1)"

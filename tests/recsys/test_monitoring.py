@@ -6,9 +6,11 @@ import duckdb
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.sparse import csr_array
 
 import jaxbias as jb
 from jaxbias.recsys.audit.changes import Drift
+from jaxbias.recsys.audit.judging import Judge
 from jaxbias.recsys.concentration import concentration, head_items
 
 START, WEEK = 1_704_067_200, 7 * 86_400
@@ -77,6 +79,15 @@ def test_a_new_incident_is_not_blamed_on_the_end_of_the_last(write_log):
     log = write_log(random.integers(3000, size=len(week)), items, START + WEEK * week)
     found = jb.audit(log, window="week", since="2024-02-12").alerts
     assert {alert["items"][0] for alert in found} == {"160"}
+
+
+def test_a_popular_items_noise_is_not_named_before_a_real_move():
+    before, after = np.array([[3000, 7000, 0]] * 64), np.array([[5, 11, 0]] * 64)
+    after[:10, 2], after[:10, 1] = 1, 10
+    judge = Judge(least_rise=0.1, least_drift=0.01, seed=0)
+    (pair,) = judge.compare("", "", csr_array(before * 1.0), csr_array(after * 1.0))
+    moves = {mover["item"]: abs(mover["after"] - mover["before"]) for mover in pair.movers["drift"]}
+    assert (next(iter(moves)), max(moves, key=moves.get)) == (2, 1)
 
 
 def test_since_cuts_a_window(cli, market):

@@ -46,9 +46,10 @@ class Judge:
             return []
         items, before, after = changes.narrowed(before, after)
         first, second = (counts.sum(axis=0) / counts.sum() for counts in (before, after))
+        credible = _beyond_chance(before.sum(axis=0), after.sum(axis=0))
         moved = {
-            "concentration": np.where(second > first, second**2 - first**2, 0),
-            "drift": abs(second - first),
+            "concentration": credible * np.where(second > first, second**2 - first**2, 0),
+            "drift": credible * abs(second - first),
         }
         movers = {
             kind: [{"item": int(items[at]), "before": first[at], "after": second[at]} for at in _largest(by)]
@@ -116,6 +117,13 @@ def _check(kind: str, pair: Pair, effect: float, p_value: float, is_large: bool)
         "alert": bool(p_value < LEVEL and is_large),
         "movers": pair.movers[kind],
     }
+
+
+def _beyond_chance(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """From 0 to 1 for each item's move, and 1/2 at two standard errors, so that noise is not named first."""
+    sizes = before.sum(), after.sum()
+    square = (after / sizes[1] - before / sizes[0]) ** 2
+    return square / (square + 4 * (before + after) / (sizes[0] * sizes[1]))
 
 
 def _largest(values: np.ndarray) -> np.ndarray:

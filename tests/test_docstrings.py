@@ -7,7 +7,8 @@ import pytest
 
 import jaxbias as jb
 
-PUBLIC = {name: getattr(module, name) for module in (jb, jb.rec) for name in module.__all__}
+MODULES = jb, jb.rec, jb.mechanisms, jb.theory
+PUBLIC = {f"{module.__name__}.{name}": getattr(module, name) for module in MODULES for name in module.__all__}
 WITH_EXAMPLES = [name for name, found in PUBLIC.items() if ">>>" in (found.__doc__ or "")]
 
 

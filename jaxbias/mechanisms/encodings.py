@@ -10,17 +10,48 @@ from jaxtyping import Float
 
 
 def linear_bias(distance: ArrayLike) -> Array:
-    """ALiBi (Press et al., arXiv 2108.12409) at slope 1: b = −d, signed for keys after the query."""
+    """ALiBi (Press et al., arXiv 2108.12409) at slope 1: b = −d, signed for keys after the query.
+
+    Args:
+        distance: d, the query's position less the key's.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxbias import mechanisms
+        >>> print(jnp.array_str(mechanisms.linear_bias(jnp.arange(1, 4)), precision=3))
+        [-1. -2. -3.]
+    """
     return -jnp.asarray(distance, dtype=float)
 
 
 def log_bias(distance: ArrayLike) -> Array:
-    """b = −log(1 + |d|), so that attention decays as a power of the distance."""
+    """b = −log(1 + |d|), so that attention decays as a power of the distance.
+
+    Args:
+        distance: d, the query's position less the key's.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxbias import mechanisms
+        >>> print(jnp.array_str(mechanisms.log_bias(jnp.arange(1, 4)), precision=3))
+        [-0.693 -1.099 -1.386]
+    """
     return -jnp.log1p(jnp.abs(jnp.asarray(distance, dtype=float)))
 
 
 def table_bias(distance: ArrayLike, table: ArrayLike) -> Array:
-    """b = table[|d|]. The last entry stands for every longer distance."""
+    """b = table[|d|]. The last entry stands for every longer distance.
+
+    Args:
+        distance: d, the query's position less the key's.
+        table: One bias for each distance, from 0 up.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxbias import mechanisms
+        >>> print(jnp.array_str(mechanisms.table_bias(jnp.arange(4), jnp.array([0.0, -1.0])), precision=3))
+        [ 0. -1. -1. -1.]
+    """
     return jnp.take(jnp.asarray(table), jnp.abs(distance), axis=0, mode="clip")
 
 
@@ -31,6 +62,19 @@ def t5_bias(
 
     Half of the buckets hold one distance each, and the rest widen geometrically up to `max_distance`.
     If `bidirectional`, the second half of the table is for keys after the query.
+
+    Args:
+        distance: d, the query's position less the key's.
+        table: One bias for each bucket.
+        max_distance: From here on, distances share the last bucket.
+        bidirectional: Whether keys after the query have buckets of their own.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxbias import mechanisms
+        >>> found = mechanisms.t5_bias(jnp.array([0, 1, 2, 100]), jnp.arange(4.0))
+        >>> print(jnp.array_str(found, precision=3))
+        [0. 1. 2. 3.]
     """
     table, distance = jnp.asarray(table), jnp.asarray(distance)
     buckets = len(table) // 2 if bidirectional else len(table)
@@ -46,7 +90,17 @@ def t5_bias(
 
 
 def alibi_slopes(heads: int) -> Float[Array, " head"]:
-    """ALiBi's slopes: geometric for a power of two, then every other slope of the next power."""
+    """ALiBi's slopes: geometric for a power of two, then every other slope of the next power.
+
+    Args:
+        heads: The number of heads in a layer.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxbias import mechanisms
+        >>> print(jnp.array_str(mechanisms.alibi_slopes(4), precision=3))
+        [0.25  0.062 0.016 0.004]
+    """
     whole = 2 ** math.floor(math.log2(heads))
     steps = np.concatenate([np.arange(1, whole + 1), np.arange(heads - whole) + 0.5])
     return jnp.asarray(2.0 ** (-8 * steps / whole))
@@ -63,6 +117,18 @@ def rope(
 
     Components c and c + width/2 turn together, by the angle position · base^(−2c/width), or by
     position · frequencies[c] if those are given.
+
+    Args:
+        vectors: Queries or keys, of even width.
+        positions: The position of each token.
+        base: A larger one turns the later pairs more slowly.
+        frequencies: The angle of each pair for one position, in place of `base`.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxbias import mechanisms
+        >>> print(jnp.array_str(mechanisms.rope(jnp.array([[1.0, 0.0]]), jnp.array([1])), precision=3))
+        [[0.54  0.841]]
     """
     width = vectors.shape[-1]
     if width % 2:

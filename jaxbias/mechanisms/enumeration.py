@@ -41,7 +41,22 @@ def enumerate_kept(
     rounds: int,
     max_events: int | None = None,
 ) -> Outcomes:
-    """All outcomes of `retrain_kept`."""
+    """All outcomes of `retrain_kept`.
+
+    Args:
+        organic: The chance of each item when people choose.
+        events: N, the number of organic events.
+        synthetic: n, the events that the model makes in a round.
+        rounds: How often the model is refitted.
+        max_events: A bound on the numbers of events, needed if they are traced.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxbias import mechanisms
+        >>> outcomes = mechanisms.enumerate_kept(jnp.array([0.7, 0.3]), events=2, synthetic=2, rounds=2)
+        >>> print(jnp.array_str(outcomes.expect(mechanisms.hhi), precision=3))
+        [0.79  0.816 0.82 ]
+    """
     capacity = event_capacity(max_events, events, synthetic)
     kept = _all_counts(events, len(organic), capacity, copies=3)
     drawn = _all_counts(synthetic, len(organic), capacity, copies=3)
@@ -68,7 +83,22 @@ def enumerate_fresh(
     rounds: int,
     max_events: int | None = None,
 ) -> Outcomes:
-    """All outcomes of `retrain_fresh`."""
+    """All outcomes of `retrain_fresh`.
+
+    Args:
+        organic: The chance of each item when people choose.
+        events: N, the number of events in a round.
+        share: The chance that an event comes from the model.
+        rounds: How often the model is refitted.
+        max_events: A bound on the numbers of events, needed if they are traced.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxbias import mechanisms
+        >>> outcomes = mechanisms.enumerate_fresh(jnp.array([0.7, 0.3]), events=2, share=1.0, rounds=2)
+        >>> print(jnp.array_str(outcomes.expect(mechanisms.hhi), precision=3))
+        [0.58  0.79  0.895]
+    """
     drawn = _all_counts(events, len(organic), event_capacity(max_events, events), copies=2)
     models = _fit(drawn)
     transitions = _multinomial(drawn[None, :, :], mix(organic[None, :], models, share)[:, None, :])
@@ -86,7 +116,23 @@ def enumerate_accumulated(
     rounds: int,
     max_events: int | None = None,
 ) -> Outcomes:
-    """All outcomes of `retrain_accumulated`."""
+    """All outcomes of `retrain_accumulated`.
+
+    Args:
+        organic: The chance of each item when people choose.
+        events: N, the number of organic events.
+        synthetic: n, the events that the model makes in a round.
+        rounds: How often the model is refitted.
+        max_events: A bound on the numbers of events, needed if they are traced.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxbias import mechanisms
+        >>> organic = jnp.array([0.7, 0.3])
+        >>> outcomes = mechanisms.enumerate_accumulated(organic, events=2, synthetic=2, rounds=2)
+        >>> print(jnp.array_str(outcomes.expect(mechanisms.hhi), precision=3))
+        [0.79  0.816 0.826]
+    """
     added_capacity = event_capacity(max_events, synthetic)
     capacity = event_capacity(max_events, events) + rounds * added_capacity
     sizes = events + jnp.arange(rounds + 1) * synthetic

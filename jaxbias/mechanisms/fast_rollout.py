@@ -41,6 +41,22 @@ def alibi_profile(
 
     `slopes`, `diagonal` and `head_weights` broadcast to (layer, head). The mask is causal, unless it has
     a `window` or a `prefix`. A prefix of the whole length is the full mask.
+
+    Args:
+        length: The number of tokens.
+        mixing: λ, the share of a layer's output that comes from attention.
+        slopes: Each head's penalty for a unit of distance.
+        diagonal: Each head's extra score for a token's own position.
+        head_weights: How much each head counts. They are scaled to sum to 1.
+        temperature: τ, which divides the logits.
+        window: How many tokens each one sees, if not all before it.
+        prefix: How many tokens at the start all can see.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxbias import mechanisms
+        >>> print(jnp.array_str(mechanisms.alibi_profile(3, jnp.array([0.5, 0.5]), 0.0), precision=3))
+        [0.319 0.236 0.444]
     """
     mixing = jnp.atleast_1d(mixing)
     shape = jnp.broadcast_shapes((len(mixing), 1), *map(jnp.shape, (slopes, diagonal, head_weights)))

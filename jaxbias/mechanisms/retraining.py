@@ -26,6 +26,19 @@ def sample_counts(
 
     Cumulative exponentials are sorted uniforms up to scale. They depend on the key alone, so a sweep
     draws them once, and each point pays only for a binary search an item.
+
+    Args:
+        key: A JAX random key.
+        probabilities: The chance of each item.
+        events: How many draws to count.
+        max_events: A bound on the numbers of events, needed if they are traced.
+
+    Example:
+        >>> import jax, jax.numpy as jnp
+        >>> from jaxbias import mechanisms
+        >>> found = mechanisms.sample_counts(jax.random.key(0), jnp.array([0.75, 0.25]), 100)
+        >>> print(jnp.array_str(found, precision=3))
+        [77. 23.]
     """
     chex.assert_rank(probabilities, 1)
     capacity = event_capacity(max_events, events)
@@ -46,7 +59,24 @@ def retrain_kept(
     rounds: int,
     max_events: int | None = None,
 ) -> Float[Array, "round item"]:
-    """The organic `events` are kept. Each round's `synthetic` events replace the last round's."""
+    """The organic `events` are kept. Each round's `synthetic` events replace the last round's.
+
+    Args:
+        key: A JAX random key.
+        organic: The chance of each item when people choose.
+        events: N, the number of organic events.
+        synthetic: n, the events that the model makes in a round.
+        rounds: How often the model is refitted.
+        max_events: A bound on the numbers of events, needed if they are traced.
+
+    Example:
+        >>> import jax, jax.numpy as jnp
+        >>> from jaxbias import mechanisms
+        >>> key, organic = jax.random.key(0), jnp.array([0.75, 0.25])
+        >>> found = mechanisms.retrain_kept(key, organic, events=10, synthetic=10, rounds=2)[:, 0]
+        >>> print(jnp.array_str(found, precision=3))
+        [0.8  0.85 0.9 ]
+    """
     first_key, key = jax.random.split(key)
     kept = sample_counts(first_key, organic, events, max_events=max_events)
 
@@ -65,7 +95,24 @@ def retrain_fresh(
     rounds: int,
     max_events: int | None = None,
 ) -> Float[Array, "round item"]:
-    """Each round fits `events` new events, of which the last model makes the given share."""
+    """Each round fits `events` new events, of which the last model makes the given share.
+
+    Args:
+        key: A JAX random key.
+        organic: The chance of each item when people choose.
+        events: N, the number of events in a round.
+        share: The chance that an event comes from the model.
+        rounds: How often the model is refitted.
+        max_events: A bound on the numbers of events, needed if they are traced.
+
+    Example:
+        >>> import jax, jax.numpy as jnp
+        >>> from jaxbias import mechanisms
+        >>> key, organic = jax.random.key(0), jnp.array([0.75, 0.25])
+        >>> found = mechanisms.retrain_fresh(key, organic, events=10, share=0.5, rounds=2)[:, 0]
+        >>> print(jnp.array_str(found, precision=3))
+        [0.75 0.8  0.9 ]
+    """
 
     def refit(model: Array, key: Array) -> Array:
         return normalise(sample_counts(key, mix(organic, model, share), events, max_events=max_events))
@@ -82,7 +129,24 @@ def retrain_accumulated(
     rounds: int,
     max_events: int | None = None,
 ) -> Float[Array, "round item"]:
-    """Nothing is dropped: each round adds `synthetic` events to a pool that began with `events` organic."""
+    """Nothing is dropped: each round adds `synthetic` events to a pool that began with `events` organic.
+
+    Args:
+        key: A JAX random key.
+        organic: The chance of each item when people choose.
+        events: N, the number of organic events.
+        synthetic: n, the events that the model makes in a round.
+        rounds: How often the model is refitted.
+        max_events: A bound on the numbers of events, needed if they are traced.
+
+    Example:
+        >>> import jax, jax.numpy as jnp
+        >>> from jaxbias import mechanisms
+        >>> key, organic = jax.random.key(0), jnp.array([0.75, 0.25])
+        >>> found = mechanisms.retrain_accumulated(key, organic, events=10, synthetic=10, rounds=2)[:, 0]
+        >>> print(jnp.array_str(found, precision=3))
+        [0.8  0.85 0.9 ]
+    """
     first_key, key = jax.random.split(key)
 
     def grow(pool: Array, key: Array) -> Array:
@@ -103,6 +167,21 @@ def retrain_sharpened(
     """Unlimited data, of which an agent makes the given share by sampling the model at `temperature`.
 
     An entry may stand for several equal items: `copies` says how many, and the entry is their total.
+
+    Args:
+        organic: The chance of each item when people choose.
+        share: The chance that an event comes from the model.
+        temperature: Below 1, the agent favours the model's top choices.
+        rounds: How often the model is refitted.
+        copies: How many equal items each entry stands for.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxbias import mechanisms
+        >>> organic = jnp.array([0.75, 0.25])
+        >>> found = mechanisms.retrain_sharpened(organic, share=1.0, temperature=0.5, rounds=2)[:, 0]
+        >>> print(jnp.array_str(found, precision=3))
+        [0.75  0.9   0.988]
     """
 
     def refit(model: Array, _round: Array) -> Array:

@@ -24,7 +24,20 @@ MOST_UNROLLED = 4
 def token_mass(
     keys: Float[Array, "token width"], query: Float[Array, " width"], shares: Float[Array, " token"]
 ) -> Float[Array, " token"]:
-    """Each token's attention mass in a history where it fills the given share."""
+    """Each token's attention mass in a history where it fills the given share.
+
+    Args:
+        keys: Each token's attention key.
+        query: The query that attends to them.
+        shares: The share of the history that each token fills.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxbias import mechanisms
+        >>> found = mechanisms.token_mass(jnp.eye(2), jnp.array([1.0, 0.0]), jnp.array([0.75, 0.25]))
+        >>> print(jnp.array_str(found, precision=3))
+        [0.859 0.141]
+    """
     return jnp.exp(_log_token_mass(keys, query, shares))
 
 
@@ -35,7 +48,22 @@ def log_amplification(
     first: ArrayLike,
     second: ArrayLike,
 ) -> Float[Array, ""]:
-    """log AR, where AR is two tokens' ratio of attention mass over their ratio of shares."""
+    """log AR, where AR is two tokens' ratio of attention mass over their ratio of shares.
+
+    Args:
+        keys: Each token's attention key.
+        query: The query that attends to them.
+        shares: The share of the history that each token fills.
+        first: The token above the fraction.
+        second: The token below it.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxbias import mechanisms
+        >>> keys, query, shares = jnp.eye(2), jnp.array([1.0, 0.0]), jnp.array([0.75, 0.25])
+        >>> print(f"{mechanisms.log_amplification(keys, query, shares, 0, 1):.3f}")
+        0.707
+    """
     gain = _log_token_mass(keys, query, shares) - jnp.log(shares)
     return gain[first] - gain[second]
 
@@ -49,7 +77,24 @@ def train_keys(
     learning_rate: ArrayLike,
     steps: ArrayLike,
 ) -> Float[Array, "token width"]:
-    """The keys after `steps` steps of SGD, each on one sampled token and query."""
+    """The keys after `steps` steps of SGD, each on one sampled token and query.
+
+    Args:
+        key: A JAX random key.
+        frequencies: p, how often each token occurs.
+        embeddings: w, each token's mean query.
+        noise: τ, the deviation of a query about its mean.
+        learning_rate: η, the size of a step.
+        steps: How many steps to take.
+
+    Example:
+        >>> import jax, jax.numpy as jnp
+        >>> from jaxbias import mechanisms
+        >>> key, p, w = jax.random.key(0), jnp.array([0.75, 0.25]), jnp.eye(2)
+        >>> found = mechanisms.train_keys(key, p, w, noise=0.0, learning_rate=0.1, steps=1)[0]
+        >>> print(jnp.array_str(found, precision=3))
+        [0.018 0.   ]
+    """
     chex.assert_shape(embeddings, (len(frequencies), None))
     log_mass = _log_token_mass_unrolled if max(embeddings.shape) <= MOST_UNROLLED else _log_token_mass
 
@@ -71,7 +116,24 @@ def train_keys_on_mean_loss(
     steps: ArrayLike,
     nodes: int = 5,
 ) -> Float[Array, "token width"]:
-    """`train_keys` on the expected gradient: every token, and `nodes` quadrature points a component."""
+    """`train_keys` on the expected gradient: every token, and `nodes` quadrature points a component.
+
+    Args:
+        frequencies: p, how often each token occurs.
+        embeddings: w, each token's mean query.
+        noise: τ, the deviation of a query about its mean.
+        learning_rate: η, the size of a step.
+        steps: How many steps to take.
+        nodes: Quadrature points for each component of a query.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxbias import mechanisms
+        >>> p, w = jnp.array([0.75, 0.25]), jnp.eye(2)
+        >>> found = mechanisms.train_keys_on_mean_loss(p, w, noise=0.0, learning_rate=1.0, steps=1)[0]
+        >>> print(jnp.array_str(found, precision=3))
+        [ 0.133 -0.133]
+    """
     chex.assert_rank([frequencies, embeddings], [1, 2])
     offsets, log_weights = normal_quadrature(nodes, embeddings.shape[1])
     queries = embeddings[:, None, :] + noise * offsets[None, :, :]
@@ -89,7 +151,20 @@ def train_keys_on_mean_loss(
 def fit_softmax_table(
     counts: Float[Array, "context item"], *, learning_rate: ArrayLike, steps: ArrayLike
 ) -> Float[Array, "context item"]:
-    """p(item | context) after gradient descent from zero logits on each context's mean cross-entropy."""
+    """p(item | context) after gradient descent from zero logits on each context's mean cross-entropy.
+
+    Args:
+        counts: How often each item follows each context.
+        learning_rate: η, the size of a step.
+        steps: How many steps to take.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxbias import mechanisms
+        >>> found = mechanisms.fit_softmax_table(jnp.array([[3.0, 1.0]]), learning_rate=1.0, steps=100)
+        >>> print(jnp.array_str(found, precision=3))
+        [[0.75 0.25]]
+    """
     events = jnp.sum(counts, axis=-1)
 
     def loss(logits: Array, _step: Array) -> Array:

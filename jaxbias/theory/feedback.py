@@ -11,41 +11,119 @@ from jax.typing import ArrayLike
 
 
 def sampled_concentration(organic: ArrayLike, events: ArrayLike) -> Array:
-    """S* + (1 − S*)/N: the concentration of a fit to N organic events."""
+    """S* + (1 − S*)/N: the concentration of a fit to N organic events.
+
+    Args:
+        organic: S*, the concentration of what people choose.
+        events: N, the number of organic events.
+
+    Example:
+        >>> from jaxbias import theory
+        >>> print(f"{theory.sampled_concentration(0.1, 10):.3f}")
+        0.190
+    """
     return (1 - jnp.asarray(organic)) / events + organic
 
 
 def kept_ratio(events: ArrayLike, share: ArrayLike) -> Array:
-    """β = a((1 + 1/N)a − 1/N), by which each step of the kept regime shrinks."""
+    """β = a((1 + 1/N)a − 1/N), by which each step of the kept regime shrinks.
+
+    Args:
+        events: N, the number of organic events.
+        share: a, the model's share of the training data.
+
+    Example:
+        >>> from jaxbias import theory
+        >>> print(f"{theory.kept_ratio(10, 0.5):.3f}")
+        0.225
+    """
     share = jnp.asarray(share)
     return share * ((1 + 1 / events) * share - 1 / events)
 
 
 def kept_limit(organic: ArrayLike, events: ArrayLike, share: ArrayLike) -> Array:
-    """S∞ = 1 − (1 − 1/N)(1 − S*)(1 + a)/D, with D = 1 + (1 + 1/N)a."""
+    """S∞ = 1 − (1 − 1/N)(1 − S*)(1 + a)/D, with D = 1 + (1 + 1/N)a.
+
+    Args:
+        organic: S*, the concentration of what people choose.
+        events: N, the number of organic events.
+        share: a, the model's share of the training data.
+
+    Example:
+        >>> from jaxbias import theory
+        >>> print(f"{theory.kept_limit(0.1, 10, 0.5):.3f}")
+        0.216
+    """
     return 1 - _kept_scale(organic, events, share) * (1 + share)
 
 
 def kept_concentration(organic: ArrayLike, events: ArrayLike, share: ArrayLike, rounds: ArrayLike) -> Array:
-    """S_r = 1 − (1 − 1/N)(1 − S*)(1 + a + aβ^r/N)/D, for whole r."""
+    """S_r = 1 − (1 − 1/N)(1 − S*)(1 + a + aβ^r/N)/D, for whole r.
+
+    Args:
+        organic: S*, the concentration of what people choose.
+        events: N, the number of organic events.
+        share: a, the model's share of the training data.
+        rounds: r, how often the model is refitted.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxbias import theory
+        >>> print(jnp.array_str(theory.kept_concentration(0.1, 10, 0.5, jnp.arange(3)), precision=3))
+        [0.19  0.21  0.215]
+    """
     remaining = _whole_power(kept_ratio(events, share), rounds) * share / events
     return 1 - _kept_scale(organic, events, share) * (1 + share + remaining)
 
 
 def fresh_ratio(events: ArrayLike, share: ArrayLike) -> Array:
-    """ρ = (1 − 1/N)a², by which each step of the fresh regime shrinks."""
+    """ρ = (1 − 1/N)a², by which each step of the fresh regime shrinks.
+
+    Args:
+        events: N, the number of events in a round.
+        share: a, the model's share of the training data.
+
+    Example:
+        >>> from jaxbias import theory
+        >>> print(f"{theory.fresh_ratio(10, 0.5):.3f}")
+        0.225
+    """
     return jnp.square(share) * (1 - 1 / events)
 
 
 def fresh_limit(organic: ArrayLike, events: ArrayLike, share: ArrayLike) -> Array:
-    """S∞ = (1/N + (1 − 1/N)(1 − a²)S*)/(1 − ρ)."""
+    """S∞ = (1/N + (1 − 1/N)(1 − a²)S*)/(1 − ρ).
+
+    Args:
+        organic: S*, the concentration of what people choose.
+        events: N, the number of events in a round.
+        share: a, the model's share of the training data.
+
+    Example:
+        >>> from jaxbias import theory
+        >>> print(f"{theory.fresh_limit(0.1, 10, 0.5):.3f}")
+        0.216
+    """
     organic_part = 1 - jnp.square(share)
     # 1 − ρ is expanded, since it cancels at a = 1 when N is large.
     return (organic_part * organic * (1 - 1 / events) + 1 / events) / (organic_part + share**2 / events)
 
 
 def fresh_concentration(organic: ArrayLike, events: ArrayLike, share: ArrayLike, rounds: ArrayLike) -> Array:
-    """S_r = S∞ − (S∞ − S*)ρ^r, for whole r."""
+    """S_r = S∞ − (S∞ − S*)ρ^r, for whole r.
+
+    Args:
+        organic: S*, the concentration of what people choose.
+        events: N, the number of events in a round.
+        share: a, the model's share of the training data.
+        rounds: r, how often the model is refitted.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxbias import theory
+        >>> print(jnp.array_str(theory.fresh_concentration(0.1, 10, 0.5, jnp.arange(3)), precision=3))
+        [0.1  0.19 0.21]
+    """
     limit = fresh_limit(organic, events, share)
     return limit - (limit - organic) * _whole_power(fresh_ratio(events, share), rounds)
 
@@ -53,7 +131,20 @@ def fresh_concentration(organic: ArrayLike, events: ArrayLike, share: ArrayLike,
 def accumulated_concentration(
     organic: ArrayLike, events: ArrayLike, synthetic: ArrayLike, rounds: ArrayLike
 ) -> Array:
-    """1 − S_r = (1 − S_0) Π_(t ≤ r) (1 − n/m_t²), where the pool has m_t = N + tn events."""
+    """1 − S_r = (1 − S_0) Π_(t ≤ r) (1 − n/m_t²), where the pool has m_t = N + tn events.
+
+    Args:
+        organic: S*, the concentration of what people choose.
+        events: N, the number of organic events.
+        synthetic: n, the events that the model adds in a round.
+        rounds: r, how often the model is refitted.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxbias import theory
+        >>> print(jnp.array_str(theory.accumulated_concentration(0.1, 10, 10, jnp.arange(3)), precision=3))
+        [0.19  0.21  0.219]
+    """
 
     def shrink(step: Array, surviving: Array) -> Array:
         pool = jnp.asarray(events, dtype=float) + (step + 1) * synthetic
@@ -68,7 +159,17 @@ def accumulated_concentration(
 
 
 def vanishing_chance(frequency: ArrayLike, events: ArrayLike) -> Array:
-    """(1 − p)^N: the chance that N events miss an item."""
+    """(1 − p)^N: the chance that N events miss an item.
+
+    Args:
+        frequency: p, the item's chance at each event.
+        events: N, the number of events.
+
+    Example:
+        >>> from jaxbias import theory
+        >>> print(f"{theory.vanishing_chance(0.01, 100):.3f}")
+        0.366
+    """
     return _whole_power(1 - jnp.asarray(frequency), events)
 
 

@@ -9,7 +9,18 @@ from jaxtyping import Float
 
 
 def recent_mass(alpha: ArrayLike, recent: ArrayLike, length: ArrayLike) -> Array:
-    """(1 − e^(−αK)) / (1 − e^(−αn)): the mass on the K newest tokens under b = −d, and K/n at α = 0."""
+    """(1 − e^(−αK)) / (1 − e^(−αn)): the mass on the K newest tokens under b = −d, and K/n at α = 0.
+
+    Args:
+        alpha: α, the strength of the position bias.
+        recent: K, how many of the newest tokens count.
+        length: n, the length of the history.
+
+    Example:
+        >>> from jaxbias import theory
+        >>> print(f"{theory.recent_mass(0.5, 4, 16):.3f}")
+        0.865
+    """
     alpha = jnp.asarray(alpha, dtype=float)
     # A negative α is mirrored, so that no exponential overflows.
     rate = jnp.where(alpha < 0, -alpha, alpha)
@@ -20,7 +31,20 @@ def recent_mass(alpha: ArrayLike, recent: ArrayLike, length: ArrayLike) -> Array
 def recent_mass_slope(
     alpha: ArrayLike, recent: ArrayLike, scores: Float[Array, " distance"], bias: Float[Array, " distance"]
 ) -> Array:
-    """dM/dα = M(1 − M)(E[b | recent] − E[b | old]), for 0 < K < n."""
+    """dM/dα = M(1 − M)(E[b | recent] − E[b | old]), for 0 < K < n.
+
+    Args:
+        alpha: α, the strength of the position bias.
+        recent: K, how many of the newest tokens count.
+        scores: What the content gives each token.
+        bias: b, what its distance gives it.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from jaxbias import theory
+        >>> print(f"{theory.recent_mass_slope(0.0, 1, jnp.zeros(2), jnp.array([0.0, -1.0])):.3f}")
+        0.250
+    """
     logits = scores + alpha * bias
     is_recent = jnp.arange(len(bias)) < recent
 
@@ -35,7 +59,17 @@ def recent_mass_slope(
 
 
 def instability(alpha: ArrayLike, length: ArrayLike) -> Array:
-    """Σp² = tanh(α/2) / tanh(nα/2) under b = −d, and 1/n at α = 0."""
+    """Σp² = tanh(α/2) / tanh(nα/2) under b = −d, and 1/n at α = 0.
+
+    Args:
+        alpha: α, the strength of the position bias.
+        length: n, the length of the history.
+
+    Example:
+        >>> from jaxbias import theory
+        >>> print(f"{theory.instability(0.0, 4):.3f}")
+        0.250
+    """
     half = jnp.asarray(alpha, dtype=float) / 2
     safe = jnp.where(half == 0, 1.0, half)
     return jnp.where(half == 0, 1 / length, jnp.tanh(safe) / jnp.tanh(length * safe))

@@ -8,6 +8,7 @@ from typing import Any
 from jaxbias.errors import InputError, suggest
 from jaxbias.recsys.logs.delimited import Layout
 from jaxbias.recsys.logs.tables import Table
+from jaxbias.recsys.logs.times import TIME_IN_A_NAME
 
 NONE = "none"
 MAX_TITLE_ROWS = 50
@@ -44,6 +45,7 @@ _DATE = re.compile(
     r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}\b|\d{4}-\d\d-\d\dT|(\d{1,2}[ -])?[A-Za-z]{3,9}[ -](\d{1,2}, )?\d{4}\b"
 )
 _EPOCH = re.compile(r"[1-9]\d{8,18}(\.\d*)?$")
+_DAY_NUMBER = re.compile(r"[34]\d{4}([.,]\d*)?$")
 
 
 def plain_name(name: str) -> str:
@@ -169,7 +171,11 @@ def _candidates(table: Table, role: str, free: list[int], *, by_name: bool) -> l
     if role != "time":
         return [] if table.names else [at for at in free if any(row[at] for row in table.sample)][:1]
     # Long IDs look like Unix times, so the first two columns are tried last.
-    for pattern, among in ((_DATE, free), (_EPOCH, [at for at in free if at > 1]), (_EPOCH, free)):
+    later, hinted = (
+        [at for at in free if at > 1],
+        [at for at in free if TIME_IN_A_NAME.search(label(table, at))],
+    )
+    for pattern, among in ((_DATE, free), (_EPOCH, later), (_EPOCH, free), (_DAY_NUMBER, hinted)):
         if fitting := [
             at
             for at in among

@@ -18,6 +18,7 @@ DATE_ORDERS = {
 }
 EARLIEST = -9_214_560_000 * SECOND  # 1678. Before it lie placeholders, and the end of 64 bits.
 EARLIEST_UNIX_TIME = 10**8  # 1973. Smaller numbers are steps, days or rounds.
+TIME_IN_A_NAME = re.compile(r"(?i)dat(e|um)|time|created|ed[ _-]?(at|on)$")
 SERIAL_DAYS = 25_569, 73_051  # what a spreadsheet calls 1970 and 2100
 RECENT_SERIAL_DAYS = 32_874, 54_789  # 1990 and 2050, for a column whose name does not say that it holds dates
 
@@ -117,7 +118,7 @@ def find_clock(
         serial = "try_cast(replace(time, ',', '.') AS DOUBLE)"
         is_serial = f"SELECT bool_and({serial} BETWEEN ? AND ?) FROM {table}"
         likely = SERIAL_DAYS if re.search("(?i)dat(e|um)", name) else RECENT_SERIAL_DAYS
-        if re.search("(?i)dat(e|um)|time|created", name) and database.row(is_serial, *likely)[0]:
+        if TIME_IN_A_NAME.search(name) and database.row(is_serial, *likely)[0]:
             sql = f"try_cast(round(({serial} - {SERIAL_DAYS[0]}) * 86400000) AS BIGINT) * 1000000"
             return Clock(sql, "a spreadsheet's day numbers", is_calendar=True, unit=DAY)
         return Clock(

@@ -60,6 +60,11 @@ def test_a_spreadsheets_day_numbers_are_found_under_any_name_for_a_time(read, na
     assert read(f"user,item,price,{name}\na,x,45000,45292.5\n")[0] == [("a", "x", 1_704_110_400)]
 
 
+def test_commas_in_every_row_of_a_file_of_semicolons(read):
+    events, _ = read("user;item;time;price\n" + f"Lee, Ann;cup, red, large;{T};1,5\n" * 20)
+    assert set(events) == {("Lee, Ann", "cup, red, large", T)}
+
+
 def test_a_leading_zero_late_in_the_file_is_kept(read):
     events, _ = read("user,item,time\n" + f"1,7,{T}\n" * 50_000 + f"1,07,{T + 1}\n")
     assert events[-1][1] == "07"

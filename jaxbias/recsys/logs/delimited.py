@@ -28,7 +28,7 @@ class Layout:
 
 
 def find_layout(lines: Sequence[str], separator: str | None, *, quoted: bool) -> Layout:
-    """The separator that splits most rows. Of several that do, the one that gives most cells."""
+    """The separator that splits most rows evenly. Of several, the one that splits most at all, and into most cells."""
     if separator is not None:
         separator = NAMED_SEPARATORS.get(separator, separator)
         if not 0 < len(separator.encode()) <= MAX_SEPARATOR_BYTES or set(separator) & set('"\r\n'):
@@ -41,13 +41,11 @@ def find_layout(lines: Sequence[str], separator: str | None, *, quoted: bool) ->
     if not max(reach):
         return _split(lines, " ", quoted)
     even = [sum(len(row) == layout.usual_width > 1 for row in layout.rows) for layout in layouts]
-    likely = [layout for layout, count in zip(layouts, even, strict=True) if count >= 0.8 * max(even)]
-    # Two colons and tabs are rare inside cells, where commas and bars are common.
-    return (
-        likely[0]
-        if likely[0].separator in SEPARATORS[:2]
-        else max(likely, key=lambda layout: layout.usual_width)
-    )
+    likely = [at for at, count in enumerate(even) if count >= 0.8 * max(even)]
+    # Two colons and tabs are rare inside cells, where commas and bars are common. A header has none of those.
+    if SEPARATORS[likely[0]] in SEPARATORS[:2]:
+        return layouts[likely[0]]
+    return layouts[max(likely, key=lambda at: (reach[at], layouts[at].usual_width, even[at]))]
 
 
 def _split(lines: Sequence[str], separator: str, quoted: bool) -> Layout:

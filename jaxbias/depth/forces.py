@@ -1,6 +1,7 @@
 """The profiles that explain a profile: other schedules, each force in turn, and each depth."""
 
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -10,10 +11,13 @@ import numpy as np
 
 from jaxbias.depth.architecture import Architecture
 from jaxbias.mechanisms.fast_rollout import alibi_layer
+from jaxbias.mechanisms.settled_rollout import DECAY_TO_SETTLE, settled_layer
 from jaxbias.runtime.compiling import compiler_options
 from jaxbias.runtime.settings import Progress, Settings, no_progress
 
 DEPTH_FRACTIONS = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
+# A shorter row takes less time than a second kind of layer would to compile.
+VERY_LONG_ROW = 2**16
 
 
 def compute_profile(
@@ -23,7 +27,7 @@ def compute_profile(
     slopes, diagonal = (
         table / architecture.temperature for table in (architecture.slopes, architecture.diagonal)
     )
-    layer = _compiled_layer(architecture.window, architecture.prefix, bool(np.any(slopes < 0)))
+    layer = _quickest_layer(architecture, float(slopes.min()))
     row = np.zeros(architecture.length)
     row[-1] = 1
     with Settings(precision=precision).active():
@@ -76,7 +80,17 @@ def _first_layers(given: Architecture, depth: int) -> Architecture:
     return replace(given, **{name: getattr(given, name)[:depth] for name in by_layer})
 
 
+def _quickest_layer(architecture: Architecture, least_slope: float) -> Callable[..., Any]:
+    is_long = architecture.mask == "causal" and architecture.length >= VERY_LONG_ROW
+    if is_long and least_slope * architecture.length > 4 * DECAY_TO_SETTLE:
+        # A power of two, so that the variations share a program.
+        reach = max(DECAY_TO_SETTLE / least_slope, 2)
+        return _compiled(settled_layer, settled=2 ** math.ceil(math.log2(reach)))
+    return _compiled(
+        alibi_layer, window=architecture.window, prefix=architecture.prefix, tilted=least_slope < 0
+    )
+
+
 @functools.lru_cache(maxsize=32)
-def _compiled_layer(window: int | None, prefix: int, tilted: bool) -> Callable[..., Any]:
-    layer = functools.partial(alibi_layer, window=window, prefix=prefix, tilted=tilted)
-    return jax.jit(layer, compiler_options=compiler_options())
+def _compiled(layer: Callable[..., Any], **fixed: Any) -> Callable[..., Any]:
+    return jax.jit(functools.partial(layer, **fixed), compiler_options=compiler_options())

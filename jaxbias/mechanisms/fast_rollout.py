@@ -22,8 +22,6 @@ from jaxbias.mechanisms.recurrence import geometric_sum, send_back
 # From here on, the plain causal mask is worth a way of its own.
 LONG_ROW = 200
 LEAST_STEPS = 16
-# With more, a step's tables no longer stay in a CPU's cache.
-MOST_RUNS = 512
 
 
 def alibi_profile(
@@ -119,7 +117,7 @@ def _attend_causally(row: Array, slopes: Array, diagonal: Array, weights: Array)
     sum splits into a part from its run's start and a part from its step, which are two small tables.
     """
     queries = len(row) - 1
-    steps = max(math.isqrt(queries) // 4, math.ceil(queries / MOST_RUNS), LEAST_STEPS)
+    steps = max(math.isqrt(queries) // 4, LEAST_STEPS)
     masses = jnp.pad(row[1:], (0, -queries % steps)).reshape(-1, steps)
     starts, offsets = (jnp.arange(count, dtype=float)[:, None] for count in masses.shape)
     own, back = _over_larger(diagonal, -slopes)

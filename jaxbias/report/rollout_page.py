@@ -39,9 +39,13 @@ def conclude_profile(findings: Mapping[str, Any], *, certainty: str, next_step: 
     """From what `reading.read_off` found."""
     (start, end), pattern = findings["ends"].values(), findings["pattern"]
     each = f"the start {ENDS[start['raised']]}, and the end {ENDS[end['raised']]}"
+    sizes = (
+        "The middle half has no influence, or too little to represent."
+        if np.isinf([start["ratio"], end["ratio"]]).any()
+        else f"Against the middle half, the first tenth has {_ratio(start)} and the last tenth {_ratio(end)}."
+    )
     return Conclusion(
-        f"Pattern: {pattern}: {PATTERNS.get(pattern, each)}. Against the middle half, "
-        f"the first tenth has {_ratio(start)} and the last tenth {_ratio(end)}.",
+        f"Pattern: {pattern}: {PATTERNS.get(pattern, each)}. {sizes}",
         certainty=certainty,
         next_step=next_step,
         tone={"neither": "good", "unclear": "unsure"}.get(pattern, "bad"),
@@ -129,10 +133,8 @@ def trough_of(findings: Mapping[str, Any]) -> int | None:
 
 
 def _ratio(end: Mapping[str, Any]) -> str:
-    if not np.isfinite(end["ratio"]):
-        return (
-            "no ratio that can be given" if np.isnan(end["ratio"]) else "influence where the middle has none"
-        )
+    if np.isnan(end["ratio"]):
+        return "no ratio that can be given"
     ends = end.get("interval", [np.nan])
     return f"{end['ratio']:.3g} times as much a token" + (
         " ({:.3g} to {:.3g})".format(*ends) if np.isfinite(ends).all() else ""

@@ -25,3 +25,8 @@ def test_the_conclusion_comes_first(cli, tmp_path, command, answer, tone):
     assert (first[: len(answer)], second[:9], third[:5]) == (answer, "How sure:", "Next:")
     page = (tmp_path / "run" / "report.html").read_text(encoding="utf-8").partition("</h1>")[2]
     assert " ".join(page.split()).startswith(f'<div class="conclusion {tone}"> <p class="answer">{answer}')
+
+
+def test_an_empty_middle_gets_no_ratios(cli):
+    first, *_ = cli(*"rollout --layers 2 --length 64 --mask sliding --window 3".split()).out.splitlines()
+    assert first.endswith("The middle half has no influence, or too little to represent.")

@@ -5,7 +5,15 @@ import runpy
 import pytest
 
 
-@pytest.mark.parametrize("name", ["recency_budget", "agent_share", "review_threshold", "flatten_trough"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "recency_budget",
+        "agent_share",
+        pytest.param("review_threshold", marks=pytest.mark.slow),
+        "flatten_trough",
+    ],
+)
 def test_a_recipe(root, capsys, name):
     runpy.run_path(str(root / "examples" / f"{name}.py"), run_name="__main__")
     printed = capsys.readouterr().out.splitlines()[:2]

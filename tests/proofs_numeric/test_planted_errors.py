@@ -43,7 +43,14 @@ def with_planted_error(claim):
     return replace(claim, relation=wrong, over={**claim.over, **first})
 
 
-@pytest.mark.parametrize("claim", [c for c in CLAIMS if c.expect == "holds"], ids=lambda claim: claim.id)
+@pytest.mark.parametrize(
+    "claim",
+    [
+        pytest.param(claim, id=claim.id, marks=[pytest.mark.slow] * claim.id.startswith("popularity"))
+        for claim in CLAIMS
+        if claim.expect == "holds"
+    ],
+)
 def test_a_wrong_formula_or_relation_is_refuted(claim):
     result = jb.verify(with_planted_error(claim))
     assert result.verdict == "refuted", result
@@ -53,6 +60,7 @@ LOOSE = {"popularity.drift.sampled", "popularity.amplification.sampled", "rollou
 BOUNDS = [c for c in CLAIMS if c.expect == "holds" and getattr(c.relation, "side", 0) and c.id not in LOOSE]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("claim", BOUNDS, ids=lambda claim: claim.id)
 def test_a_bound_is_tight_to_a_factor_of_2(claim):
     tighter = replace(claim.relation, predicted=scaled(claim.relation.predicted, 2.0**claim.relation.side))

@@ -17,7 +17,7 @@ from jax.typing import ArrayLike
 from jaxtyping import Float
 
 from jaxbias.mechanisms.metrics import normalise
-from jaxbias.mechanisms.recurrence import geometric_sum, send_back
+from jaxbias.mechanisms.recurrence import across_runs, geometric_sum, send_back
 
 # From here on, the plain causal mask is worth a way of its own.
 LONG_ROW = 200
@@ -136,12 +136,7 @@ def _attend_causally(row: Array, slopes: Array, diagonal: Array, weights: Array)
 
     inputs = masses.T, geometric_sum(slopes, offsets + 1)
     leaving, (kept, sent) = jax.lax.scan(step, jnp.zeros_like(so_far), inputs, reverse=True)
-    _, entering = jax.lax.scan(
-        lambda carried, more: (run_ratio * carried + more, carried),
-        jnp.zeros_like(own),
-        leaving,
-        reverse=True,
-    )
+    _, entering = across_runs(run_ratio, leaving)
     sent += (jnp.exp(-slopes * (steps - offsets)) * weights * back) @ entering.T
     return jnp.append(row[0], kept.T.ravel()[:queries]) + jnp.append(sent.T.ravel()[:queries], 0.0)
 

@@ -22,6 +22,16 @@ def geometric_sum(rate: Array, terms: Array) -> Array:
     return terms * _mean_decay(rate * terms) * (1 / _mean_decay(rate))
 
 
+def across_runs(ratio: Array, leaving: Array) -> tuple[Array, Array]:
+    """What leaves the first run in all, and what enters each from those after it. Crossing a run scales by `ratio`."""
+    return jax.lax.scan(
+        lambda carried, more: (ratio * carried + more, carried),
+        jnp.zeros_like(leaving[0]),
+        leaving,
+        reverse=True,
+    )
+
+
 def send_back(
     source: Source,
     masses: Float[Array, "segment position"],
@@ -61,12 +71,7 @@ def send_back(
     leaving, total = jax.lax.scan(step, jnp.zeros((len(weights), segments * runs)), inputs, reverse=True)
     if runs > 1:
         by_run = jnp.moveaxis(leaving.reshape(-1, segments, runs), -1, 0)
-        _, entering = jax.lax.scan(
-            lambda carried, more: (run_ratio * carried + more, carried),
-            jnp.zeros_like(by_run[0]),
-            by_run,
-            reverse=True,
-        )
+        _, entering = across_runs(run_ratio, by_run)
         reach = (step_tilt * jnp.exp(-decay[None] * offsets[::-1]))[..., 0] * weights[None]
         total += reach @ (jnp.moveaxis(entering, 0, -1).reshape(leaving.shape) * run_tilt)
     return total.T.reshape(segments, -1)[:, :length]

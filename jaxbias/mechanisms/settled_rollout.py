@@ -10,6 +10,7 @@ from jax import Array
 
 from jaxbias.mechanisms.fast_rollout import alibi_layer
 from jaxbias.mechanisms.metrics import normalise
+from jaxbias.mechanisms.recurrence import across_runs
 
 # e^−40 is below float64's rounding.
 DECAY_TO_SETTLE = 40
@@ -32,13 +33,7 @@ def settled_layer(
     blocks = jnp.pad(late, (0, -len(late) % BLOCK)).reshape(-1, BLOCK)
     by_distance = jnp.append(1 - share + own.sum(), decays(BLOCK - 1) @ back)
     within = jnp.tril(jax.scipy.linalg.toeplitz(by_distance))
-    ratio = jnp.exp(-slopes * BLOCK)
-    leaving, entering = jax.lax.scan(
-        lambda carried, more: (ratio * carried + more, carried),
-        jnp.zeros_like(back),
-        blocks @ decays(BLOCK),
-        reverse=True,
-    )
+    leaving, entering = across_runs(jnp.exp(-slopes * BLOCK), blocks @ decays(BLOCK))
     late = (blocks @ within + (entering * back) @ decays(BLOCK)[::-1].T).ravel()[: len(late)]
     early = alibi_layer(row[:settled], share, slopes, diagonal, weights, window=None, prefix=0, tilted=False)
     return jnp.append(early + (decays(settled) @ (leaving * back))[::-1], late)

@@ -45,8 +45,9 @@ class Judge:
             self.unchecked.append(comparison)
             return []
         items, before, after = changes.narrowed(before, after)
-        first, second = (counts.sum(axis=0) / counts.sum() for counts in (before, after))
-        credible = _beyond_chance(before.sum(axis=0), after.sum(axis=0))
+        totals = before.sum(axis=0), after.sum(axis=0)
+        first, second = (total / total.sum() for total in totals)
+        credible = _beyond_chance(second - first, *totals)
         moved = {
             "concentration": credible * np.where(second > first, second**2 - first**2, 0),
             "drift": credible * abs(second - first),
@@ -119,11 +120,9 @@ def _check(kind: str, pair: Pair, effect: float, p_value: float, is_large: bool)
     }
 
 
-def _beyond_chance(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+def _beyond_chance(move: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """From 0 to 1 for each item's move, and 1/2 at two standard errors, so that noise is not named first."""
-    sizes = before.sum(), after.sum()
-    square = (after / sizes[1] - before / sizes[0]) ** 2
-    return square / (square + 4 * (before + after) / (sizes[0] * sizes[1]))
+    return move**2 / (move**2 + 4 * (before + after) / (before.sum() * after.sum()))
 
 
 def _largest(values: np.ndarray) -> np.ndarray:

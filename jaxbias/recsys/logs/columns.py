@@ -171,10 +171,8 @@ def _candidates(table: Table, role: str, free: list[int], *, by_name: bool) -> l
     if role != "time":
         return [] if table.names else [at for at in free if any(row[at] for row in table.sample)][:1]
     # Long IDs look like Unix times, so the first two columns are tried last.
-    later, hinted = (
-        [at for at in free if at > 1],
-        [at for at in free if TIME_IN_A_NAME.search(label(table, at))],
-    )
+    later = [at for at in free if at > 1]
+    hinted = [at for at in free if TIME_IN_A_NAME.search(label(table, at))]
     for pattern, among in ((_DATE, free), (_EPOCH, later), (_EPOCH, free), (_DAY_NUMBER, hinted)):
         if fitting := [
             at

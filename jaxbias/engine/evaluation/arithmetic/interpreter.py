@@ -77,6 +77,9 @@ class Interpreter(ABC):
 class Staged(Interpreter):
     """An arithmetic whose values are JAX arrays, or trees of them, so that it can be compiled."""
 
+    def constant(self, value: Any, aval: Any) -> Any:
+        return value
+
     def plain(self, value: Any) -> Any:
         """A value as one array."""
         return value

@@ -36,9 +36,6 @@ def rearranged(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class _Rearranged(Staged):
-    def constant(self, value: Any, aval: Any) -> Any:
-        return value
-
     def apply(self, equation: Any, inputs: list[Any]) -> list[Any]:
         name = equation.primitive.name
         if name == "erf_inv" and equation.invars[0].aval.dtype == np.float64:

@@ -41,9 +41,6 @@ def hashed(name: str, keys: Array, *numbers: Array, bit_width: int = 0, shape: t
 
 
 class _WithOurHash(Staged):
-    def constant(self, value: Any, aval: Any) -> Any:
-        return value
-
     def apply(self, equation: Any, inputs: list[Any]) -> list[Any]:
         if equation.primitive.name != GENERATOR:
             return bind(equation, inputs)

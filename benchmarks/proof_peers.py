@@ -23,13 +23,13 @@ import z3
 
 from jaxbias.engine.claims.catalogue import load_file
 from jaxbias.engine.evaluation.exact import precise
-from jaxbias.engine.prove.budget import Budget, NoRule, OutOfTime, TooLarge
+from jaxbias.engine.prove.kernel.budget import Budget, NoRule, OutOfTime, TooLarge
+from jaxbias.engine.prove.kernel.cases import for_each_rival
+from jaxbias.engine.prove.kernel.conditions import SIGNS, Signs
+from jaxbias.engine.prove.kernel.nodes import variables_in, walk
+from jaxbias.engine.prove.kernel.statement import Statement
 from jaxbias.engine.prove.prover import Prover
 from jaxbias.engine.prove.reasons import out_of_scope
-from jaxbias.engine.prove.trusted.cases import for_each_rival
-from jaxbias.engine.prove.trusted.conditions import SIGNS, Signs
-from jaxbias.engine.prove.trusted.nodes import variables_in, walk
-from jaxbias.engine.prove.trusted.statement import Statement
 from jaxbias.runtime.settings import Settings
 from jaxbias.store.documents import to_json
 from jaxbias.store.provenance import provenance

@@ -1,8 +1,6 @@
 """What `verify`, `falsify` and `prove` share: choosing the claims, and a result for each of them."""
 
 import dataclasses
-import hashlib
-import json
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Generic, TypeVar
@@ -13,13 +11,14 @@ from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.claims.overrides import check_names, with_axes
 from jaxbias.engine.evaluation.grid import Grid
 from jaxbias.engine.falsify.result import SearchResult
+from jaxbias.engine.judge import RULES
 from jaxbias.engine.prove.result import ProofResult
 from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.errors import InputError, suggest
 from jaxbias.report.latex import verdicts_table
 from jaxbias.runtime import hosts
 from jaxbias.runtime.settings import Settings
-from jaxbias.store.documents import plain
+from jaxbias.store.checkpoints import RULES_KEY
 from jaxbias.store.provenance import Provenance, provenance
 
 Result = TypeVar("Result", ClaimResult, SearchResult, ProofResult)
@@ -68,28 +67,13 @@ def one_claim(target: Target, over: Mapping[str, Any], settings: Settings) -> tu
 def describe_work(claims: Sequence[Claim], settings: Settings, record: Mapping[str, Any]) -> dict[str, Any]:
     """What a result depends on, down to its last bit."""
     return {
-        "the claims": [_exactly(claim) for claim in claims],
+        RULES_KEY: RULES,
+        "the claims": [claim.digest() for claim in claims],
         "the claims' files": list(record["inputs"].values()),
         **{f"the {name}": value for name, value in dataclasses.asdict(settings).items()},
         "the devices": record["device"],
         "the version of JAX": record["versions"]["jaxlib"],
     }
-
-
-def _exactly(claim: Claim) -> str:
-    """Every number of its axes and its relation. Its functions are left to the sweep's own fingerprint."""
-    parts: list[Any] = [claim.relation, *claim.over.values()]
-    # An optional field that is not used is left out, so that checkpoints from before it still match.
-    numbers = [
-        [
-            getattr(part, field.name)
-            for field in dataclasses.fields(part)
-            if getattr(part, field.name) is not field.default or "optional" not in field.metadata
-        ]
-        for part in parts
-    ]
-    text = json.dumps(plain([claim.describe(), claim.bounds, numbers]), default=lambda _: None)
-    return hashlib.sha256(text.encode()).hexdigest()
 
 
 class ByClaim(Outcome, Generic[Result]):

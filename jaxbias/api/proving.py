@@ -1,32 +1,28 @@
 """`prove`."""
 
-import multiprocessing
-import signal
-import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
-
-import jax
 
 from jaxbias.api.by_claim import ByClaim, prepare_claims
 from jaxbias.api.outcome import Reporter, silent
 from jaxbias.api.replay import Replay
-from jaxbias.engine.claims.catalogue import Found, Target, select, select_one
+from jaxbias.api.sharing import helpers_for, shared
+from jaxbias.engine.claims.catalogue import Target, select
 from jaxbias.engine.claims.claim import Claim
-from jaxbias.engine.claims.overrides import with_axes
 from jaxbias.engine.prove.prover import Prover
 from jaxbias.engine.prove.result import ProofResult
 from jaxbias.errors import InputError
 from jaxbias.report.latex import verdicts_table
 from jaxbias.report.page import Page
 from jaxbias.runtime.checks import finite_number
-from jaxbias.runtime.settings import Settings
+from jaxbias.runtime.concurrency import in_order
+from jaxbias.runtime.settings import Progress, Settings
 from jaxbias.store.provenance import Provenance
 
 DEFAULT_SECONDS = 60.0
+# A process takes seconds to start, and may grow to a gigabyte.
+CLAIMS_A_HELPER, MOST_HELPERS = 6, 3
 
 
 class Proof(ByClaim[ProofResult]):
@@ -48,6 +44,10 @@ class Proof(ByClaim[ProofResult]):
     @property
     def method(self) -> str | None:
         return self._only.method
+
+    @property
+    def proved_statement(self) -> str | None:
+        return self._only.proved_statement
 
     def _commands(self) -> list[dict[str, str]]:
         return [
@@ -109,58 +109,31 @@ def run_proofs(
     seed: int,
     *,
     progress: Reporter,
-    processes: Callable[[int], int] = lambda _claims: 1,
+    with_helpers: bool = False,
     on_result: Callable[[ProofResult], None] = lambda _result: None,
 ) -> Proof:
-    """`processes` says how many to use for so many claims. More than one needs targets that are all text."""
     if (seconds := finite_number(seconds, "seconds")) <= 0:
         raise InputError(f"seconds must be above 0, not {seconds:g}")
     settings, found, results = Settings(seed=seed, precision="float64"), select(targets), []
     claims, record = prepare_claims(found, over, settings, on_grid=False)
 
-    def report(done: int, share: float) -> None:
-        progress(claims[done].id, (done + share) / len(claims))
+    def report(claim: Claim, share: float) -> None:
+        progress(claim.id, share)
 
-    if (count := processes(len(claims))) > 1:
-        proofs = _in_processes(count, found, claims, partial(_prove_target, over, settings, seconds), report)
+    task = partial(_prove, seconds)
+    # A proof is Python throughout, so threads would not help.
+    if with_helpers and (count := min(helpers_for(found, CLAIMS_A_HELPER), MOST_HELPERS)):
+        proofs = shared(task, count, targets, claims, {"over": over}, settings, None, report)
     else:
-        proofs = (
-            Prover(claim, seed, seconds).run(partial(report, done)) for done, claim in enumerate(claims)
-        )
-    for result in proofs:
+        proofs = in_order(lambda claim, own: task(claim, settings, own, None), claims, report, threads=1)
+    for result, _ in proofs:
         results.append(result)
         on_result(result)
     replays = [Replay(item, settings, over, verb="prove") for item in found]
     return Proof(results, replays, record, named=bool(targets))
 
 
-def _in_processes(
-    count: int,
-    found: Sequence[Found],
-    claims: Sequence[Claim],
-    work: Callable[[Any], ProofResult],
-    report: Callable[[int, float], None],
-) -> Iterator[ProofResult]:
-    """A proof is Python throughout, so threads would not help. A claim cannot be pickled, so each is found again."""
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker)
-    try:
-        for done, future in enumerate([pool.submit(work, item.target) for item in found]):
-            report(done, 0.0)
-            yield replace(future.result(), claim=claims[done])
-    except BaseException:
-        for worker in multiprocessing.active_children():
-            worker.kill()
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _start_worker() -> None:
-    sys.stdout = sys.stderr
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    jax.config.update("jax_platforms", "cpu")
-
-
-def _prove_target(over: Mapping[str, Any], settings: Settings, seconds: float, target: str) -> ProofResult:
-    claim = with_axes(select_one(target).claim, over, thorough=False)
-    return replace(Prover(claim, settings.seed, seconds).run(), claim=None)  # type: ignore[arg-type]
+def _prove(
+    seconds: float, claim: Claim, settings: Settings, progress: Progress, _journal: Any
+) -> tuple[ProofResult, None]:
+    return Prover(claim, settings.seed, seconds).run(progress), None

@@ -9,7 +9,7 @@ from typing import Any
 from jaxbias.engine.claims.axes import Axis
 from jaxbias.engine.claims.catalogue import Found
 from jaxbias.engine.claims.claim import Claim
-from jaxbias.engine.verify.pinning import isolate
+from jaxbias.engine.verify.confirming import isolate
 from jaxbias.runtime.settings import DEFAULT_DRAWS, Settings
 
 
@@ -31,7 +31,7 @@ class Replay:
         along = claim.relation.along
         if claim.relation.held_against == "rate":
             # The whole line shows it, as the run had it.
-            line = [along, *claim.riders]
+            line = [along, *claim.coupled]
             pinned = {name: value for name, value in point.items() if name not in line}
             return self._command(pinned | {name: self.over[name] for name in self.over if name in line})
         return self._command(

@@ -60,7 +60,7 @@ class Tightening(Outcome):
     def _datasets(self) -> dict[str, Arrays]:
         from jaxbias.engine.verify.dataset import on_grid
 
-        seen = self._found.survey
+        seen = self._found.on_grid
         return (
             {self._found.claim.id: on_grid(seen.grid, {"bounded": seen.bounded, "scale": seen.scale})}
             if seen

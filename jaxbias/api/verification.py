@@ -2,20 +2,21 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from jaxbias.api.by_claim import ByClaim, describe_work, prepare_claims
 from jaxbias.api.outcome import Reporter, silent
 from jaxbias.api.replay import Replay
-from jaxbias.api.sharing import Exhibits, check_together, helpers_for
+from jaxbias.api.sharing import helpers_for, shared
 from jaxbias.engine.claims.catalogue import Target, select
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.verify.checking import check
 from jaxbias.engine.verify.result import ClaimResult
-from jaxbias.report.page import Page
+from jaxbias.report.page import Page, Plot
 from jaxbias.runtime.concurrency import in_order
 from jaxbias.runtime.journal import Journal
-from jaxbias.runtime.settings import DEFAULT_DRAWS, Settings, default_precision
+from jaxbias.runtime.settings import DEFAULT_DRAWS, Progress, Settings, default_precision
 from jaxbias.store.arrays import Arrays
 from jaxbias.store.checkpoints import open_checkpoint
 from jaxbias.store.provenance import Provenance
@@ -24,12 +25,21 @@ if TYPE_CHECKING:
     import xarray
 
 _NOTEBOOK_SECTIONS = 4
+CLAIMS_A_HELPER = 12
+
+
+class Exhibits(NamedTuple):
+    """What a run folder needs of a claim's record, which cannot leave its process."""
+
+    plots: list[Plot]
+    arrays: Arrays | None
 
 
 class Verification(ByClaim[ClaimResult]):
     """The verdicts on one or more claims. Index it by id, or iterate, for each claim's own result.
 
-    For one claim, `data`, `reason`, `points`, `counterexample`, `witness`, `confirmed` and `resolution` are its own.
+    For one claim, `data`, `reason`, `points`, `counterexample`, `witness`, `confirmed`, `resolution` and `strength`
+    are its own.
     """
 
     _command = "verify"
@@ -51,6 +61,10 @@ class Verification(ByClaim[ClaimResult]):
     @property
     def resolution(self) -> float | None:
         return self._only.resolution
+
+    @property
+    def strength(self) -> str | None:
+        return self._only.strength
 
     @property
     def points(self) -> int:
@@ -95,7 +109,7 @@ def verify(
     resume: bool = False,
     progress: Reporter = silent,
 ) -> Verification:
-    """Hold claims against their mechanisms: on their grids, at their extreme points, and in a short descent.
+    """Hold claims against their mechanisms: on their grids, at their extreme points, and in a short search.
 
     Args:
         claims: Claims, ids, prefixes or files ("mine.py", "mine.py::ID"). None means every installed claim.
@@ -155,9 +169,9 @@ def run_verification(
         progress(claim.id, share)
 
     checked: Iterable[tuple[ClaimResult, Exhibits | None]]
-    if threads > 1 and (count := helpers_for(found)):
+    if threads > 1 and (count := helpers_for(found, CLAIMS_A_HELPER)):
         changes = {"over": over, "thorough": thorough}
-        checked = check_together(count, targets, claims, changes, settings, journal, report)
+        checked = shared(_check_and_draw, count, targets, claims, changes, settings, journal, report)
     else:
         checked = in_order(
             lambda claim, own: (check(claim, settings, own, journal), None), claims, report, threads=threads
@@ -167,6 +181,17 @@ def run_verification(
         exhibits |= {result.claim.id: shown} if shown else {}
         on_result(result)
     return Verification(results, [Replay(item, settings, over, thorough) for item in found], record, exhibits)
+
+
+def _check_and_draw(
+    claim: Claim, settings: Settings, progress: Progress, journal: Journal | None
+) -> tuple[ClaimResult, Exhibits]:
+    from jaxbias.report.drawing import drawn
+    from jaxbias.report.verdicts_page import plots_of
+
+    result = check(claim, settings, progress, journal)
+    exhibits = Exhibits(list(map(drawn, plots_of(result))), result._arrays if result.points else None)
+    return replace(result, record=cast(Any, None), through=None), exhibits
 
 
 def assert_holds(claim: Target | Iterable[Target], **options: Any) -> Verification:

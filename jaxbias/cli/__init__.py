@@ -1,7 +1,9 @@
 """The `jaxbias` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import contextlib
 import gc
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -24,6 +26,8 @@ from jaxbias.cli import (
     tighten,
     verify,
 )
+from jaxbias.cli.terminal import report_failure
+from jaxbias.runtime.deadlines import has_stragglers
 
 # Imports, tracing and drawing make millions of small objects. At Python's 700, collecting takes a tenth of the run.
 OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -64,6 +68,7 @@ def _options(
     """Check theory about bias in transformers against the real mechanism.
 
     Exit 0: done, and as expected. Exit 1: a result is not as expected. Exit 2: bad input. Exit 3: a host was lost.
+    Exit 4: the command itself failed.
     """
 
 
@@ -74,6 +79,15 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")  # not every terminal has σ
     try:
         app(prog_name="jaxbias")
+    except SystemExit as leaving:
+        if has_stragglers():
+            # The run is saved, and a compilation that was abandoned may take minutes more.
+            with contextlib.suppress(OSError):
+                sys.stdout.flush()
+            os._exit(int(leaving.code or 0))
+        raise
+    except Exception as error:
+        sys.exit(report_failure(error))
     finally:
         # Or Python would search all those objects several times as it exits. DuckDB would report its own as leaks.
         if "duckdb" not in sys.modules:

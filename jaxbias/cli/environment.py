@@ -10,11 +10,14 @@ from typing import Any
 
 import platformdirs
 
+from jaxbias.errors import printable
+
 _UNREADABLE = r"Error reading persistent compilation cache entry for '(.*?)'"
 
 
 def prepare() -> None:
     _use_compilation_cache()
+    _spell_out_control_codes()
     os.environ.setdefault(
         "HF_HUB_DISABLE_PROGRESS_BARS", "1"
     )  # They would write over ours, which shows downloads.
@@ -22,6 +25,12 @@ def prepare() -> None:
     # Small work in float64 goes to the CPU. The first platform stays the default.
     if (platforms := os.environ.get("JAX_PLATFORMS")) and "cpu" not in platforms.split(","):
         os.environ["JAX_PLATFORMS"] = f"{platforms},cpu"
+
+
+def _spell_out_control_codes() -> None:
+    """A library's warning may quote a user's text, as matplotlib's does of a character that it cannot draw."""
+    plain = warnings.formatwarning
+    warnings.formatwarning = lambda *parts, **more: printable(plain(*parts, **more))
 
 
 def _use_compilation_cache() -> None:

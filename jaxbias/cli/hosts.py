@@ -66,7 +66,7 @@ def _watch() -> int:
     command = [sys.executable, "-m", "jaxbias", *sys.argv[1:]]
     with subprocess.Popen(command, stdin=subprocess.PIPE, env=os.environ | {_WATCHED: "1"}) as child:
         code = child.wait()
-    if code in (0, 1, 2, 130):
+    if code in (0, 1, 2, 4, 130):
         return code
     was_killed = os.name == "posix" and code == -signal.SIGKILL
     cause = (

@@ -1,6 +1,5 @@
 """`jaxbias prove`."""
 
-import os
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,9 +9,6 @@ from jaxbias.cli.terminal import Terminal, terminal
 
 if TYPE_CHECKING:
     from jaxbias.engine.prove.result import ProofResult
-
-# A process takes seconds to start, and may grow to a gigabyte.
-CLAIMS_FOR_A_PROCESS, MOST_PROCESSES = 3, 4
 
 
 def command(
@@ -36,7 +32,7 @@ def command(
             seconds,
             seed,
             progress=screen.progress,
-            processes=lambda claims: min(claims // CLAIMS_FOR_A_PROCESS, _cores(), MOST_PROCESSES),
+            with_helpers=True,
             on_result=lambda result: _announce(screen, result),
         )
         screen.conclude(conclude_proofs(list(outcome)))
@@ -44,10 +40,6 @@ def command(
             f"Replay: {command}" for found in outcome._commands() if targets for command in found.values()
         )
         screen.finish(outcome)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _announce(screen: Terminal, result: "ProofResult") -> None:
@@ -60,5 +52,7 @@ def _announce(screen: Terminal, result: "ProofResult") -> None:
         (f"{result.verdict:<12}", tone_of(result)), f" {claim.id:<42} {result.seconds:5.1f} s{remark}"
     )
     screen.detail(f"{'':<13}{result.reason}")
+    if result.proved_statement:
+        screen.detail(f"{'':<13}{result.proved_statement}")
     for warning in claim.warnings:
         screen.detail((f"{'warning':<12}", "inconclusive"), f" {warning}")

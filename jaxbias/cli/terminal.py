@@ -4,6 +4,7 @@ import contextlib
 import shlex
 import sys
 import time
+import traceback
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,12 +13,13 @@ import typer
 
 from jaxbias.cli.hosts import Cluster, joined
 from jaxbias.cli.interrupts import interruptible
-from jaxbias.errors import InputError, printable
+from jaxbias.errors import InputError, printable, summarise
 
 if TYPE_CHECKING:
     from jaxbias.api.outcome import Outcome
     from jaxbias.report.page import Conclusion, Page, Table
 
+FAILED = 4
 SECONDS_BETWEEN_LINES = 10
 SECONDS_TO_HOLD_DETAILS = 30
 TONES = {
@@ -160,6 +162,15 @@ class Terminal:
         raise typer.Exit(0 if outcome.ok else 1)
 
 
+def report_failure(error: Exception) -> int:
+    """Python would exit 1, which means a finding."""
+    print(printable("".join(traceback.format_exception(error))), file=sys.stderr)
+    print(
+        printable(f"error: the command itself failed, and has no result: {summarise(error)}"), file=sys.stderr
+    )
+    return FAILED
+
+
 @contextlib.contextmanager
 def terminal(
     *,
@@ -189,6 +200,10 @@ def terminal(
     except InputError as error:
         print(printable(f"error: {error}"), file=sys.stderr)
         raise typer.Exit(2) from None
+    except (typer.Exit, typer.Abort, typer.BadParameter):
+        raise
+    except Exception as error:
+        raise typer.Exit(report_failure(error)) from None
     except KeyboardInterrupt as stop:
         print(f"Interrupted.{opened.how_to_resume() if opened else ''}", file=sys.stderr)
         raise typer.Exit(getattr(stop, "exit_code", 130)) from None

@@ -62,7 +62,7 @@ def _draw_sweep(result: ClaimResult) -> Figure:
         textwrap.shorten(f"At {view.held()}", 62, placeholder=" …") if view.held() else "", fontsize=7
     )
 
-    if by_order and (view.second is None or result.claim.riders):
+    if by_order and (view.second is None or result.claim.coupled):
         _draw_over_the_rate(right, view, across)
         return figure
     margin = view.arrays["margin"]

@@ -34,7 +34,7 @@ class _Scale:
     """Margins on a signed log scale, on which 0 is the edge of the tolerance and above it is a miss."""
 
     def __init__(self, relation: Relation) -> None:
-        self.as_error = relation.two_sided
+        self.as_error = relation.is_two_sided
         self.title = "Error as a share of what is allowed" if self.as_error else "Margin, in tolerances"
 
     def __call__(self, margin: np.ndarray) -> np.ndarray:

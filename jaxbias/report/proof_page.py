@@ -8,7 +8,9 @@ from jaxbias.engine.prove.result import ProofResult
 from jaxbias.report.page import Cell, Page, Plot, Section, Table
 from jaxbias.report.verdict_conclusions import conclude_proofs, tone_of
 
-TRUSTED = "JAX's tracing, the rules in jaxbias.engine.prove.trusted, FLINT, and IEEE arithmetic"
+TRUSTED = (
+    "JAX's tracing, our reading of it, the rules in jaxbias.engine.prove.kernel, FLINT, and IEEE arithmetic"
+)
 
 
 def proof_page(
@@ -41,7 +43,7 @@ def _section(number: int, result: ProofResult, commands: Mapping[str, str]) -> S
         "Relation": f"{claim.subject} {relation}, with {' and '.join(stated) or 'no tolerance'}",
         **{f"For {name}": extent for name, extent in result.domain.items()},
         **({"Where": f"assume is met ({claim.functions['assume'].line})"} if claim.assume else {}),
-        **({"Trusted": TRUSTED} if result.verdict == "proved" else {}),
+        **({"Proved": result.proved_statement, "Trusted": TRUSTED} if result.proved_statement else {}),
     }
     return Section(
         title=claim.id,

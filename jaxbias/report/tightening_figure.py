@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from jaxbias.engine.tighten.grid_sides import GridSides, worst_errors
 from jaxbias.engine.tighten.result import Tightest
-from jaxbias.engine.tighten.survey import Survey, worst_errors
 from jaxbias.report.margin_panel import MARK, label_across
 from jaxbias.report.page import Plot
 from jaxbias.report.style import COLOURS, GREY, legend_below, log_scale, panels, spans_decades
@@ -18,7 +18,7 @@ MOST_DOTS = 1_500
 
 
 def tightening_plots(found: Tightest) -> list[Plot]:
-    seen, claim = found.survey, found.claim
+    seen, claim = found.on_grid, found.claim
     if seen is None or not np.isfinite(_ratios(seen)).any():
         return []
     caption = (
@@ -35,7 +35,7 @@ def tightening_plots(found: Tightest) -> list[Plot]:
     return plots
 
 
-def _ratios(seen: Survey) -> np.ndarray:
+def _ratios(seen: GridSides) -> np.ndarray:
     """Those that are not lost in noise."""
     with np.errstate(all="ignore"):
         ratios = seen.bounded / seen.scale
@@ -51,7 +51,7 @@ def _ratios(seen: Survey) -> np.ndarray:
         )
 
 
-def _draw_ratios(found: Tightest, seen: Survey) -> Figure:
+def _draw_ratios(found: Tightest, seen: GridSides) -> Figure:
     claim, ratios, bound = found.claim, _ratios(seen), found.claim.relation.as_bound()
     dimensions = [Dimension.of(claim, name, axis) for name, axis in seen.grid.axes.items()]
     shown = [
@@ -122,7 +122,7 @@ def _draw_band(panel: Axes, across: Dimension, ratios: np.ndarray, side: int) ->
     label_across(panel, across)
 
 
-def _draw_order(found: Tightest, seen: Survey) -> Figure:
+def _draw_order(found: Tightest, seen: GridSides) -> Figure:
     claim, limit, curve = found.claim, found.claim.relation.limit, worst_errors(found.claim, seen)
     assert limit and curve and found.order
     clear = curve[1] > curve[2]

@@ -64,6 +64,9 @@ def answer(found: Tightest) -> list[str]:
     if not math.isfinite(found.constant):
         there = f"{_where(found)}, {bounded} is {found.sides[0]:.6g} and the {scale} is 0"
         return [f"No constant makes {inequality} true: at {there}.", *_order(found)]
+    if found.vanishing:
+        lead = f"No {'positive' if found.constant > 0 else 'negative'} constant makes {inequality} true"
+        return [f"{lead}: the ratio tends to 0 with the {scale}, near {_where(found)}.", *_order(found)]
     if found.opposed and not found.exists:
         needs = (
             f"{_where(one)} needs C {_at_best(one)} {one.constant:.7g}" for one in (found, found.opposed)

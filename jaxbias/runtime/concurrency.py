@@ -1,13 +1,15 @@
 """Running jobs on a few threads, so that one compiles while another runs."""
 
-import threading
+import contextlib
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
 from typing import Any, TypeVar
 
 import jax
 
+from jaxbias.runtime import deadlines
 from jaxbias.runtime.devices import device_count
 from jaxbias.runtime.settings import Progress
 
@@ -26,13 +28,9 @@ def in_order(
 ) -> Iterator[Result]:
     """Each job's result, in the jobs' order. `progress` is told the share of all the jobs that is done."""
     shares = [0.0] * len(jobs)
-    abandoned = threading.Event()
 
     def run_one(number: int) -> Result:
         def report(share: float) -> None:
-            # After Ctrl-C, this is where a running job stops.
-            if abandoned.is_set():
-                raise CancelledError
             shares[number] = share
             progress(jobs[number], sum(shares) / len(jobs))
 
@@ -45,11 +43,24 @@ def in_order(
     if threads == 1 or len(jobs) == 1 or jax.process_count() > 1:
         yield from map(run_one, range(len(jobs)))
         return
-    with ThreadPoolExecutor(threads) as pool:
-        try:
-            yield from pool.map(run_one, range(len(jobs)))
-        finally:
-            abandoned.set()
+    waiting, results = deque(range(len(jobs))), [Future[Result]() for _ in jobs]
+
+    def work() -> None:
+        with contextlib.suppress(IndexError):
+            while True:
+                number = waiting.popleft()
+                try:
+                    results[number].set_result(run_one(number))
+                except (Exception, KeyboardInterrupt, SystemExit) as error:
+                    results[number].set_exception(error)
+
+    workers = [deadlines.Job(work) for _ in range(min(threads, len(jobs)))]
+    try:
+        yield from (result.result() for result in results)
+    finally:
+        waiting.clear()
+        for worker in workers if not all(result.done() for result in results) else ():
+            worker.abandon()
 
 
 def calls_at_once() -> int:

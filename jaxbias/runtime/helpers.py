@@ -1,12 +1,13 @@
 """Other processes that share jobs which are mostly Python, where threads would only take turns."""
 
 import contextlib
-import multiprocessing
+import math
 import os
 import queue
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,10 +15,18 @@ import psutil
 
 MOST_HELPERS = 7
 BYTES_A_HELPER = 2 * 10**9
+SECONDS_BETWEEN_LOOKS = 0.2
 
 Tell = Callable[..., None]
 Work = Callable[[Any, Tell], Any]
 """Does a job, and may tell of it on the way."""
+
+_served: dict[str, Any] = {}
+"""In a helper: its work, and the pipe for what it tells."""
+
+
+class Unfit(Exception):
+    """A helper has failed, or has shown that it cannot do the job as this process would."""
 
 
 def spare_cores() -> int:
@@ -27,23 +36,28 @@ def spare_cores() -> int:
 
 class Helper:
     def __init__(self, prepare: Callable[[], Work]) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(theirs, prepare), daemon=True)
-        self.process.start()
-        theirs.close()
+        import loky
+
+        context = loky.backend.get_context("loky")
+        self._news, theirs = context.Pipe(duplex=False)
+        self._pool = loky.ProcessPoolExecutor(
+            1, context=context, initializer=_start, initargs=(os.getpid(), theirs)
+        )
+        self.ready = self._pool.submit(_prepare, prepare)
 
     def run(self, job: Any, hear: Tell) -> Any:
-        """Raises `EOFError` or `OSError` if the helper has failed."""
-        self._pipe.send(job)
-        while not (message := self._pipe.recv())[0]:
-            hear(*message[1])
-        return message[1]
+        outcome = self._pool.submit(_do, job)
+        while not outcome.done() or self._news.poll():
+            if self._news.poll(SECONDS_BETWEEN_LOOKS):
+                if (news := self._news.recv()) is None:
+                    break
+                hear(*news)
+        if outcome.exception():
+            raise Unfit
+        return outcome.result()
 
-    def join(self, free: "queue.SimpleQueue[Helper | None]") -> None:
-        with contextlib.suppress(EOFError, OSError):
-            self._pipe.recv()
-            free.put(self)
+    def stop(self) -> None:
+        self._pool.shutdown(kill_workers=True)
 
 
 class Crew:
@@ -53,11 +67,21 @@ class Crew:
         self.free: queue.SimpleQueue[Helper | None] = queue.SimpleQueue()
         self.free.put(None)
 
+    def enlist(self, helper: Helper) -> None:
+        def when_ready(ready: Any) -> None:
+            if not (ready.cancelled() or ready.exception()):
+                self.free.put(helper)
+
+        helper.ready.add_done_callback(when_ready)
+
     def run(self, job: Any, hear: Tell, here: Callable[[], Any]) -> Any:
         while helper := self.free.get():
-            # A helper that fails is dropped. If the job was at fault, it fails again here, in plain sight.
-            with contextlib.suppress(EOFError, OSError):
+            try:
                 result = helper.run(job, hear)
+            except Unfit:
+                # If the job was at fault, it fails again here, in plain sight.
+                helper.stop()
+            else:
                 self.free.put(helper)
                 return result
         try:
@@ -72,19 +96,35 @@ def crew(helpers: int, prepare: Callable[[], Work]) -> Iterator[Crew]:
     team, started = Crew(), [Helper(prepare) for _ in range(helpers)]
     try:
         for helper in started:
-            threading.Thread(target=helper.join, args=(team.free,), daemon=True).start()
+            team.enlist(helper)
         yield team
     finally:
         for helper in started:
-            helper.process.kill()
-            helper.process.join()
+            helper.stop()
 
 
-def _serve(pipe: Any, prepare: Callable[[], Work]) -> None:
+def _start(parent: int, news: Any) -> None:
+    import loky.process_executor
+
+    def leave_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(SECONDS_BETWEEN_LOOKS)
+        os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    sys.stdout = sys.stderr
-    with contextlib.suppress(Exception):
-        work = prepare()
-        pipe.send("ready")
-        while True:
-            pipe.send((True, work(pipe.recv(), lambda *news: pipe.send((False, news)))))
+    os.dup2(2, 1)
+    sys.stdout, _served["news"] = sys.stderr, news
+    # loky would take compiled programs for a leak, and replace this process.
+    loky.process_executor._MAX_MEMORY_LEAK_SIZE = math.inf
+    threading.Thread(target=leave_with_parent, daemon=True).start()
+
+
+def _prepare(prepare: Callable[[], Work]) -> None:
+    _served["work"] = prepare()
+
+
+def _do(job: Any) -> Any:
+    try:
+        return _served["work"](job, lambda *news: _served["news"].send(news))
+    finally:
+        _served["news"].send(None)

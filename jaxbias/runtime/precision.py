@@ -15,6 +15,11 @@ def relative_rounding(dtype: np.dtype) -> float:
     return ROUNDINGS * float(jnp.finfo(dtype).eps)
 
 
+def rounding_of_a_draw(dtype: np.dtype) -> float:
+    """Each draw cannot have its rounding estimated, so all are allowed this share, and a tie with a bound meets it."""
+    return min(ROUNDINGS * relative_rounding(dtype), default_rtol(dtype))
+
+
 def underflow(dtype: np.dtype) -> float:
     """Below the smallest normal number, values flush to zero."""
     return ROUNDINGS * float(jnp.finfo(dtype).tiny)

@@ -11,6 +11,9 @@ import numpy as np
 from jaxbias.errors import InputError
 from jaxbias.store.snapshots import CHECKPOINT, Arrays, read_snapshot, write_snapshot
 
+RULES_KEY = "the rules"
+"""In a description of work. What was done under other rules is of no use, and is no reason to refuse."""
+
 
 def check_resumable(folder: Path | None, *, resume: bool, overwrite: bool) -> None:
     """Refuse before any work is done, rather than after."""
@@ -31,8 +34,10 @@ class Checkpoint:
         self.state: dict[str, Any] = {}
         self.arrays: dict[str, np.ndarray] = {}
         if resume and self._path.exists():
-            document, self.arrays = read_snapshot(self._path, self._kind)
-            self.state, before = document["state"], document["work"]
+            document, arrays = read_snapshot(self._path, self._kind)
+            if (before := document["work"]).get(RULES_KEY) != self._work.get(RULES_KEY):
+                return
+            self.state, self.arrays = document["state"], arrays
             if changed := [name for name in before | self._work if before.get(name) != self._work.get(name)]:
                 raise InputError(
                     f"cannot resume {folder}, because this has changed: {', '.join(changed)}. Run it as it was, "

@@ -4,8 +4,11 @@ import json
 import os
 import re
 import shutil
+import signal
+import threading
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -120,11 +123,12 @@ def write_run(folder: Path, results: dict[str, Any], files: Mapping[str, bytes],
             staging.rename(folder)
             return
         # Other files in the folder stay. The marker goes first and comes back last.
-        for name in [RESULTS, *_own_files(folder)]:
-            (folder / name).unlink(missing_ok=True)
-        for name in contents:
-            (folder / name).parent.mkdir(exist_ok=True)
-            (staging / name).replace(folder / name)
+        with _signals_held():
+            for name in [RESULTS, *_own_files(folder)]:
+                (folder / name).unlink(missing_ok=True)
+            for name in contents:
+                (folder / name).parent.mkdir(exist_ok=True)
+                (staging / name).replace(folder / name)
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from error
     finally:
@@ -137,6 +141,21 @@ def write_synced(path: Path, content: bytes) -> None:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """Ctrl-C and SIGTERM wait until the block has ended. Only the main thread is ever interrupted by them."""
+    received: list[int] = []
+    held = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    before = {number: signal.signal(number, lambda number, _: received.append(number)) for number in held}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler or signal.SIG_DFL)
+        if received:
+            signal.raise_signal(received[0])
 
 
 def _own_files(folder: Path) -> list[str]:

@@ -8,9 +8,9 @@ from jax import random
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import erfinv
 
-from jaxbias.engine.evaluation.arithmetic.equations import all_jaxprs
 from jaxbias.engine.evaluation.arithmetic.inverse_erf import inverse_erf
 from jaxbias.engine.evaluation.arithmetic.rearranged import rearranged
+from jaxbias.engine.meaning.equations import all_jaxprs
 
 pytestmark = pytest.mark.usefixtures("float64")
 

@@ -8,8 +8,8 @@ import pytest
 
 import jaxbias as jb
 from jaxbias.engine.evaluation.grid import Grid
-from jaxbias.engine.verify.place import unpack
 from jaxbias.engine.verify.record import Record
+from jaxbias.engine.verify.state import unpack
 from jaxbias.store import runs
 from jaxbias.store.snapshots import CHECKPOINT, read_snapshot, ungroup
 

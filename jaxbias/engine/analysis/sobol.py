@@ -19,7 +19,7 @@ from jaxbias.engine.analysis.quantities import quantity_of
 from jaxbias.engine.analysis.quantity import Index, Quantity
 from jaxbias.engine.claims.axes.vectors import MAX_VECTOR_SIZE
 from jaxbias.engine.claims.claim import Claim
-from jaxbias.engine.verify.referee import WITHIN_ROUNDING
+from jaxbias.engine.judge.exact import WITHIN_ROUNDING
 from jaxbias.runtime.precision import default_rtol, relative_rounding
 from jaxbias.runtime.settings import Progress, Settings
 from jaxbias.runtime.wording import format_point

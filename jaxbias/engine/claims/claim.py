@@ -1,10 +1,12 @@
 """A claim: a statement, where it is made, the mechanism that it is about, and what it says."""
 
 import copy
+import hashlib
 import itertools
+import json
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal, get_args
 
@@ -16,6 +18,7 @@ from jaxbias.engine.claims.statistics import Mean, Paired, Statistic
 from jaxbias.errors import InputError, callers_line, suggest
 from jaxbias.runtime.checks import finite_number
 from jaxbias.runtime.wording import format_value
+from jaxbias.store.documents import plain
 
 Verdict = Literal["holds", "refuted", "inconclusive", "error"]
 
@@ -109,7 +112,7 @@ class Claim:
         return self.narrowed({name: self.dependence.at(name, point) for name in self.dependence.ends})
 
     @property
-    def riders(self) -> list[str]:
+    def coupled(self) -> list[str]:
         """For an order: the ranges that depend on the parameter nearing its limit, and the vectors that it sizes."""
         along = self.relation.along if self.relation.held_against == "rate" else ""
         return [
@@ -150,6 +153,11 @@ class Claim:
     @property
     def random(self) -> bool:
         return any(function.random for function in self.functions.values())
+
+    @property
+    def is_provable(self) -> bool:
+        """Whether it is within the prover's scope."""
+        return self.traced and not self.random and not self.relation.limit
 
     @property
     def paired(self) -> bool:
@@ -208,6 +216,13 @@ class Claim:
             **{name: value for name, value in unusual.items() if value},
             **({} if self.traced else {"traced": False}),
         }
+
+    def digest(self) -> str:
+        """Of every number in its axes and its relation. Its functions are known only by their traces."""
+        parts: list[Any] = [self.relation, *self.over.values()]
+        numbers = [[getattr(part, each.name) for each in fields(part)] for part in parts]
+        text = json.dumps(plain([self.describe(), self.bounds, numbers]), default=lambda _: None)
+        return hashlib.sha256(text.encode()).hexdigest()
 
     def _check_fields(self) -> None:
         if not isinstance(self.statement, str):

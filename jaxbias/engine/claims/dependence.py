@@ -106,6 +106,14 @@ class Dependence:
             assumed = library.where(room < 0, room, library.where(assumed < 0, assumed, assumed + 0 * room))
         return assumed
 
+    def clipped(self, point: Point, names: Iterable[str]) -> dict[str, Any]:
+        """These traced parameters, each moved into its range, from which rounding may have put it a little out."""
+        moved = dict(point)
+        for name, ends in self.ends.items():
+            if self.over[name].continuous:
+                moved[name] = moved[name].clip(*ends.at(moved))
+        return {name: moved[name] for name in names}
+
     def at(self, name: str, point: Point) -> Axis:
         """The range as it is at one point."""
         ends = self.ends[name]

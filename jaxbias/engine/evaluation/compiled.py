@@ -81,6 +81,10 @@ class CompiledProgram(Program):
     def exact(self) -> ExactProgram:
         return ExactProgram(self.functions, self._example, self.trace.shape)
 
+    @property
+    def ball_effort(self) -> float:
+        return self.exact.effort
+
     def fingerprint(self, points: Points) -> str:
         """Of everything that it computes, constants and imported code included."""
         traced = [

@@ -12,7 +12,7 @@ from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.evaluation.compiled import CompiledProgram
 from jaxbias.engine.evaluation.grid import Block, Grid
 from jaxbias.engine.evaluation.program import Points, Program, Trace, root_key
-from jaxbias.engine.evaluation.tracing import ClaimFailure
+from jaxbias.engine.evaluation.tracing import ClaimFailure, PointFunctions
 from jaxbias.engine.evaluation.untraced import UntracedProgram
 from jaxbias.runtime.settings import Settings
 
@@ -58,9 +58,9 @@ class Evaluator:
             )
         return self._programs[key]
 
-    def compiled(self, static: Mapping[str, Any]) -> CompiledProgram:
-        """For a claim that is traced."""
-        return cast(CompiledProgram, self.program(static))
+    def functions(self, static: Mapping[str, Any]) -> PointFunctions:
+        """Of a claim that is traced."""
+        return cast(CompiledProgram, self.program(static)).functions
 
     def parts(self, grid: Grid, block: Block, selected: np.ndarray) -> Iterator[Part]:
         for piece in grid.by_choice(block):

@@ -1,20 +1,26 @@
 """A claim's values at one point, in ball arithmetic."""
 
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
-from flint import ctx
+from flint import ctx, fmpq
 from jax import Array
 
 from jaxbias.engine.evaluation import vetting
-from jaxbias.engine.evaluation.arithmetic.balls import Balls, expected_effort
-from jaxbias.engine.evaluation.arithmetic.equations import float_constants
-from jaxbias.engine.evaluation.tracing import Arguments, PointFunctions
+from jaxbias.engine.evaluation.arithmetic.balls import expected_effort
+from jaxbias.engine.evaluation.tracing import Arguments, PointFunctions, least_slack
+from jaxbias.engine.meaning.approximations import approximation_in
+from jaxbias.engine.meaning.entrywise import Entrywise
+from jaxbias.engine.meaning.equations import all_jaxprs, float_constants
+from jaxbias.engine.meaning.library import constants_named_in
+from jaxbias.engine.meaning.literals import LAST_BITS, is_exact
 
 # Arb's precision belongs to the whole process.
 _PRECISION = threading.RLock()
@@ -26,56 +32,80 @@ def precise(bits: int) -> Iterator[None]:
         yield
 
 
-class Exact(NamedTuple):
-    values: dict[str, np.ndarray]
-    """`observed` and the formulas, as arrays of balls."""
-    met: bool
-    """Whether the point meets the hypotheses."""
-    tied: bool
-    saturated: bool
-
-
 class ExactProgram:
+    """Its outputs are `observed`, the formulas, and `slack`, which is at least 0 where the hypotheses hold."""
+
     def __init__(
         self, functions: PointFunctions, example: tuple[Arguments, Array], shape: tuple[int, ...]
     ) -> None:
-        self._axes, written = functions.claim.over, functions.as_written()
+        claim, written = functions.claim, functions.as_written()
 
-        def at_point(arguments: Arguments, root: Array) -> tuple[Array, dict[str, Array]]:
-            values = written.formulas(arguments, root, shape) | {
-                "observed": written.draw(arguments, root)["observed"]
+        def at_point(given: Arguments, root: Array) -> dict[str, Array]:
+            point = {**functions.static, **given}
+            arguments = claim.dependence.clipped(point, given)
+            assumed = least_slack(written.assumed(arguments, root)) if claim.assume else jnp.zeros(())
+            return written.formulas(arguments, root, shape) | {
+                "observed": written.draw(arguments, root)["observed"],
+                "slack": claim.dependence.slack(point, assumed).astype(float),
             }
-            return written.hypotheses(arguments, root).astype(float), values
 
-        self._jaxpr, shapes = jax.make_jaxpr(at_point, return_shape=True)(*example)
-        self._structure = jax.tree.structure(shapes)
+        self.jaxpr, shapes = jax.make_jaxpr(at_point, return_shape=True)(*example)
+        self.shapes, self._axes = {name: shapes[name].shape for name in sorted(shapes)}, claim.over
 
     @cached_property
     def effort(self) -> float:
         """Roughly, of one point."""
-        return expected_effort(self._jaxpr)
+        return expected_effort(self.jaxpr)
+
+    @cached_property
+    def named(self) -> Any:
+        return constants_named_in(self.jaxpr)
 
     @cached_property
     def has_float32(self) -> bool:
-        return vetting.has_float32(self._jaxpr)
+        return vetting.has_float32(self.jaxpr)
+
+    @cached_property
+    def has_approximations(self) -> bool:
+        return any(approximation_in(equation) for part in all_jaxprs(self.jaxpr) for equation in part.eqns)
 
     @cached_property
     def _constants(self) -> np.ndarray:
-        return np.unique(np.abs(np.concatenate([np.zeros(0), *map(np.ravel, float_constants(self._jaxpr))])))
+        return np.unique(np.abs(np.concatenate([np.zeros(0), *map(np.ravel, float_constants(self.jaxpr))])))
 
-    def __call__(self, balls: Balls, arguments: Arguments, root: Array, *, pins_rounded: bool) -> Exact:
-        """Call it inside `precise`. A point is what it is, but the end of a range may be a rounded constant.
+    def __call__(self, balls: Entrywise, arguments: Arguments, root: Array) -> dict[str, np.ndarray]:
+        """Call it inside `precise`."""
+        inputs = [
+            self._axes[name].exact(value) if self._axes[name].continuous else value
+            for name, value in self.inputs(balls, arguments).items()
+        ]
+        return dict(zip(self.shapes, balls.run(self.jaxpr, *inputs, root), strict=True))
 
-        So may the only value of an axis, if `pins_rounded`.
+    def inputs(self, arithmetic: Entrywise, arguments: Arguments) -> dict[str, np.ndarray]:
+        """A coordinate is read as a literal if it could be one: if it is typed, an end, or a constant of the trace.
+
+        Any other is the float itself. The only value of an axis is given in full, so just its last bits are in doubt.
         """
-        inputs: list[Any] = []
-        for name, aval in zip(sorted(arguments), self._jaxpr.in_avals, strict=False):
-            axis, value = self._axes[name], arguments[name]
-            at_end = np.broadcast_to(pins_rounded if axis.fixed else axis.is_end(value), aval.shape)
-            # One that equals a constant must stay equal to it.
-            at_end = at_end | np.isin(np.abs(value), self._constants)
-            inputs.append(
-                axis.exact(np.where(at_end, balls.constant(value, aval), Balls(np.inf).constant(value, aval)))
-            )
-        slack, values = jax.tree.unflatten(self._structure, balls.run(self._jaxpr, *inputs, root))
-        return Exact(values, not slack.item() < 0, balls.numbers.tied, balls.numbers.saturated)
+        made: dict[tuple[float, bool], Any] = {}
+
+        def coordinate(value: float, is_stated: bool, is_pinned: bool) -> Any:
+            if is_stated or is_exact(value):
+                return arithmetic.number(value)
+            if (value, is_pinned) not in made:
+                parts = value, is_pinned * LAST_BITS * math.ulp(value)
+                made[value, is_pinned] = arithmetic.within(
+                    *(fmpq(*part.as_integer_ratio()) for part in parts)
+                )
+            return made[value, is_pinned]
+
+        found = {}
+        for name, aval in zip(sorted(arguments), self.jaxpr.in_avals, strict=False):
+            axis, value = self._axes[name], np.asarray(arguments[name])
+            if axis.continuous:
+                stated = np.isin(np.abs(value), self._constants) | (not axis.fixed and axis.is_end(value))
+                found[name] = np.asarray(
+                    np.frompyfunc(coordinate, 3, 1)(value.astype(float), stated, axis.fixed), object
+                )
+            else:
+                found[name] = arithmetic.constant(value, aval)
+        return found

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -15,9 +15,8 @@ from jax import Array
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.claims.statistics import GROUPS, Draws, Groups, Summary
 from jaxbias.engine.claims.statistics.base import Bounds
-from jaxbias.engine.evaluation.arithmetic.balls import Balls
 from jaxbias.engine.evaluation.arithmetic.shake import from_inputs_alone
-from jaxbias.engine.evaluation.exact import Exact
+from jaxbias.engine.evaluation.exact import ExactProgram
 from jaxbias.engine.evaluation.grid import Block, Grid
 from jaxbias.engine.evaluation.tracing import Arguments
 from jaxbias.runtime.chunks import Take, rows_of
@@ -84,17 +83,10 @@ class Trace:
     may_wrap: bool
 
 
-class InBalls(Protocol):
-    @property
-    def effort(self) -> float: ...
-
-    @property
-    def has_float32(self) -> bool: ...
-
-    def __call__(self, balls: Balls, arguments: Arguments, root: Array, *, pins_rounded: bool) -> Exact: ...
-
-
 class Program(ABC):
+    rounded_at_once = 2**14
+    """How many points it is worth asking `rounding` about in one call."""
+
     def __init__(self, claim: Claim, static: Mapping[str, Any], settings: Settings) -> None:
         self.claim, self.static, self.settings = claim, static, settings
 
@@ -108,7 +100,13 @@ class Program(ABC):
 
     @property
     @abstractmethod
-    def exact(self) -> InBalls: ...
+    def exact(self) -> ExactProgram:
+        """Raises `NoBallForm` if it is not traced."""
+
+    @property
+    def ball_effort(self) -> float:
+        """Roughly, of one point. It is infinite where there are no balls."""
+        return math.inf
 
     @abstractmethod
     def fingerprint(self, points: Points) -> str:
@@ -186,6 +184,20 @@ class Program(ABC):
         return values | jax.tree.map(
             lambda *rows: np.concatenate(rows).reshape(-1, *self.trace.shape), *parts
         )
+
+
+class Site(NamedTuple):
+    """One entry of the output at one point."""
+
+    program: Program
+    arguments: Arguments
+    root: Array
+    entry: tuple[int, ...] = ()
+
+    @property
+    def point(self) -> tuple[Any, ...]:
+        """It is the same for every entry there."""
+        return self.program, *(np.asarray(self.arguments[name]).tobytes() for name in sorted(self.arguments))
 
 
 def compared(values: Mapping[str, Any]) -> dict[str, Any]:

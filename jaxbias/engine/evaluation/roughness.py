@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from jaxbias.engine.meaning.literals import last_bit
+
 # Steps along the line, as shares of each input.
 STEPS = np.array([7e-16, 3e-12, 1.3e-8, 7e-5])
 # In steps. They are uneven, or rounding could keep time with them.
@@ -20,7 +22,7 @@ WEIGHTS = 1 / (PLACES[:, None] - PLACES + np.eye(len(PLACES))).prod(axis=1)
 WEIGHTS /= np.linalg.norm(WEIGHTS)
 WHOLE_TERMS = 16
 # A gap of this share of the values is too large for plain rounding, and too small for a plain mistake.
-TWILIGHT = 1e-13, 1e-7
+FAINT_GAP = 1e-13, 1e-7
 SMALL = 1e-4
 # In roundings: a miss of this size neither refutes nor is excused.
 UNCLEAR = 1_000
@@ -51,9 +53,8 @@ def rounding_from_outside(
         # A true jump or kink is on one side only.
         noise = np.fmax.reduce(np.fmin.reduce(np.abs(np.tensordot(WEIGHTS[1:], moves, (0, 2))), axis=1))
         step = np.min(np.abs(moves), axis=(0, 1, 2), where=np.abs(moves) > 0, initial=np.inf)
-        step = np.where(
-            np.isinf(step), _last_digit(value), np.maximum(step, _last_digit(value) if whole else 0)
-        )
+        lowest = last_bit(np.nan_to_num(value))
+        step = np.where(np.isinf(step), lowest, np.maximum(step, lowest if whole else 0))
         signs = (
             noise,
             np.minimum(step, eps * largest),
@@ -76,14 +77,7 @@ def grown_from_rounding(here: Values, before: Iterable[Values] | None) -> np.nda
 
     faint, plain = np.zeros((2, *gap(here).shape), dtype=int)
     for share in map(gap, before or ()):
-        plain |= share >= TWILIGHT[1]
-        faint += (share > TWILIGHT[0]) & (plain == 0)
+        plain |= share >= FAINT_GAP[1]
+        faint += (share > FAINT_GAP[0]) & (plain == 0)
     suspect = gap(here) < SMALL if before is None else faint > 1
     return np.where(suspect, np.abs(here["observed"] - here["predicted"]) / UNCLEAR, 0.0)
-
-
-def _last_digit(value: np.ndarray) -> np.ndarray:
-    """The worth of the lowest bit that is set. Nothing bounds what 0 has lost."""
-    mantissa, exponent = np.frexp(np.nan_to_num(value))
-    bits = np.abs(np.ldexp(mantissa, 53)).astype(np.int64)
-    return np.where(bits > 0, np.ldexp((bits & -bits).astype(float), exponent - 53), np.inf)

@@ -1,7 +1,7 @@
 """A claim at one point, as pure JAX functions."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,7 @@ from jaxbias.engine.claims.statistics.base import library_of
 from jaxbias.engine.evaluation import vetting
 from jaxbias.engine.evaluation.arithmetic.wholes import Wholes
 from jaxbias.errors import users_line
-from jaxbias.runtime.precision import default_rtol, narrowest
+from jaxbias.runtime.precision import narrowest, rounding_of_a_draw
 
 Arguments = Mapping[str, Any]
 """The traced parameters. Seeds come as their numbers."""
@@ -61,6 +61,18 @@ class PointFunctions:
     def may_wrap(self) -> bool:
         return any(self._may_wrap.values())
 
+    def traces(self) -> Iterator[Any]:
+        """Of each function and each dependent range, just as they were written. None for one that fails."""
+        claim, key = self.claim, jax.eval_shape(jax.random.key, 0)
+        example = {name: claim.over[name].centre(shape) for name, shape in claim.shapes(self.static).items()}
+        for ends in claim.dependence.ends.values():
+            yield jax.make_jaxpr(lambda point, ends=ends: ends.at({**self.static, **point}))(example)
+        for role in claim.functions:
+            try:
+                yield jax.make_jaxpr(partial(self._run, role))(example | {KEY: key}, key)
+            except ClaimFailure:
+                yield None
+
     def hypotheses(self, arguments: Arguments, root: Array) -> Array:
         """The least value of `assume`, and of the room in any dependent range: at least 0 where the hypotheses hold."""
         slack = jnp.zeros(()) if self.claim.assume is None else least_slack(self.assumed(arguments, root))
@@ -86,7 +98,7 @@ class PointFunctions:
             found["given"] = found["given"] != 0
         if self.claim.relation.statistic:
             found["rtol"] = jnp.full(
-                observed.shape, default_rtol(narrowest(observed.dtype, *self._precisions))
+                observed.shape, rounding_of_a_draw(narrowest(observed.dtype, *self._precisions))
             )
         return found | {"observed": observed}
 

@@ -8,17 +8,16 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax import Array
 
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.claims.statistics import Draws
-from jaxbias.engine.evaluation.arithmetic.balls import Balls, NoBallForm
-from jaxbias.engine.evaluation.exact import Exact
+from jaxbias.engine.evaluation.arithmetic.balls import NoBallForm
+from jaxbias.engine.evaluation.exact import ExactProgram
 from jaxbias.engine.evaluation.plain import PlainFunctions, Streams, Undefined
 from jaxbias.engine.evaluation.program import DRAWS_SHAKEN, Points, Program, Trace, compared
 from jaxbias.engine.evaluation.roughness import grown_from_rounding, rounding_from_outside
 from jaxbias.engine.evaluation.tracing import Arguments, ClaimFailure, least_slack
-from jaxbias.runtime.precision import default_rtol, narrowest
+from jaxbias.runtime.precision import narrowest, rounding_of_a_draw
 from jaxbias.runtime.settings import Settings
 
 # What a call costs cannot be seen, and no verdict may depend on a clock. This buys a search of some 1,000 calls.
@@ -29,15 +28,10 @@ SMALLER = 24
 ENTRIES_AT_ONCE = 2**8
 
 
-class NoBalls:
-    effort, has_float32 = 0.0, False
-
-    def __call__(self, balls: Balls, arguments: Arguments, root: Array, *, pins_rounded: bool) -> Exact:
-        raise NoBallForm("code that is not traced")
-
-
 class UntracedProgram(Program):
     """Where a function raises, as math.log(0) does, its value is NaN, and the reason is kept."""
+
+    rounded_at_once = 4
 
     def __init__(self, claim: Claim, static: Mapping[str, Any], settings: Settings) -> None:
         super().__init__(claim, static, settings)
@@ -56,8 +50,8 @@ class UntracedProgram(Program):
         return self._trace
 
     @property
-    def exact(self) -> NoBalls:
-        return NoBalls()
+    def exact(self) -> ExactProgram:
+        raise NoBallForm("code that is not traced")
 
     def fingerprint(self, points: Points) -> str:
         """Of its values at the points, since what it calls cannot be seen."""
@@ -160,7 +154,7 @@ class UntracedProgram(Program):
                 "observed", "gives true or false at some draws, and numbers at others"
             )
         if self.claim.relation.statistic:
-            found["rtol"] = np.broadcast_to(default_rtol(self.trace.dtype), found["observed"].shape)
+            found["rtol"] = np.broadcast_to(rounding_of_a_draw(self.trace.dtype), found["observed"].shape)
         if "given" not in found:
             return found
         # A draw at which the event is undefined must not pass for one that is left out.

@@ -7,9 +7,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxbias.engine.evaluation.arithmetic.equations import all_jaxprs, constants, float_constants, opened
-from jaxbias.engine.evaluation.arithmetic.literals import relative_error
 from jaxbias.engine.evaluation.arithmetic.ranges import Ends, Ranges
+from jaxbias.engine.meaning.equations import all_jaxprs, constants, float_constants, opened
+from jaxbias.engine.meaning.literals import relative_error
 from jaxbias.errors import is_users_file
 
 

@@ -29,7 +29,6 @@ class SearchResult:
     closest: dict[str, Any] | None = None
     starts: int = 0
     points: int = 0
-    confirmations: int = 0
     seconds: float = 0.0
     history: list[float] = field(default_factory=list)
 

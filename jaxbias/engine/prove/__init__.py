@@ -1,1 +1,1 @@
-"""Proofs. The rules are in `trusted/`. The rest chooses what to try, keeps the open goals, and words the result."""
+"""Proofs. Only `kernel` can close a goal. `tactics` advises it, and `guards` checks it against JAX."""

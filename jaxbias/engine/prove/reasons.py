@@ -8,11 +8,16 @@ from typing import Any
 import numpy as np
 
 from jaxbias.engine.claims.claim import Claim
-from jaxbias.engine.prove import hints
-from jaxbias.engine.prove.attempt import Attempt, Open
-from jaxbias.engine.prove.budget import Budget, NoRule, OutOfTime, Stalled, TooLarge
+from jaxbias.engine.evaluation.replay import BUG_REPORT
+from jaxbias.engine.meaning.number_types import NEGATIVE_POWER
+from jaxbias.engine.prove import tactics
+from jaxbias.engine.prove.kernel.attempt import Attempt, Open
+from jaxbias.engine.prove.kernel.budget import Budget, NoRule, OutOfTime, Stalled, TooLarge
+from jaxbias.engine.prove.kernel.conditions import Need
+from jaxbias.engine.prove.kernel.fractions import nearest_float
+from jaxbias.engine.prove.kernel.nodes import walk
+from jaxbias.engine.prove.kernel.terms import Rounded
 from jaxbias.engine.prove.result import ProofResult
-from jaxbias.engine.prove.trusted.conditions import Need
 from jaxbias.runtime.wording import counted, format_apart, format_point, format_value
 
 METHODS = {
@@ -50,26 +55,29 @@ def refuted(claim: Claim, point: Mapping[str, Any], witness: Mapping[str, Any]) 
     against = {"against": _in_full(witness["against"])} if "against" in witness else {}
     reason = f"At {claim.relation.describe_counterexample(_in_full(point), {**witness, **against})}."
     small = math.isclose(witness["observed"], witness["predicted"], rel_tol=_UNNOTICED)
-    if small and float(witness.get("miss", 0)) and claim.relation.rtol is None:
+    if (
+        small
+        and float(witness.get("miss", 0))
+        and claim.relation.rtol is None
+        and claim.relation.is_an_equality
+    ):
         reason += f" It misses by only {witness['miss']}, but a proof has no tolerance unless you give rtol or atol."
     return reason
 
 
-def within_rounding(
-    claim: Claim, point: Mapping[str, Any], witness: Mapping[str, Any], constant: float
-) -> str:
-    return (
-        f"As written it misses by {witness['miss']} at {format_point(point)}. But it has a rounded constant, "
-        f"{constant!r}, which stands for a fraction and could explain that. Compute the constant inside the function "
-        "with jax.numpy, as in jnp.log(2) or jnp.arccos(-1.0), or state a tolerance with rtol or atol."
-    )
+def withheld(what: str, fault: str) -> str:
+    return f"{what} was found, but is withheld, because {fault}. {BUG_REPORT}."
+
+
+def late(seconds: float) -> str:
+    return f"No proof was found in {seconds:g} s. More --seconds may help."
 
 
 def concluded(attempt: Attempt, budget: Budget) -> ProofResult:
     claim = attempt.claim
     if attempt.is_proof and not attempt.has_a_point:
         return ProofResult(claim=claim, verdict="inconclusive", reason=VACUOUS)
-    found: dict[str, Any] = {"claim": claim, "share": attempt.share, "tiling": attempt.tiling}
+    found: dict[str, Any] = {"claim": claim, "share": attempt.share}
     if attempt.is_proof:
         method = _listed(
             [text for name, text in METHODS.items() if name in attempt.methods] or [METHODS["algebra"]]
@@ -80,6 +88,9 @@ def concluded(attempt: Attempt, budget: Budget) -> ProofResult:
     found["cases"] = max(attempt.cases - len({id(own.case) for own in attempt.open}), 0)
     if undefined := attempt.undefined:
         line = _line(claim, undefined.role, undefined.need)
+        if undefined.need.otherwise == NEGATIVE_POWER:
+            reason = f"At {format_point(undefined.point)}, {undefined.role}{line} {NEGATIVE_POWER}."
+            return ProofResult(claim=claim, verdict="error", reason=reason)
         reason = (
             f"It cannot be proved as stated: at {format_point(_in_full(undefined.point))}, {undefined.role} "
             f"{undefined.need.otherwise}{line}. Leave such points out with `assume`, or use jnp.where."
@@ -93,6 +104,13 @@ def concluded(attempt: Attempt, budget: Budget) -> ProofResult:
         reason += (
             f" The first part left is in {format_point({name: _span(own) for name, own in left.items()})}."
         )
+    goal = attempt.open[0].demand.goal if attempt.open and attempt.open[0].demand else None
+    if rounded := next((node for node in walk([goal]) if type(node) is Rounded), None):
+        reason += (
+            f" It has a rounded constant, {nearest_float(rounded.centre)!r}, and a proof must hold for "
+            "every number near that. Compute it inside the function with jax.numpy, as in jnp.log(2) or "
+            "jnp.arccos(-1.0), or give rtol or atol."
+        )
     return ProofResult(verdict="inconclusive", reason=reason, left=left, **found)
 
 
@@ -105,10 +123,11 @@ def _obstacle(attempt: Attempt, budget: Budget) -> str:
     first = next((own for own in attempt.open if own.gap.bisection is None), None)
     if first is None and isinstance(stopped, Stalled):
         return f"It stopped early, since {stopped}. More --seconds may help."
-    late = f"No proof was found in {budget.seconds:g} s. More --seconds may help."
     if first is None and not (attempt.open and attempt.open[0].role):
         return (
-            late if isinstance(stopped, OutOfTime) else "No proof was found: too many of its parts stay open."
+            late(budget.seconds)
+            if isinstance(stopped, OutOfTime)
+            else "No proof was found: too many of its parts stay open."
         )
     first = first or attempt.open[0]
     if need := first.gap.need:
@@ -120,7 +139,7 @@ def _obstacle(attempt: Attempt, budget: Budget) -> str:
 def _left(claim: Claim, first: Open) -> dict[str, Any]:
     """Each parameter's value, or its least and greatest, in one group of the boxes that are left."""
     case, (*_, lows, highs) = first.case, first.gap.boxes
-    groups = hints.hulls(lows, highs, case.box.low, case.box.high, np.ones(lows.shape[1], bool))
+    groups = tactics.hulls(lows, highs, case.box.low, case.box.high, np.ones(lows.shape[1], bool))
     _, low, high = next(groups, (None, case.box.low, case.box.high))
     hull, found = replace(case.box.inside(low, high), budget=Budget(math.inf)), claim.label(case.static)
     for name, value in case.space.arguments.items():

@@ -19,6 +19,7 @@ class ProofResult:
         verdict: "proved", "refuted" or "inconclusive", or "error" if one of its functions cannot be traced.
         method: The kinds of step that decided it. None if nothing did.
         reason: The verdict in a sentence or two.
+        proved_statement: If proved, the domain, the hypotheses and the formula as the prover read them.
         counterexample: If refuted, each parameter's value at a point where it fails.
         witness: If refuted, `observed`, `predicted`, the output `index`, and what it is held `against`.
         undefined_at: A point at which one of its functions has no value, if one was found.
@@ -31,6 +32,7 @@ class ProofResult:
     verdict: ProofVerdict
     reason: str
     method: str | None = None
+    proved_statement: str | None = None
     counterexample: dict[str, Any] | None = None
     witness: dict[str, Any] | None = None
     undefined_at: dict[str, Any] | None = None
@@ -64,6 +66,7 @@ class ProofResult:
             "verdict": self.verdict,
             "method": self.method,
             "reason": self.reason,
+            "proved_statement": self.proved_statement,
             "domain": self.domain,
             "rtol": self.claim.relation.rtol or 0.0,
             "atol": self.claim.relation.atol or 0.0,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jaxbias.engine.claims.relations.trends import thinned
+from jaxbias.engine.judge.trends import thinned
 from jaxbias.runtime.estimates import Estimate
 
 # An error counts once it is this many times its noise: the first of these that leaves enough values.

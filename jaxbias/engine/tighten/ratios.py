@@ -26,12 +26,11 @@ class Sides(NamedTuple):
     doubtful: np.ndarray
     """The draws are too heavy-tailed, or too few, for the error to be trusted."""
 
-    def heights(self, side: int, sign: int, *, cautious: bool) -> np.ndarray:
-        """The constant that each value needs, turned so that more is worse. −∞ where the scale has the other sign."""
+    def heights(self, side: int, sign: int) -> np.ndarray:
+        """The constant that each value surely needs, turned so that more is worse. −∞ for a scale of the other sign."""
         bounded, size = -side * self.bounded, sign * self.scale
-        if cautious:
-            bounded = bounded - self.bounded_error
-            size = np.where(size < 0, size, np.maximum(size + np.sign(bounded) * self.scale_error, 0))
+        bounded = bounded - self.bounded_error
+        size = np.where(size < 0, size, np.maximum(size + np.sign(bounded) * self.scale_error, 0))
         heights = np.where(size >= 0, bounded / np.abs(size), -np.inf)
         return np.where(np.isfinite(bounded) & np.isfinite(size) & ~np.isnan(heights), heights, -np.inf)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from jaxbias.engine.claims.claim import Claim
-from jaxbias.engine.tighten.survey import Survey
+from jaxbias.engine.tighten.grid_sides import GridSides
 from jaxbias.runtime.estimates import Estimate
 
 
@@ -26,17 +26,19 @@ class Tightest:
     """Ball arithmetic computed the constant at that point."""
     growing: bool = False
     """The ratio was still growing as the scale neared 0."""
+    vanishing: bool = False
+    """The ratio tends to 0 there, so no constant of its sign can do."""
     opposed: "Tightest | None" = None
     """Where the scale is negative, if that limits the constant from the other side."""
     order: Estimate | None = None
     points: int = 0
-    survey: Survey | None = None
+    on_grid: GridSides | None = None
     error: str | None = None
 
     @property
     def exists(self) -> bool:
         """Whether the search left any constant that could do."""
-        if self.constant is None or not math.isfinite(self.constant):
+        if self.constant is None or not math.isfinite(self.constant) or self.vanishing:
             return False
         if self.opposed is None or self.opposed.constant is None:
             return True

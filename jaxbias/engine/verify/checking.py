@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.evaluation.evaluator import Evaluator
-from jaxbias.engine.verify.pinning import isolate
+from jaxbias.engine.verify.confirming import isolate
 from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.engine.verify.verifier import Verifier
 from jaxbias.runtime.devices import on_the_host

@@ -11,7 +11,7 @@ EXTREMES_OF_AN_AXIS = 6, 128
 # Combinations of the round numbers of all ranges.
 LANDMARKS, LANDMARKS_BESIDE_VECTORS = 512, 16
 LONGEST_LINE = 257
-RIDING_VALUES = 1024
+COUPLED_VALUES = 1024
 MOST_POINTS, MOST_RANDOM_POINTS = 2**18, 2**12
 
 
@@ -28,9 +28,9 @@ def edge_axes(claim: Claim, affordable: int) -> dict[str, Axis] | None:
             name: axis.coarser(LONGEST_LINE) if name == along else axis.extremes(landmarks)
             for name, axis in claim.over.items()
         }
-        riding = [name for name in claim.riders if name in lines and not claim.random]
-        along_the_range = _share(RIDING_VALUES, len(riding), 8, 256 if claim.traced else 128)
-        over |= {name: claim.over[name].towards_its_ends(along_the_range) for name in riding}
+        coupled = [name for name in claim.coupled if name in lines and not claim.random]
+        along_the_range = _share(COUPLED_VALUES, len(coupled), 8, 256 if claim.traced else 128)
+        over |= {name: claim.over[name].towards_its_ends(along_the_range) for name in coupled}
         others = math.prod(axis.size for name, axis in over.items() if name not in sampled)
         each = _share(min(affordable, MOST_POINTS // 4) / others, len(sampled), *EXTREMES_OF_AN_AXIS)
         # Many vectors would make too many combinations, so only the first few get more than their centre and ends.

@@ -14,13 +14,13 @@ from jaxbias.engine.evaluation.evaluator import Evaluator, PointFailure
 from jaxbias.engine.evaluation.grid import Block, Grid
 from jaxbias.engine.evaluation.tracing import ClaimFailure
 from jaxbias.engine.verify.looks import Sampler
-from jaxbias.engine.verify.mending import mended
+from jaxbias.engine.verify.misses import Misses
+from jaxbias.engine.verify.not_finite import with_exact_remainders
 from jaxbias.engine.verify.orders import Orders
-from jaxbias.engine.verify.place import Place, pack, unpack
 from jaxbias.engine.verify.record import Record
-from jaxbias.engine.verify.referee import Referee
 from jaxbias.engine.verify.result import ClaimResult
-from jaxbias.engine.verify.sheet import Layout, Sheet
+from jaxbias.engine.verify.state import SweepState, pack, unpack
+from jaxbias.engine.verify.table import Layout, Table
 from jaxbias.engine.verify.tally import Tally
 from jaxbias.engine.verify.verdicts import conclude
 from jaxbias.errors import InputError, summarise
@@ -28,8 +28,6 @@ from jaxbias.runtime import hosts
 from jaxbias.runtime.journal import Entry, Journal
 from jaxbias.runtime.settings import Progress, no_progress
 
-# A checkpoint with another number was judged by other rules, so its claims start again.
-RULES = 3
 BLOCK_VALUES = 2**18
 RANDOM_BLOCK_VALUES = 2**12
 # A block must hold one point's output, and for some relations a whole line of them.
@@ -58,38 +56,38 @@ class Sweep:
         self.evaluator, self.claim, self.progress = evaluator, claim, progress
         self.grid = Grid(claim, seed, at_edges=at_edges)
         self._risk, self._journal = risk, journal
-        self._place = Place(Record(self.grid), Tally(scale=scale))
+        self._state = SweepState(Record(self.grid), Tally(scale=scale))
         self._fingerprint = cache(lambda: evaluator.fingerprint(self.grid))
 
     @property
     def tally(self) -> Tally:
-        return self._place.tally
+        return self._state.tally
 
     def run(self) -> ClaimResult:
         # NaN marks skipped points throughout, so NumPy's warnings about it say nothing.
         with self.evaluator.settings.active(), np.errstate(all="ignore"):
             self._restore()
-            place = self._place
+            state = self._state
             for group in itertools.islice(
-                self.grid.by_choice(keep=self.claim.relation.along), place.groups, None
+                self.grid.by_choice(keep=self.claim.relation.along), state.groups, None
             ):
                 self._sweep_group(group)
-                place.groups, place.blocks, place.leaders = place.groups + 1, 0, {}
+                state.groups, state.blocks, state.leaders = state.groups + 1, 0, {}
             self._note(finished=True)
-            return conclude(self.evaluator, self.claim, place.record, place.tally)
+            return conclude(self.evaluator, self.claim, state.record, state.tally)
 
     def _sweep_group(self, group: Block) -> None:
-        place, corner = self._place, tuple(run.start for run in group.runs)
-        tally = place.tally
+        state, corner = self._state, tuple(run.start for run in group.runs)
+        tally = state.tally
         try:
             traces = self.evaluator.traces(self.grid, group)
             if not traces:
-                place.visited += group.size
+                state.visited += group.size
                 return
-            layout = Layout(self.claim, self.grid, traces, place.leaders)
+            layout = Layout(self.claim, self.grid, traces, state.leaders)
             # The devices work on each block while the one before it is judged.
             waiting: list[tuple[Block, np.ndarray, Values | None]] = []
-            for block in itertools.islice(self._blocks(group, layout), place.blocks, None):
+            for block in itertools.islice(self._blocks(group, layout), state.blocks, None):
                 before, waiting = waiting, []
                 try:
                     met = self.evaluator.hypotheses(self.grid, block)
@@ -111,42 +109,44 @@ class Sweep:
         return self.evaluator.start_values(self.grid, block, met, layout.shape)
 
     def _finish(self, layout: Layout, block: Block, met: np.ndarray, values: Values | None) -> None:
-        place = self._place
-        place.tally.points += int(np.count_nonzero(met))
-        sheet = (
+        state = self._state
+        state.tally.points += int(np.count_nonzero(met))
+        table = (
             self._sample(layout, block, met)
             if values is None
-            else self._judge(mended(self.evaluator, layout.sheet(block, values(), met), met, place.tally))
+            else self._judge(
+                with_exact_remainders(self.evaluator, layout.table(block, values(), met), met, state.tally)
+            )
         )
-        place.tally.add(sheet)
+        state.tally.add(table)
         kept: dict[str, np.ndarray] = {
-            name: sheet.details[name] for name in ("low", "high", "slope") if name in sheet.details
-        } | {name: sheet.values[name] for name in ("rate", "remainder") if name in sheet.values}
-        place.record.add(
+            name: table.details[name] for name in ("low", "high", "slope") if name in table.details
+        } | {name: table.values[name] for name in ("rate", "remainder") if name in table.values}
+        state.record.add(
             block,
             {
-                "observed": sheet.values["observed"],
-                "predicted": sheet.values["predicted"],
-                "margin": sheet.margin,
+                "observed": table.values["observed"],
+                "predicted": table.values["predicted"],
+                "margin": table.margin,
                 **kept,
             },
         )
-        place.blocks, place.visited = place.blocks + 1, place.visited + block.size
+        state.blocks, state.visited = state.blocks + 1, state.visited + block.size
         self._note()
-        self.progress(place.visited / self.grid.size)
+        self.progress(state.visited / self.grid.size)
 
     def _restore(self) -> None:
-        if (entry := self._journal and self._journal.begin(self.claim.id)) and entry[0].get("rules") == RULES:
+        if entry := self._journal and self._journal.begin(self.claim.id):
             if entry[0]["fingerprint"] != self._fingerprint():
                 raise InputError(
                     f"cannot resume, because what {self.claim.id} computes has changed. Start again with --overwrite"
                 )
-            self._place = unpack(*entry, self._place.record)
+            self._state = unpack(*entry, self._state.record)
 
     def _note(self, *, finished: bool = False) -> None:
         def packed() -> Entry:
-            state, arrays = pack(self._place)
-            return state | {"fingerprint": self._fingerprint(), "rules": RULES}, arrays
+            state, arrays = pack(self._state)
+            return state | {"fingerprint": self._fingerprint()}, arrays
 
         if self._journal:
             self._journal.note(self.claim.id, packed, finished=finished)
@@ -171,19 +171,19 @@ class Sweep:
         capacity //= 1 if claim.estimator.on_device else 8
         return group.split(max(capacity // entries, 1), line=line, whole_line=whole_line)
 
-    def _judge(self, sheet: Sheet) -> Sheet:
-        self.tally.note_scale(sheet)
+    def _judge(self, table: Table) -> Table:
+        self.tally.note_scale(table)
         by_rate = self.claim.relation.held_against == "rate"
         if by_rate:
-            sheet.judged = sheet.judged & Orders.at_the_limit(sheet)
-            sheet.margin[~sheet.judged] = np.nan
-        Referee(self.evaluator, sheet, self.tally).settle()
-        if by_rate and sheet.valid.any():
-            Orders(self.evaluator, sheet, self.tally).settle_by_rounding()
-        return sheet
+            table.judged = table.judged & Orders.at_the_limit(table)
+            table.margin[~table.judged] = np.nan
+        Misses(self.evaluator, table, self.tally).settle()
+        if by_rate and table.valid.any():
+            Orders(self.evaluator, table, self.tally).settle_by_rounding()
+        return table
 
-    def _sample(self, layout: Layout, block: Block, met: np.ndarray) -> Sheet:
+    def _sample(self, layout: Layout, block: Block, met: np.ndarray) -> Table:
         def progress(share: float) -> None:
-            self.progress((self._place.visited + share * block.size) / self.grid.size)
+            self.progress((self._state.visited + share * block.size) / self.grid.size)
 
         return Sampler(self.evaluator, layout, block, met, self.tally, self._risk).run(progress)

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from jaxbias.engine.judge.exact import LARGEST_MARGIN
 from jaxbias.engine.verify.result import Spot
-from jaxbias.engine.verify.sheet import LARGEST_MARGIN, Sheet
+from jaxbias.engine.verify.table import Table
 from jaxbias.runtime.precision import relative_rounding
 
 
@@ -58,49 +59,49 @@ class Tally:
         """No further block can make the claim hold."""
         return bool(self.broken.points or self.not_finite.points or self.out_of_bounds.points)
 
-    def note_scale(self, sheet: Sheet) -> None:
-        predicted = sheet.values["predicted"]
-        ends = (pick(predicted, where=sheet.judged, initial=0.0) for pick in (np.max, np.min))
+    def note_scale(self, table: Table) -> None:
+        predicted = table.values["predicted"]
+        ends = (pick(predicted, where=table.judged, initial=0.0) for pick in (np.max, np.min))
         self.scale = float(max(self.scale, *map(abs, ends)))
 
-    def add(self, sheet: Sheet) -> None:
-        layout, details, rank = sheet.layout, sheet.details, len(sheet.block.runs)
+    def add(self, table: Table) -> None:
+        layout, details, rank = table.layout, table.details, len(table.block.runs)
         self.rtol = max(self.rtol or 0.0, layout.rtol)
         self.rounding = max(self.rounding, relative_rounding(layout.dtype))
-        observed = sheet.values["observed"] if sheet.valid.all() else sheet.values["observed"][sheet.valid]
+        observed = table.values["observed"] if table.valid.all() else table.values["observed"][table.valid]
         self.lowest = float(np.fmin.reduce(observed, None, initial=self.lowest))
         self.highest = float(np.fmax.reduce(observed, None, initial=self.highest))
-        if sheet.excused.any():
-            self.excused += _count_points(sheet.excused, rank)
-            self.largest_excused = float(sheet.excess[sheet.excused].max(initial=self.largest_excused))
+        if table.excused.any():
+            self.excused += _count_points(table.excused, rank)
+            self.largest_excused = float(table.excess[table.excused].max(initial=self.largest_excused))
         if "draws" in details:
             self.draws = max(self.draws, int(details["draws"].max()))
             self.agreed_on_equal_draws += _count_points(details["agreed"], rank)
             self.resolution = float(np.fmax.reduce(details["resolution"], None, initial=self.resolution))
             self.near_zero |= bool(details["near_zero"].any())
             self.calibrated |= not details["guaranteed"].all()
-        _count(self.judged, sheet, sheet.judged)
-        _count(self.broken, sheet, sheet.broken, sheet.witnesses)
-        _count(self.undecided, sheet, sheet.undecided)
-        _count(self.out_of_bounds, sheet, sheet.out_of_bounds)
-        _count(self.undefined if layout.grid.at_edges else self.not_finite, sheet, sheet.not_finite)
+        _count(self.judged, table, table.judged)
+        _count(self.broken, table, table.broken, table.witnesses)
+        _count(self.undecided, table, table.undecided)
+        _count(self.out_of_bounds, table, table.out_of_bounds)
+        _count(self.undefined if layout.grid.at_edges else self.not_finite, table, table.not_finite)
 
 
-def _count(finding: Finding, sheet: Sheet, mask: np.ndarray, eligible: np.ndarray | None = None) -> None:
+def _count(finding: Finding, table: Table, mask: np.ndarray, eligible: np.ndarray | None = None) -> None:
     if not mask.any():
         return
-    rank = len(sheet.block.runs)
+    rank = len(table.block.runs)
     finding.points += _count_points(mask, rank)
     eligible = mask if eligible is None else eligible
-    is_plain = mask is sheet.judged and mask.all()
+    is_plain = mask is table.judged and mask.all()
     margins = (
-        sheet.margin if is_plain else np.where(eligible, np.fmin(sheet.margin, 10 * LARGEST_MARGIN), np.inf)
+        table.margin if is_plain else np.where(eligible, np.fmin(table.margin, 10 * LARGEST_MARGIN), np.inf)
     )
     position = int(np.argmin(margins))
     if eligible.flat[position] and (finding.worst is None or margins.flat[position] < finding.worst.margin):
-        located = tuple(sheet.locate(np.array([position]))[0].tolist())
+        located = tuple(table.locate(np.array([position]))[0].tolist())
         finding.worst = Spot(
-            located[:rank], located[rank:], float(margins.flat[position]), sheet.describe(position)
+            located[:rank], located[rank:], float(margins.flat[position]), table.describe(position)
         )
 
 

@@ -9,10 +9,11 @@ from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.claims.statistics import Mean
 from jaxbias.engine.evaluation.evaluator import Evaluator
 from jaxbias.engine.evaluation.grid import Grid
+from jaxbias.engine.judge.sampled import LEAST_MET
+from jaxbias.engine.meaning.number_types import NEGATIVE_POWER
 from jaxbias.engine.verify.record import Record
 from jaxbias.engine.verify.result import ClaimResult, Spot
 from jaxbias.engine.verify.tally import Finding, Tally
-from jaxbias.engine.verify.weighing import LEAST_MET
 from jaxbias.runtime.wording import counted, format_apart, format_point
 
 
@@ -59,7 +60,9 @@ def _verdict(evaluator: Evaluator, claim: Claim, grid: Grid, tally: Tally) -> di
             point = grid.arguments(program.static, np.array([spot.index]), slice(1))
             if raised := program.raised_at({name: values[0] for name, values in point.items()}):
                 reason = f"At {format_point(grid.point(spot.index))}, {raised}."
-            if finding is tally.not_finite and claim.traced and program.trace.may_wrap:
+            if "negative_power" in spot.details:
+                reason += f" It {NEGATIVE_POWER}."
+            elif finding is tally.not_finite and claim.traced and program.trace.may_wrap:
                 reason += " Its whole numbers may pass 2^63, and their remainders are then lost."
             if "finite_exactly" in spot.details:
                 reason += " In exact arithmetic it is finite there, so overflow or rounding is the cause."
@@ -235,7 +238,12 @@ def _strength_of_holding(evaluator: Evaluator, claim: Claim, grid: Grid, tally: 
             f" At {points} it misses by rounding alone{f', by at most {largest:.2g}' * (largest > 0)}."
         )
         spot = tally.judged.worst
-        if spot and evaluator.settings.precision == "float64" and tally.largest_excused > 1e-12:
+        if (
+            spot
+            and claim.traced
+            and evaluator.settings.precision == "float64"
+            and tally.largest_excused > 1e-12
+        ):
             narrow = evaluator.program(grid.static_at(spot.index)).exact.has_float32
             strength += " It has a constant or a step in float32, and is only as precise as that." * narrow
     return strength

@@ -3,13 +3,13 @@ import numpy as np
 import pytest
 
 from jaxbias.engine.evaluation.exact import precise
-from jaxbias.engine.prove.budget import Budget
-from jaxbias.engine.prove.provenance import Roundings
+from jaxbias.engine.prove import tactics
+from jaxbias.engine.prove.kernel.budget import Budget
+from jaxbias.engine.prove.kernel.entries import as_partial
+from jaxbias.engine.prove.kernel.region import Region
+from jaxbias.engine.prove.kernel.terms import variable
+from jaxbias.engine.prove.kernel.unfolding import Unfolding, finite
 from jaxbias.engine.prove.prover import Prover
-from jaxbias.engine.prove.trusted.entries import as_partial
-from jaxbias.engine.prove.trusted.region import Region
-from jaxbias.engine.prove.trusted.terms import variable
-from jaxbias.engine.prove.trusted.unfolding import Unfolding, finite
 
 
 @pytest.fixture
@@ -29,9 +29,11 @@ def unfold(exact_arithmetic):
     """A function of scalars as entries in the variables 0, 1, …, and the region in which it was unfolded."""
 
     def run(function, low, high):
-        region = Region(np.array(low, float), np.array(high, float), np.zeros(len(low), bool), Budget(600))
+        region = Region(
+            np.array(low, float), np.array(high, float), np.zeros(len(low), bool), Budget(600), tactics
+        )
         inputs = [np.array(variable(index), object) for index in range(len(low))]
-        found = Unfolding(Roundings())(jax.make_jaxpr(function)(*[np.float64(0)] * len(low)), inputs, region)
+        found = Unfolding()(jax.make_jaxpr(function)(*[np.float64(0)] * len(low)), inputs, region)
         return [as_partial(finite(entry)) for entry in found.flat], region
 
     return run

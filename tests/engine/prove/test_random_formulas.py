@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 
 import jaxbias as jb
-from jaxbias.engine.prove.trusted.algebra import Coarse
-from jaxbias.engine.prove.trusted.boxes import Enclosures
-from jaxbias.engine.prove.trusted.conditions import Signs, ball_at, compare
-from jaxbias.engine.prove.trusted.intervals import Interval, point
-from jaxbias.engine.prove.trusted.literals import exactly, literal
-from jaxbias.engine.prove.trusted.nodes import substituted
-from jaxbias.engine.prove.trusted.shifts import Shifts
-from jaxbias.engine.prove.trusted.signs import SignFinder
-from jaxbias.engine.prove.trusted.taylor import Expansion
-from jaxbias.engine.prove.trusted.terms import derivative
+from jaxbias.engine.prove.kernel.algebra import Coarse
+from jaxbias.engine.prove.kernel.boxes import Enclosures
+from jaxbias.engine.prove.kernel.conditions import Signs, ball_at, compare
+from jaxbias.engine.prove.kernel.fractions import exactly, stands_for
+from jaxbias.engine.prove.kernel.intervals import Interval, point
+from jaxbias.engine.prove.kernel.nodes import substituted
+from jaxbias.engine.prove.kernel.shifts import Shifts
+from jaxbias.engine.prove.kernel.signs import SignFinder
+from jaxbias.engine.prove.kernel.taylor import Expansion
+from jaxbias.engine.prove.kernel.terms import derivative
 
 PLAIN = [jnp.add, jnp.subtract, jnp.multiply, jnp.multiply, lambda a, b: a * a, lambda a, b: (a - b) ** 2]
 OTHERS = [
@@ -100,7 +100,7 @@ def test_algebra_keeps_values_and_signs(unfold, seed):
         finder = SignFinder(region.simplified(entry.value), region, coarse)
         simplest, signs = finder.simplest, finder.signs(strict=True) & finder.signs(strict=False)
         for index in map(tuple, points[:: max(len(points) // 40, 1)]):
-            at = {axis: literal(float(grid[axis][index])) for axis in range(2)}
+            at = {axis: stands_for(float(grid[axis][index])) for axis in range(2)}
             first, second = (ball_at(value, at) for value in (entry.value, simplest))
             assert first.overlaps(second) and Signs.of(first) & signs, at
 

@@ -15,13 +15,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from jax import lax
 
-from jaxbias.engine.prove.budget import Budget
-from jaxbias.engine.prove.trusted.boxes import Enclosures
-from jaxbias.engine.prove.trusted.intervals import Interval
-from jaxbias.engine.prove.trusted.literals import exactly, float_beside, literal
-from jaxbias.engine.prove.trusted.points import truth_at, value_at
-from jaxbias.engine.prove.trusted.rules import Rules
-from jaxbias.engine.prove.trusted.terms import derivative
+from jaxbias.engine.prove.kernel.boxes import Enclosures
+from jaxbias.engine.prove.kernel.budget import Budget
+from jaxbias.engine.prove.kernel.fractions import exactly, float_beside, stands_for
+from jaxbias.engine.prove.kernel.intervals import Interval
+from jaxbias.engine.prove.kernel.points import truth_at, value_at
+from jaxbias.engine.prove.kernel.rules import Rules
+from jaxbias.engine.prove.kernel.terms import derivative
 
 mp = mpmath.mp.clone()
 mp.prec = 2300  # enough to add the largest float to the smallest
@@ -245,12 +245,12 @@ def test_arrays_have_the_values_that_jax_gives(unfold, name):
     [(0.1, (1, 10)), (1 / 3, (1, 3)), (-2.675, (-107, 40)), (1e-12, (1, 10**12)), (np.float32(0.1), (1, 10))],
 )
 def test_a_float_stands_for_its_simplest_fraction(number, fraction):
-    assert literal(number) == fmpq(*fraction)
+    assert stands_for(number) == fmpq(*fraction)
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False, min_value=-1e308, max_value=1e308))
 def test_that_fraction_rounds_to_the_float(number):
-    value = literal(number)
+    value = stands_for(number)
     assert float(Fraction(int(value.p), int(value.q))) == number
     low, high = Interval.standing_for(number, number)
     assert exactly(low) <= value <= exactly(high)
@@ -259,4 +259,4 @@ def test_that_fraction_rounds_to_the_float(number):
 @given(st.fractions())
 def test_a_narrowed_end_leaves_nothing_out(fraction):
     value = fmpq(fraction.numerator, fraction.denominator)
-    assert literal(float_beside(value, -1)) <= value <= literal(float_beside(value, 1))
+    assert stands_for(float_beside(value, -1)) <= value <= stands_for(float_beside(value, 1))

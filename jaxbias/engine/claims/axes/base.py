@@ -164,11 +164,6 @@ class Axis(ABC):
         low, high = self.limits
         return bool(np.all((value >= low) & (value <= high)))
 
-    @property
-    def affine(self) -> bool:
-        """Whether `from_unit` only stretches and shifts each coordinate."""
-        return False
-
     def widened(self) -> "Axis":
         """What a search for a counterexample may range over."""
         return self

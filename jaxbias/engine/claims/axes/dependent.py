@@ -82,7 +82,8 @@ class Dependent(Axis):
         return self._grid.per_unit(value, gradient)
 
     def is_end(self, value: np.ndarray) -> Any:
-        return True
+        """Balls work its ends out anew."""
+        return False
 
     def centre(self, shape: Shape) -> Any:
         return self.outer.centre(shape)

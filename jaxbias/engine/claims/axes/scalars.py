@@ -122,10 +122,6 @@ class Range(_Line):
     def coordinates(self, index: np.ndarray) -> np.ndarray:
         return _spaced(self.low, self.high, self.size, self.log, index)
 
-    @property
-    def affine(self) -> bool:
-        return not self.log
-
     def from_unit(self, unit: np.ndarray) -> np.ndarray:
         return np.clip(self._up_to(self.high, unit), self.low, self.high)
 

@@ -5,10 +5,12 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import numpy as np
+from flint import arb
 
 from jaxbias.engine.claims.axes.base import Shape, Space, reals
 from jaxbias.engine.claims.axes.curved import Curved, normal_numbers, unit_numbers
 from jaxbias.engine.claims.axes.vectors import distinct
+from jaxbias.engine.meaning.literals import read
 from jaxbias.errors import InputError
 from jaxbias.runtime.checks import finite_number
 
@@ -118,7 +120,9 @@ class Ball(Curved):
 
     def exact(self, value: np.ndarray) -> np.ndarray:
         length = (value @ value).sqrt()
-        return value * (self.radius / length) if length > self.radius * (1 - 1e-13) else value
+        return (
+            value * (arb(*read(float(self.radius))) / length) if length > self.radius * (1 - 1e-13) else value
+        )
 
     def symbolic(self, space: Space, shape: Shape) -> Any:
         vector = reals(space, *self.limits, shape)

@@ -1,7 +1,7 @@
 """`approximates`: an error within a given bound, or of a given order."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from jaxbias.engine.claims.relations.limits import Limit
 from jaxbias.engine.claims.statistics.base import library_of
 from jaxbias.errors import InputError
 from jaxbias.runtime.checks import finite_number
+from jaxbias.runtime.wording import format_apart
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -19,8 +20,8 @@ class _Approximation(Relation):
     parameter: str
     order: float | None
     constant: Formula = None
-    large: bool = field(default=False, metadata={"optional": True})
-    rate: Formula = field(default=None, metadata={"optional": True})
+    large: bool = False
+    rate: Formula = None
 
     def excess(self, observed: Any, predicted: Any) -> Any:
         return abs(predicted - observed)
@@ -77,14 +78,6 @@ class BoundedError(_Approximation):
     def role_of(self, formula: str) -> tuple[str, str]:
         return super().role_of("constant" if formula == "remainder" else formula)
 
-    def allowed(self, values: Values, default_rtol: float) -> Any:
-        """The default tolerance is a share of the bound. A share of the formula would swallow a small bound whole."""
-        return super().allowed(values, 0.0) + default_rtol * values["remainder"]
-
-    @property
-    def two_sided(self) -> bool:
-        return True
-
     def as_bound(self) -> Bound:
         if callable(self.constant):
             return self._error_against("remainder")._replace(names=("error", "stated bound"), stated=1.0)
@@ -92,7 +85,9 @@ class BoundedError(_Approximation):
 
     def describe_miss(self, witness: Mapping[str, Any]) -> str:
         error = abs(witness["observed"] - witness["predicted"])
-        return f"{super().describe_miss(witness)}: an error of {error:.6g}, where {witness['allowed']:.6g} is allowed"
+        return "{}: an error of {}, where {} is allowed".format(
+            super().describe_miss(witness), *format_apart(error, witness["allowed"])
+        )
 
     def __str__(self) -> str:
         return f"is within {'C' if callable(self.constant) else f'{self.constant:g}'}·{self.limit.rate} of the formula"
@@ -102,6 +97,11 @@ class Order(_Approximation):
     """Each line towards the limit, on which the error over the rate must stay bounded."""
 
     held_against = "rate"
+
+    @property
+    def is_an_equality(self) -> bool:
+        """It is one at the limit itself."""
+        return True
 
     def formulas(self, results: Values, point: Mapping[str, Any]) -> dict[str, Any]:
         return {"predicted": results["predicted"], "rate": self._rate(results, point)}
@@ -176,7 +176,11 @@ def approximates(
         raise InputError(
             "approximates takes the name of one parameter: small= if it nears 0, or large= if it grows"
         )
-    if (order is None) == (rate is None):
+    if order is None and rate is None:
+        raise InputError(
+            "approximates needs order= or rate=, to say how fast the error falls, and both are missing"
+        )
+    if order is not None and rate is not None:
         raise InputError(
             "approximates takes either order= or rate=, and not both: an order is a rate that is a power"
         )

@@ -5,11 +5,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple
 
+import numpy as np
+
 from jaxbias.engine.claims.relations.limits import Limit
 from jaxbias.engine.claims.statistics import Statistic
 from jaxbias.errors import InputError, callers_line
 from jaxbias.runtime.checks import finite_number
+from jaxbias.runtime.precision import default_rtol
 from jaxbias.runtime.wording import format_apart, format_point
+
+# A claim may fail within a billionth of where it holds.
+DIGITS_OF_A_COUNTEREXAMPLE = 12
 
 Formula = Callable[..., Any] | Any
 Values = Mapping[str, Any]
@@ -46,6 +52,10 @@ class Relation(ABC):
         This is the one rule for every verb. It gets NumPy arrays, JAX arrays or balls, so it may use only
         Python's operators and `abs`. It must be convex in `observed`.
         """
+
+    def default_rtol(self, dtype: np.dtype) -> float:
+        """Only an equality has one. A bound or a trend needs none, since rounding is judged apart."""
+        return default_rtol(dtype) if self.is_an_equality else 0.0
 
     def allowed(self, values: Values, default_rtol: float) -> Any:
         """The excess that is no miss."""
@@ -85,14 +95,23 @@ class Relation(ABC):
         return None
 
     @property
-    def two_sided(self) -> bool:
-        """Whether the excess is an error, which cannot be negative."""
+    def is_an_equality(self) -> bool:
         return False
 
     @property
     def direction_of_line(self) -> int:
         """1 if each value is held against the greatest before it, and −1 for the least."""
         return 0
+
+    @property
+    def is_two_sided(self) -> bool:
+        """Whether the excess is an error, which cannot be negative."""
+        return self.is_an_equality or self.limit is not None
+
+    @property
+    def symbol(self) -> str:
+        """What stands between observed and what it is held against."""
+        return "meets"
 
     @property
     def is_strict(self) -> bool:
@@ -119,7 +138,7 @@ class Relation(ABC):
 
     def describe_counterexample(self, point: Mapping[str, Any], witness: Mapping[str, Any]) -> str:
         entry = f", output index {witness['index']}" if witness["index"] else ""
-        return f"{format_point(point)}{entry}, {self.describe_miss(witness)}"
+        return f"{format_point(point, DIGITS_OF_A_COUNTEREXAMPLE)}{entry}, {self.describe_miss(witness)}"
 
     def describe_miss(self, witness: Mapping[str, Any]) -> str:
         observed, predicted = self._both_values(witness)

@@ -21,8 +21,12 @@ class Comparison(Relation):
         return self.side * (predicted - observed) if self.side else abs(predicted - observed)
 
     @property
-    def two_sided(self) -> bool:
+    def is_an_equality(self) -> bool:
         return not self.side
+
+    @property
+    def symbol(self) -> str:
+        return "=≥≤"[self.side]
 
     def as_bound(self) -> Bound:
         if not self.side:
@@ -90,7 +94,7 @@ def equals(predicted: Formula, *, rtol: float | None = None, atol: float | None 
 
     Args:
         predicted: It names the parameters that it needs, as `observed` does.
-        rtol: Slack, as a share of the formula. By default, little more than rounding.
+        rtol: Slack, as a share of the formula. By default 1e-9 in float64. Bounds and trends have none.
         atol: Slack, as a plain difference. By default none.
 
     Example:

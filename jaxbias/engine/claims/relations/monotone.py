@@ -7,7 +7,7 @@ from typing import Any, Literal
 import jax
 import numpy as np
 
-from jaxbias.engine.claims.relations.base import Misfit, Relation, Values
+from jaxbias.engine.claims.relations.base import DIGITS_OF_A_COUNTEREXAMPLE, Misfit, Relation, Values
 from jaxbias.errors import InputError
 from jaxbias.runtime.checks import whole_number
 from jaxbias.runtime.wording import format_value
@@ -34,6 +34,10 @@ class Monotone(Relation):
     def is_strict(self) -> bool:
         return self.strict
 
+    @property
+    def symbol(self) -> str:
+        return (" ><" if self.strict else " ≥≤")[self.direction]
+
     def output_line(self, shape: tuple[int, ...]) -> int | None:
         if self.output_axis is None:
             return None
@@ -55,7 +59,7 @@ class Monotone(Relation):
     def describe_miss(self, witness: Mapping[str, Any]) -> str:
         observed, predicted = self._both_values(witness)
         earlier = (
-            f"{self.along}={format_value(witness['against'][self.along])}"
+            f"{self.along}={format_value(witness['against'][self.along], DIGITS_OF_A_COUNTEREXAMPLE)}"
             if self.along
             else f"index {witness['against_index']}"
         )
@@ -85,7 +89,7 @@ def increasing(
         name: The parameter to move along. The others are held.
         axis: In its place, an axis of the array that `observed` returns.
         strict: Whether equal values break the claim too.
-        rtol: Slack, as for `equals`, and so is `atol`.
+        rtol: Slack, as a share of the earlier value, and `atol` as a plain difference. By default none.
 
     Example:
         >>> import jaxbias as jb

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb, arb_mat, ctx
 
 from jaxbias.engine.evaluation.arithmetic.ball_numbers import ZERO, Numbers
 
@@ -91,6 +91,10 @@ def _in_mpmath(a: np.ndarray, factorise: Callable[[Any, Any], Any]) -> list[np.n
     radius = arb(0, (2**16 * (sum(entry.rad() for entry in a.flat) + size * arb(2) ** -ctx.prec)).upper())
     ball = np.frompyfunc(lambda number: arb(mp.mpf(number)) + radius, 1, 1)
     return [ball(np.array(part.tolist(), dtype=object)) for part in factorise(mp, mp.matrix(midpoints))]
+
+
+def expm(_numbers: Numbers, a: np.ndarray, **_: Any) -> list[np.ndarray]:
+    return [np.array(arb_mat(a.tolist()).exp().tolist(), dtype=object)]
 
 
 FACTORISATIONS: dict[str, Callable[..., list[np.ndarray]]] = {

@@ -4,25 +4,18 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from flint import arb, ctx
+from flint import arb
 
 ZERO, ONE, HALF = arb(0), arb(1), arb(0.5)
 INFINITY, NAN = arb.pos_inf(), arb.nan()
 
 
 class Imprecise(Exception):
-    """The balls have grown too wide to go on at this precision."""
+    """Two balls overlap, so a comparison cannot be decided at this precision."""
 
 
 class Numbers:
-    """Two balls that overlap, and are both narrow, are taken to be equal. `tied` records that this was needed."""
-
-    def __init__(self) -> None:
-        self.tied = False
-        self.saturated = False
-        """Whether something came so near its limit that even this precision may hide a change."""
-        self._narrow = arb(2) ** (-ctx.prec // 2)
-        self._far = arb(ctx.prec // 4)
+    """One ball is equal to itself. Two that overlap are undecided, and never equal."""
 
     def order(self, a: Any, b: Any) -> float:
         """−1, 0 or 1, and NaN if either is."""
@@ -34,19 +27,18 @@ class Numbers:
             return 0
         if a.is_nan() or b.is_nan():
             return math.nan
-        if not a.rad() + b.rad() <= self._narrow * (1 + abs(a.mid())):
+        if a is not b:
             raise Imprecise
-        self.tied = True
         return 0
 
     def sign(self, x: arb) -> float:
         return self.order(x, ZERO)
 
     def maximum(self, a: Any, b: Any) -> Any:
-        return a if a >= b else b if b >= a else a.max(b)
+        return a if a is b or a >= b else b if b >= a else a.max(b)
 
     def minimum(self, a: Any, b: Any) -> Any:
-        return a if a <= b else b if b <= a else a.min(b)
+        return a if a is b or a <= b else b if b <= a else a.min(b)
 
     def div(self, a: arb, b: arb) -> arb:
         return a / b if b > ZERO or self.sign(b) else INFINITY * self.sign(a)
@@ -56,11 +48,9 @@ class Numbers:
             return ONE
         if not (side := self.sign(a)):
             return {1: ZERO, 0: ONE, -1: INFINITY}.get(self.sign(b), NAN)  # type: ignore[call-overload]
-        logarithm = self.log(abs(a)) * b
-        self._note(logarithm)
         if side < 0:
             return a**whole if not self.order(b, whole := self.floor(b + HALF)) else NAN
-        return a**b if a.is_finite() and b.is_finite() else logarithm.exp()
+        return a**b if a.is_finite() and b.is_finite() else (self.log(a) * b).exp()
 
     def floor(self, x: arb) -> arb:
         if not x.is_finite():
@@ -83,32 +73,27 @@ class Numbers:
     def rem(self, a: arb, b: arb) -> arb:
         return a - b * self.trunc(self.div(a, b))
 
-    def exp(self, x: arb) -> arb:
-        self._note(x)
-        return x.exp()
-
     def log(self, x: arb) -> arb:
         return self._from_zero(x, -INFINITY, arb.log)
 
     def sqrt(self, x: arb) -> arb:
-        return self._from_zero(x, ZERO, arb.sqrt)
+        # A ball around 0 has a root wherever it has one at all.
+        return (
+            x.nonnegative_part().sqrt()
+            if x.is_finite() and x.contains(0)
+            else self._from_zero(x, ZERO, arb.sqrt)
+        )
 
     def cbrt(self, x: arb) -> arb:
         return self.sign(x) * self._from_zero(abs(x), ZERO, lambda size: size.root(3))
 
     def logistic(self, x: arb) -> arb:
-        return 1 / (1 + self.exp(-x))
-
-    def tanh(self, x: arb) -> arb:
-        self._note(2 * x)
-        return x.tanh()
+        return 1 / (1 + (-x).exp())
 
     def erfc(self, x: arb) -> arb:
-        self._note(x * x)
         return x.erfc() if x.is_finite() else arb(1 - self.sign(x))
 
     def erf(self, x: arb) -> arb:
-        self._note(x * x)
         return x.erf() if x.is_finite() else arb(self.sign(x))
 
     def within_one(self, x: arb, function: Callable[[arb], arb], at_one: arb) -> arb:
@@ -122,7 +107,6 @@ class Numbers:
         return abs(x.gamma()).log() if self.order(x, self.floor(x + HALF)) else INFINITY
 
     def igamma(self, a: arb, x: arb) -> arb:
-        self._note(x)
         return self._from_zero(x, ZERO, lambda end: end.gamma_lower(a, regularized=1))
 
     def _from_zero(self, x: arb, at_zero: arb, function: Callable[[arb], arb]) -> arb:
@@ -130,13 +114,6 @@ class Numbers:
         if x > 0:
             return function(x) if x.is_finite() else x
         return NAN if self.sign(x) else at_zero
-
-    def _note(self, exponent: arb) -> None:
-        self.saturated |= abs(exponent) > self._far and exponent.is_finite()
-
-
-def _expm1(numbers: Numbers, x: arb) -> arb:
-    return x.expm1() if abs(x) < 1 else numbers.exp(x) - 1
 
 
 def _asin(numbers: Numbers, x: arb) -> arb:
@@ -160,14 +137,14 @@ def _periodic(name: str) -> Callable[..., arb]:
 FUNCTIONS: dict[str, Callable[..., arb]] = {
     **{
         name: getattr(Numbers, name)
-        for name in "div pow rem floor ceil exp log sqrt cbrt logistic tanh erf erfc lgamma igamma".split()
+        for name in "div pow rem floor ceil log sqrt cbrt logistic erf erfc lgamma igamma".split()
     },
-    **{name: _plain(name) for name in "atan atan2 sinh cosh asinh digamma zeta".split()},
+    **{name: _plain(name) for name in "exp tanh atan atan2 sinh cosh asinh digamma zeta".split()},
     **{name: _periodic(name) for name in ("sin", "cos", "tan")},
     "sign": lambda numbers, x: arb(numbers.sign(x)),
     "rsqrt": lambda numbers, x: numbers.div(ONE, numbers.sqrt(x)),
     "exp2": lambda numbers, x: numbers.pow(arb(2), x),
-    "expm1": _expm1,
+    "expm1": lambda _, x: x.expm1() if abs(x) < 1 else x.exp() - 1,
     "log1p": lambda numbers, x: x.log1p() if abs(x) < 0.5 else numbers.log(1 + x),
     "asin": _asin,
     "acos": lambda numbers, x: arb.pi() / 2 - _asin(numbers, x),

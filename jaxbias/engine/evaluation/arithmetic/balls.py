@@ -4,32 +4,39 @@ Floats are NumPy arrays of Arb's balls, and signed numbers are arrays of Python'
 and random keys stay as they are, and JAX computes them.
 """
 
-import hashlib
+import itertools
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cmp_to_key, partial
+from types import SimpleNamespace
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from flint import arb, fmpq
 
-from jaxbias.engine.evaluation.arithmetic.ball_matrices import FACTORISATIONS, dot_general
-from jaxbias.engine.evaluation.arithmetic.ball_numbers import FUNCTIONS, ONE, Numbers
-from jaxbias.engine.evaluation.arithmetic.entrywise import Entrywise
-from jaxbias.engine.evaluation.arithmetic.equations import (
+from jaxbias.engine.evaluation.arithmetic.ball_matrices import FACTORISATIONS, dot_general, expm
+from jaxbias.engine.evaluation.arithmetic.ball_numbers import FUNCTIONS, ONE, Imprecise, Numbers
+from jaxbias.engine.meaning.entrywise import Entrywise
+from jaxbias.engine.meaning.equations import (
     COMPARISONS,
     MOVES,
+    NEVER_ROUNDED,
     bind_now,
     equations,
     inner_jaxprs,
-    is_float,
-    is_signed,
     opened,
 )
-from jaxbias.engine.evaluation.arithmetic.literals import relative_error
+from jaxbias.engine.meaning.library import APPROXIMATION, UNMISTAKABLE
+from jaxbias.engine.meaning.number_types import (
+    can_wrap,
+    holds_exactly,
+    into_range,
+    is_float,
+    is_narrow,
+    is_signed,
+)
 
 # Effort is counted in additions of two balls, so that no verdict depends on a clock.
 EFFORT_OF_A_STEP = 50
@@ -37,11 +44,14 @@ EFFORT_OF_A_FUNCTION = 6
 EFFORT_OF_A_FACTORISATION = 300
 MOST_BITS_OF_A_WHOLE_NUMBER = 2**20
 STEPS_OF_A_LOOP = 100
-NUDGE = 4
 
 
 class NoBallForm(Exception):
     """A primitive has no rule here. The message is its name."""
+
+
+class NegativePower(NoBallForm):
+    """Of a whole number."""
 
 
 class TooCostly(Exception):
@@ -60,14 +70,37 @@ def expected_effort(jaxpr: Any) -> float:
 
 
 def _whole_power(base: Any, exponent: int) -> Any:
+    if exponent < 0 and abs(base) != 1:
+        raise NegativePower("a negative power of a whole number")
     if abs(base) > 1 and abs(exponent) * math.log2(abs(int(base)) + 1) > MOST_BITS_OF_A_WHOLE_NUMBER:
         raise TooCostly
-    return base**exponent if exponent >= 0 else fmpq(base) ** exponent
+    return base ** abs(exponent)
 
 
 def _quotient(a: int, b: int) -> int:
     """Towards 0, and −1 for a division by 0, as in XLA."""
     return -1 if not b else a // b if (a < 0) == (b < 0) else -(-a // b)
+
+
+def _rounded(dtype: Any, ball: arb) -> arb:
+    """JAX may pick float32 by itself, so its rounding only widens a ball. Fewer bits are the claim's subject."""
+    if not ball.is_finite() or (
+        ball.is_exact() and holds_exactly(dtype, float(ball)) and ball == float(ball)
+    ):
+        return ball
+    if dtype != np.float32:
+        raise NoBallForm(f"rounding to {dtype}")
+    return ball * arb(1, 2 * float(np.finfo(dtype).eps))
+
+
+def _sorted(lane: np.ndarray) -> np.ndarray:
+    """Balls that overlap have no order. But the kth least number lies between the kth least of each kind of end."""
+    by_middle = sorted(lane, key=arb.mid)
+    if all(a is b or a <= b for a, b in itertools.pairwise(by_middle)):
+        return np.array(by_middle, dtype=object)
+    return np.array(
+        list(map(arb.union, sorted(map(arb.lower, lane)), sorted(map(arb.upper, lane)))), dtype=object
+    )
 
 
 _OPERATORS = {
@@ -90,16 +123,12 @@ _ON_WHOLE_NUMBERS: dict[str, Callable[..., Any]] = {
 
 
 class Balls(Entrywise):
-    """With a `nudge` other than 0, each constant that was rounded is moved by a few of its own roundings.
-
-    The move depends on the constant's digits alone, so that one constant stays one. A negative nudge is
-    the mirror of the positive one.
-    """
-
-    def __init__(self, effort: float, nudge: int = 0) -> None:
-        self.effort_left, self._nudge = effort, nudge
-        self.numbers = Numbers()
-        self._constants: dict[int, tuple[Any, Any]] = {}
+    def __init__(self, effort: float, named: Mapping[float, Callable[[Any], Any]] = UNMISTAKABLE) -> None:
+        super().__init__(named)
+        self.effort_left, self.numbers = effort, Numbers()
+        self.functions = SimpleNamespace(
+            pi=arb.pi(), power=lambda x, k: arb(x) ** arb(k), log=lambda x: arb(x).log()
+        )
         self._combiners = {
             **dict.fromkeys(["sum", "add"], np.add),
             **dict.fromkeys(["prod", "mul"], np.multiply),
@@ -109,16 +138,15 @@ class Balls(Entrywise):
             "min": np.frompyfunc(self.numbers.minimum, 2, 1),
         }
 
-    def constant(self, value: Any, aval: Any) -> Any:
-        if id(value) not in self._constants:
-            # The value is kept, so that no other can take its id.
-            self._constants[id(value)] = value, {}
-        made = self._constants[id(value)][1]
-        if aval.dtype not in made:
-            made[aval.dtype] = (
-                self._from_floats(value, aval.dtype) if is_float(aval) else self._held(value, aval)
-            )
-        return made[aval.dtype]
+    def within(self, centre: fmpq, radius: fmpq) -> arb:
+        return arb(centre, radius) if radius else arb(centre)
+
+    def entries(self, value: Any, aval: Any) -> Any:
+        if not is_float(aval):
+            return self._held(value, aval)
+        return self._each(
+            lambda x: self.number(x) if math.isfinite(x) else arb(x), np.asarray(value, dtype=float)
+        )
 
     def apply(self, equation: Any, inputs: list[Any]) -> list[Any]:
         avals = [result.aval for result in equation.outvars]
@@ -127,7 +155,15 @@ class Balls(Entrywise):
             raise NoBallForm("complex numbers")
         results = self._compute(equation, inputs, avals[0])
         results = results if isinstance(results, list) else [results]
-        return [self._held(result, aval) for result, aval in zip(results, avals, strict=True)]
+        results = [self._held(result, aval) for result, aval in zip(results, avals, strict=True)]
+        if can_wrap(equation):
+            from_a_float = any(is_float(atom.aval) for atom in equation.invars)
+            results[0] = self._each(
+                lambda whole: into_range(int(whole), avals[0].dtype, from_a_float=from_a_float), results[0]
+            )
+        elif is_narrow(avals[0]) and equation.primitive.name not in NEVER_ROUNDED:
+            results[0] = self._each(partial(_rounded, avals[0].dtype), results[0])
+        return results
 
     def known(self, array: np.ndarray, dtype: Any) -> np.ndarray:
         return array.astype(dtype)
@@ -137,6 +173,13 @@ class Balls(Entrywise):
 
     def _compute(self, equation: Any, inputs: list[Any], aval: Any) -> Any:
         name, params = equation.primitive.name, equation.params
+        if equation.primitive is APPROXIMATION:
+            if (
+                params["of"].name == "expm"
+                and [atom.aval.shape for atom in (*equation.invars, *equation.outvars)] == [aval.shape] * 2
+            ):
+                return self._by_matrix(partial(expm, self.numbers), inputs, equation)
+            raise NoBallForm(f"`{params['of'].name}`, which is only approximate")
         if not all(isinstance(array, np.ndarray) for array in inputs):
             return self._natively(equation, inputs)
         if name == "scatter" and params["update_jaxpr"] is not None:
@@ -205,8 +248,6 @@ class Balls(Entrywise):
 
     def _converted(self, array: np.ndarray, old: Any, new: Any) -> Any:
         if is_float(new):
-            if is_float(old) and jnp.finfo(new.dtype).bits < min(jnp.finfo(old.dtype).bits, 32):
-                raise NoBallForm(f"rounding to {new.dtype}")
             return array if is_float(old) else self._each(arb, array.astype(object))
         if new.dtype == bool:
             return self._each(self.numbers.sign, array) != 0 if is_float(old) else array != 0
@@ -214,11 +255,13 @@ class Balls(Entrywise):
             if not all(ball.is_finite() for ball in array.flat):
                 raise NoBallForm("infinity as a whole number")
             array = self._each(lambda ball: int(self.numbers.trunc(ball).fmpz()), array)
-        if is_signed(new):
-            return array if array.dtype == object else array.astype(new.dtype)
-        if is_float(old):  # XLA wraps whole numbers, and clips floats
-            return self._each(lambda whole: min(max(whole, 0), np.iinfo(new.dtype).max), array)
-        return self._each(lambda whole: int(whole) % 2 ** np.iinfo(new.dtype).bits, array)
+        array = array.astype(object)
+        return self._each(
+            int
+            if is_signed(new)
+            else lambda whole: into_range(int(whole), new.dtype, from_a_float=is_float(old)),
+            array,
+        )
 
     def _reduced(self, combine: Any, array: np.ndarray, params: Any, aval: Any) -> Any:
         self._spend(array.size)
@@ -236,6 +279,16 @@ class Balls(Entrywise):
         lanes = [np.moveaxis(array, axis, -1) for array in inputs]
         sign, keys = -1 if name in ("top_k", "argmax") else 1, lanes[: params.get("num_keys", 1)]
         self._spend(EFFORT_OF_A_FUNCTION * lanes[0].size * lanes[0].shape[-1].bit_length())
+        if (
+            name == "sort"
+            and len(inputs) == 1
+            and all(type(x) is arb and x.is_finite() for x in inputs[0].flat)
+        ):
+            return (
+                np.moveaxis(np.apply_along_axis(_sorted, -1, lanes[0]), -1, axis)
+                if inputs[0].size
+                else inputs
+            )
 
         def compare(lane: tuple[int, ...], first: int, second: int) -> Any:
             return sign * next(
@@ -267,6 +320,13 @@ class Balls(Entrywise):
         name, avals = equation.primitive.name, [atom.aval for atom in (*equation.invars, *equation.outvars)]
         if name not in ("bitcast_convert_type", "nextafter") and any(map(is_float, avals)):
             raise NoBallForm(name)
+        if any(
+            type(ball) is arb and ball.contains(0) and not ball.is_zero()
+            for x in inputs
+            if x.dtype == object
+            for ball in x.flat
+        ):
+            raise Imprecise  # of its sign
         try:
             plain = [
                 x.astype(aval.dtype) if x.dtype == object else x
@@ -278,20 +338,6 @@ class Balls(Entrywise):
             self._each(arb, np.asarray(result, float)) if is_float(result) else result
             for result in bind_now(equation, plain)
         ]
-
-    def _from_floats(self, value: Any, dtype: Any) -> np.ndarray:
-        floats = np.asarray(value, dtype=float)
-        if not self._nudge:
-            return self._each(arb, floats)
-
-        def nudged(number: float, error: float) -> arb:
-            digits = f"{abs(math.frexp(number)[0])} {abs(self._nudge)}"
-            draw = int.from_bytes(hashlib.blake2s(digits.encode(), digest_size=4).digest()) / 2**31 - 1
-            return arb(number) * (
-                1 + arb(NUDGE * error * math.copysign(0.5 + abs(draw) / 2, draw * self._nudge))
-            )
-
-        return self._each(nudged, floats, relative_error(floats, dtype))
 
     def _each(self, function: Callable[..., Any], *arrays: Any) -> np.ndarray:
         self._spend(EFFORT_OF_A_FUNCTION * max(map(np.size, arrays)))

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxbias.engine.evaluation.arithmetic.equations import MOVES, SELECTS, is_signed
-from jaxbias.engine.evaluation.arithmetic.interpreter import Body, Interpreter
+from jaxbias.engine.meaning.equations import MOVES, SELECTS
+from jaxbias.engine.meaning.interpreter import Body, Interpreter
+from jaxbias.engine.meaning.number_types import is_signed, is_unbounded
 
 LONGEST_LOOP = 2**24
 
@@ -103,11 +104,18 @@ class Ranges(Interpreter):
         name = equation.primitive.name
         if aval.dtype == bool:
             return Ends(0, 1)
+        if (
+            is_signed(aval)
+            and not is_unbounded(aval)
+            and name == "convert_element_type"
+            and inputs[0].reach > np.iinfo(aval.dtype).max
+        ):
+            return Ends(np.iinfo(aval.dtype).min, np.iinfo(aval.dtype).max)
         if name in MOVES or name in SELECTS:
             return hull(*inputs[MOVES.get(name, slice(None))])
         if name in _GROWTH:
             ends = _GROWTH[name](equation, *inputs)
-            self.may_wrap |= is_signed(aval) and not ends.reach <= np.iinfo(aval.dtype).max
+            self.may_wrap |= is_unbounded(aval) and not ends.reach <= np.iinfo(aval.dtype).max
             return ends
         if name == "convert_element_type" and (inputs[0].reach < math.inf or not is_signed(aval)):
             return inputs[0]

@@ -10,9 +10,10 @@ import numpy as np
 from jax import Array, lax
 
 from jaxbias.engine.evaluation.arithmetic import threefry
-from jaxbias.engine.evaluation.arithmetic.equations import all_jaxprs, bind, inner_jaxprs, is_float
-from jaxbias.engine.evaluation.arithmetic.interpreter import CALLS, Staged
 from jaxbias.engine.evaluation.arithmetic.inverse_erf import inverse_erf
+from jaxbias.engine.meaning.equations import all_jaxprs, bind, inner_jaxprs
+from jaxbias.engine.meaning.interpreter import CALLS, Staged
+from jaxbias.engine.meaning.number_types import is_float
 
 # XLA takes these one number at a time, and all that it fuses with them. It would also repeat most of a normal
 # draw at every point that shares it.

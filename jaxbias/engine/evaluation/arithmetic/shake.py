@@ -10,20 +10,16 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbias.engine.evaluation.arithmetic.equations import MOVES, SELECTS, SUMS, all_jaxprs, bind
-from jaxbias.engine.evaluation.arithmetic.interpreter import Staged
-from jaxbias.engine.evaluation.arithmetic.literals import relative_error
+from jaxbias.engine.meaning.approximations import approximation_in
+from jaxbias.engine.meaning.equations import NEVER_ROUNDED, SUMS, all_jaxprs, bind
+from jaxbias.engine.meaning.interpreter import Staged
+from jaxbias.engine.meaning.literals import relative_error
 from jaxbias.runtime.chunks import OverPoints, Take
 
 # In units of ε. A shake of 1 would round away to nothing.
 STRENGTH = 16
 OFFSETS = 4_093
 
-_EXACT = (
-    MOVES.keys()
-    | SELECTS
-    | set("abs neg sign floor ceil round sort top_k iota scatter bitcast_convert_type".split())
-)
 # Every entry of their result has an error in proportion to the largest.
 _NORMWISE = frozenset("eig eigh svd qr geqrf householder_product fft".split())
 
@@ -42,7 +38,7 @@ class Shaken(Staged):
 
     def apply(self, equation: Any, inputs: list[Any]) -> list[Any]:
         name, results = equation.primitive.name, bind(equation, inputs)
-        if name in _EXACT or not any(map(_rounds, results)):
+        if name in NEVER_ROUNDED or not any(map(_rounds, results)):
             return results
         if name == "convert_element_type" and not _narrows_to_float32(equation):
             return results
@@ -51,6 +47,19 @@ class Shaken(Staged):
         return [
             self.shaken(result, jnp.abs(result).max() if name in _NORMWISE and _rounds(result) else None)
             for result in results
+        ]
+
+    def _step(self, equation: Any, inputs: list[Any]) -> list[Any]:
+        """A library's series or solver is shaken by its own error. A solver's is absolute near 0."""
+        if (found := approximation_in(equation)) is None:
+            return super()._step(equation, inputs)
+        return [
+            self.shaken(
+                x, (jnp.abs(x) + found.is_solver) * max(found.error / float(jnp.finfo(x.dtype).eps), 1)
+            )
+            if _rounds(x)
+            else x
+            for x in bind(equation, inputs)
         ]
 
     def shaken(self, value: Array, scale: Array | None = None) -> Array:

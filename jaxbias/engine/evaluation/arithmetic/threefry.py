@@ -9,8 +9,8 @@ import numpy as np
 from jax import Array, lax
 from jax.extend.random import threefry_prng_impl
 
-from jaxbias.engine.evaluation.arithmetic.equations import bind
-from jaxbias.engine.evaluation.arithmetic.interpreter import Staged
+from jaxbias.engine.meaning.equations import bind
+from jaxbias.engine.meaning.interpreter import Staged
 
 GENERATOR = "threefry2x32"
 # Threefry-2x32 with 20 rounds, from Salmon and others, "Parallel random numbers: as easy as 1, 2, 3" (2011).

@@ -9,16 +9,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbias.engine.evaluation.arithmetic.equations import (
+from jaxbias.engine.meaning.equations import (
     COMPARISONS,
     MOVES,
     SELECTS,
     SUMS,
     bind,
-    is_float,
-    is_signed,
 )
-from jaxbias.engine.evaluation.arithmetic.interpreter import Body, Staged
+from jaxbias.engine.meaning.interpreter import Body, Staged
+from jaxbias.engine.meaning.number_types import is_float, is_unbounded
 
 _ALIKE_IN_FLOATS = (
     SELECTS | SUMS | set("add add_any sub mul neg abs sign square integer_pow reduce_prod cumprod".split())
@@ -44,7 +43,9 @@ class Whole(NamedTuple):
 
 class Wholes(Staged):
     def constant(self, value: Any, aval: Any) -> Any:
-        return Whole(jnp.asarray(value, aval.dtype), jnp.asarray(value, float)) if is_signed(aval) else value
+        return (
+            Whole(jnp.asarray(value, aval.dtype), jnp.asarray(value, float)) if is_unbounded(aval) else value
+        )
 
     def plain(self, value: Any) -> Any:
         return value.native if isinstance(value, Whole) else value
@@ -78,21 +79,29 @@ class Wholes(Staged):
         wholes = [value for value in inputs if isinstance(value, Whole)]
         if name == "pow" and wholes:
             real = jnp.power(*map(self.number, inputs))
-            return [Whole(bind(equation, natives)[0], real) if is_signed(aval) else real.astype(aval.dtype)]
+            if is_float(aval):
+                return [real.astype(aval.dtype)]
+            (result,) = bind(equation, natives)
+            # A negative power is a slip, which NaN shows.
+            return [
+                Whole(result, jnp.where((self.number(inputs[1]) < 0) & (abs(real) != 1), np.nan, real))
+                if is_unbounded(aval)
+                else result
+            ]
         results = bind(equation, natives)
         if name == "convert_element_type" and (wholes or is_float(equation.invars[0].aval)):
-            if is_signed(aval):
+            if is_unbounded(aval):
                 return [Whole(results[0], jnp.trunc(self.number(inputs[0])).astype(float))]
             return bind(equation, [self.number(inputs[0])]) if is_float(aval) else results
         if name in COMPARISONS and wholes:
             fit = wholes[0].fits & wholes[1].fits
             return [jnp.where(fit, results[0], bind(equation, [whole.value for whole in wholes])[0])]
-        if is_signed(aval) and (name in MOVES or name in _ALIKE_IN_FLOATS):
+        if is_unbounded(aval) and (name in MOVES or name in _ALIKE_IN_FLOATS):
             moved = range(len(inputs))[MOVES.get(name, slice(None))]
             reals = [value.real if at in moved else natives[at] for at, value in enumerate(inputs)]
             untyped = dict.fromkeys(equation.params.keys() & {"preferred_element_type", "out_dtype"})
             return list(map(Whole, results, bind(equation, reals, **untyped)))
-        if is_signed(aval) and name in _IN_FLOATS:
+        if is_unbounded(aval) and name in _IN_FLOATS:
             real, (result,) = _IN_FLOATS[name](*(whole.value for whole in wholes)), results
             exact = wholes[0].fits & wholes[1].fits & (name == "div")
             return [Whole(result, jnp.where(exact, result, real))]
@@ -101,7 +110,7 @@ class Wholes(Staged):
     @staticmethod
     def _unless_lost(result: Array, inputs: list[Whole]) -> Any:
         """A remainder, say, needs every digit. Of a number that has overflowed it is NaN, which shows."""
-        if not is_signed(result):
+        if not is_unbounded(result):
             return result
         fits = (whole.fits if whole.real.shape == result.shape else whole.fits.all() for whole in inputs)
         return Whole(

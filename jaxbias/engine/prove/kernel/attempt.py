@@ -1,0 +1,193 @@
+"""One run of the solver over all the goals of a claim. It is a proof if it ends with no gap."""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.prove.kernel.advice import Tactics
+from jaxbias.engine.prove.kernel.bisection import Boxes
+from jaxbias.engine.prove.kernel.budget import Budget, NoRule, OutOfTime, Stalled, TooLarge
+from jaxbias.engine.prove.kernel.counterexamples import Examiner, Undefined
+from jaxbias.engine.prove.kernel.monotony import goals_on_slopes
+from jaxbias.engine.prove.kernel.solver import Gap, Solver
+from jaxbias.engine.prove.kernel.statement import Case, Demand, Existence, Functions, Statement
+from jaxbias.runtime.settings import Progress, no_progress
+
+# Once a proof is out of reach, other goals still get this share of the time: one may be false.
+SHARE_WITHOUT_HOPE = 1 / 20
+OVERRUN = 2
+MOST_GAPS = 256
+BITS = 128
+# With more cases than this, long ranges of whole numbers are first tried as variables.
+MOST_CASES, LONG_RANGE = 1024, 64
+
+
+@dataclass
+class Open:
+    """A gap, with the solver that left it."""
+
+    case: Case
+    gap: Gap
+    solver: Solver
+    role: str | None
+    """The function that may not exist there. None for the relation."""
+    demand: Demand | None
+
+
+class Observer:
+    """Is shown the work, for a figure or a guard. It has no say in it."""
+
+    def unfolded(self, case: Case) -> None: ...
+
+    def closed(self, case: Case, demand: Demand, how: str, boxes: Boxes) -> None: ...
+
+
+class Attempt:
+    def __init__(
+        self,
+        claim: Claim,
+        seed: int,
+        relaxed: Collection[str],
+        budget: Budget,
+        tactics: Tactics,
+        *,
+        functions: Functions,
+        observers: Sequence[Observer] = (),
+    ) -> None:
+        """The `relaxed` whole numbers are taken as variables, and the others one by one."""
+        self.claim, self._statement = claim, Statement(claim, seed, relaxed, budget, tactics, functions)
+        self._budget, self._observers = budget, observers
+        self.methods: set[str] = set()
+        self.open: list[Open] = []
+        self.undefined: Undefined | None = None
+        self.stopped: Exception | None = None
+        self.is_complete, self.has_a_point = False, not claim.has_hypotheses
+        """Whether every goal was tried, and whether some point is known to meet the hypotheses."""
+        self.cases, self._tried = 0, 0.0
+        self._current: Case | None = None
+
+    @property
+    def is_proof(self) -> bool:
+        return self.is_complete and not self.open and self.undefined is None
+
+    @property
+    def share(self) -> float:
+        """What two gaps have in common is counted twice, so no less was proved."""
+        left: dict[int, float] = {}
+        cases = {id(own.case): own.case for own in self.open if own.case is not self._current}
+        for own in self.open:
+            left[id(own.case)] = left.get(id(own.case), 0) + own.gap.boxes.share_of(own.case.box)
+        return max(
+            self._tried - sum(case.space.share * min(left[key], 1) for key, case in cases.items()), 0.0
+        )
+
+    def run(self, progress: Progress = no_progress) -> None:
+        """It raises Refuted at a point that is confirmed."""
+        budget, start = self._budget, self._budget.spent
+        budget.expect_headway()
+        try:
+            for case in self._statement.cases():
+                self._current = case
+                for observer in self._observers:
+                    observer.unfolded(case)
+                self._first_pass(case)
+                self._current, self._tried = None, self._tried + case.space.share
+                self.cases += case.region is not None
+                budget.expect_headway()
+                progress(self._tried)
+                spent = budget.spent - start
+                if spent > budget.patience and spent / self._tried > OVERRUN * budget.seconds:
+                    raise Stalled(f"its cases would take about {spent / self._tried:,.0f} s or more")
+            self.is_complete, self._tried = True, 1.0
+            budget.expect_headway(False)
+            while self.open and not self._is_hopeless:
+                self._go_on()
+        except (OutOfTime, Stalled, TooLarge, NoRule, _NoHope) as error:
+            self.stopped = error
+        except RecursionError:
+            self.stopped = TooLarge("its cases nest too deeply")
+        finally:
+            budget.expect_headway(False)
+
+    def _note(self, case: Case, demand: Demand | None, how: str, boxes: Boxes) -> None:
+        if boxes.number:
+            self._budget.expect_headway(not self.is_complete)
+            for observer in self._observers:
+                if demand:
+                    observer.closed(case, demand, how, boxes)
+
+    @property
+    def _is_hopeless(self) -> bool:
+        return self.undefined is not None or any(own.gap.bisection is None for own in self.open)
+
+    def _first_pass(self, case: Case) -> None:
+        examiner = Examiner(self.claim, case)
+        for existence in case.existences:
+            self._exists(case, examiner, existence)
+        for demand in case.demands:
+            solver = Solver(
+                partial(examiner.demand, demand), partial(self._note, case, demand), methods=self.methods
+            )
+            self._keep(case, self._gaps(case, demand, solver), solver, None, demand)
+        self.has_a_point = self.has_a_point or examiner.finds_a_point()
+
+    def _exists(self, case: Case, examiner: Examiner, existence: Existence) -> None:
+        def suspect(point: np.ndarray) -> None:
+            try:
+                examiner.existence(existence, point)
+            except Undefined as found:
+                self.undefined = self.undefined or found
+
+        solver = Solver(suspect, partial(self._note, case, None))
+        self._keep(case, solver.show(existence.needs, existence.region), solver, existence.role, None)
+
+    def _gaps(self, case: Case, demand: Demand, solver: Solver) -> Iterator[Gap]:
+        relation, goals = self.claim.relation, None
+        if demand.pair and demand.region and case.region:
+            value = demand.predicted.value * relation.direction_of_line
+            goals = goals_on_slopes(
+                value, demand.pair[0].index, case.region, solver, strict=relation.is_strict
+            )
+        if goals is not None:
+            gaps = [gap for goal in goals for gap in solver.show(*goal)]
+            if all(gap.bisection for gap in gaps):
+                self.methods.add("derivatives")
+                yield from gaps
+                return
+        yield from solver.show(demand.goal, demand.region)
+
+    def _keep(
+        self, case: Case, gaps: Iterator[Gap], solver: Solver, role: str | None, demand: Demand | None
+    ) -> None:
+        for gap in gaps:
+            self.open.append(Open(case, gap, solver, role, demand))
+            patient = self._budget.spent < SHARE_WITHOUT_HOPE * self._budget.seconds
+            if len(self.open) > MOST_GAPS or (self._is_hopeless and not patient):
+                raise _NoHope
+
+    def _go_on(self) -> None:
+        for own in list(self.open):
+            left = [replace(own, gap=gap) for gap in own.solver.go_on(own.gap)]
+            at = next(at for at, other in enumerate(self.open) if other is own)
+            self.open[at : at + 1] = left
+            if self._is_hopeless:
+                return
+
+
+def plans(claim: Claim) -> list[list[str]]:
+    """The whole numbers to relax in each attempt."""
+    wholes = {
+        name: axis.envelope.every_value
+        for name, axis in claim.over.items()
+        if not (axis.static or axis.continuous)
+    }
+    long = [name for name, values in wholes.items() if len(values) > LONG_RANGE and claim.over[name].ordered]
+    return [long, []] if long and math.prod(map(len, wholes.values())) > MOST_CASES else [[]]
+
+
+class _NoHope(Exception):
+    pass

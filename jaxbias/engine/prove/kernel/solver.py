@@ -1,0 +1,297 @@
+"""Showing that a condition is nowhere false on a region: by algebra, by cases, by boxes and by derivatives."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from jaxbias.engine.prove.kernel import calculus
+from jaxbias.engine.prove.kernel.advice import finite_floats
+from jaxbias.engine.prove.kernel.algebra import Coarse
+from jaxbias.engine.prove.kernel.bisection import Bisection, Boxes
+from jaxbias.engine.prove.kernel.budget import TooLarge
+from jaxbias.engine.prove.kernel.cases import cases_of, for_each_rival, kink_count
+from jaxbias.engine.prove.kernel.conditions import (
+    Junction,
+    Need,
+    Sign,
+    Signs,
+    Truth,
+    compare,
+    conjuncts,
+    disjuncts,
+    has_sign,
+    negation,
+)
+from jaxbias.engine.prove.kernel.functions import Call
+from jaxbias.engine.prove.kernel.nodes import support_of, walk
+from jaxbias.engine.prove.kernel.points import truth_at
+from jaxbias.engine.prove.kernel.region import Region
+from jaxbias.engine.prove.kernel.signs import SignFinder
+from jaxbias.engine.prove.kernel.terms import MINUS_ONE, Value, node_of, plain
+
+FIRST_BOXES, FIRST_SECONDS = 2**11, 2.0
+FEW_KINKS, MOST_INNER_TERMS = 12, 3
+MOST_VARIABLES = 32
+THIN = 1 / 200
+DEEPEST, HIGHEST_LEVEL = 12, 8
+# A tall polynomial is quicker to expand than to enclose.
+TALL = 8
+
+
+@dataclass
+class Gap:
+    """Where a goal was not shown."""
+
+    region: Region
+    boxes: Boxes
+    why: str
+    bisection: Bisection | None = None
+    """If more effort could close it."""
+    level: int = 0
+    given: Value = None
+    need: Need | None = None
+
+
+@dataclass
+class Solver:
+    """Its methods yield gaps. If they yield none, the goal is shown."""
+
+    suspect: Callable[[np.ndarray], None] = lambda point: None
+    """Told of each point at which the goal may fail."""
+    closed: Callable[[str, Boxes], None] = lambda how, boxes: None
+    level: int = 0
+    """Each level takes several times the effort of the one before."""
+    depth: int = 0
+    methods: set[str] = field(default_factory=set)
+
+    def show(self, goal: Truth, region: Region | None) -> Iterator[Gap]:
+        if region is None:
+            return
+        for part in conjuncts(goal) if goal is not False else [False]:
+            region.budget.check()
+            if type(part) is Sign:
+                yield from self._sign(part, region)
+            elif type(part) is Need:
+                for gap in self.show(part.condition, region):
+                    yield replace(gap, need=gap.need or part)
+            elif type(part) is Junction:
+                yield from self._one_of(part, region)
+            else:
+                yield from self._no_point(region)
+
+    def shown(self, goals: calculus.Goals | None) -> bool:
+        """Whether they all can be, within a deeper search. What fails there says nothing of the claim."""
+        if goals is None or not all(_is_plausible(*goal) for goal in goals):
+            return False
+        return self._by_a_deeper(lambda deeper: (gap for goal in goals for gap in deeper.show(*goal)))
+
+    def _by_a_deeper(self, gaps: Callable[["Solver"], Iterator[Gap]]) -> bool:
+        deeper = Solver(level=self.level, depth=self.depth + 1)
+        with suppress(TooLarge):
+            if deeper.depth <= DEEPEST and next(gaps(deeper), None) is None:
+                self.methods |= deeper.methods
+                return True
+        return False
+
+    def go_on(self, gap: Gap) -> Iterator[Gap]:
+        assert gap.bisection
+        harder = replace(self, level=gap.level + 1)
+        return (
+            replace(left, need=gap.need) for left in harder._by_boxes(gap.bisection, gap.boxes, gap.given)
+        )
+
+    def _one_of(self, goal: Junction, region: Region) -> Iterator[Gap]:
+        """One part is shown where the others are false."""
+        if region.truth(goal) is not True:
+            *others, last = sorted(disjuncts(goal), key=lambda part: (type(part) is not Sign, part.height))
+            yield from self.show(last, region.assuming(*map(negation, others)))
+
+    def _no_point(self, region: Region) -> Iterator[Gap]:
+        failure = region.tactics.failure(False, region)
+        for fact in reversed(region.facts) if failure is None else ():
+            if self.shown([(negation(fact), region.knowing_only(f for f in region.facts if f is not fact))]):
+                return
+        yield from self._by_boxes(
+            Bisection(MINUS_ONE, Signs.NOT_NEGATIVE, region), Boxes.of(region), MINUS_ONE
+        )
+
+    def _sign(self, goal: Sign, region: Region) -> Iterator[Gap]:
+        value, signs = plain(goal.term), goal.signs
+        if signs in (Signs.NEGATIVE, Signs.NOT_POSITIVE):
+            value, signs = -value, signs.flipped
+        simpler = for_each_rival(value, signs)
+        simpler = region.simplified(goal) if simpler is None else simpler
+        if simpler is not goal:
+            if simpler is True:
+                self._done("cases", region)
+            yield from self.show(simpler, region)
+        elif not (goal.term.is_polynomial and goal.height > TALL) and region.truth(goal) is True:
+            self._done("intervals", region)
+        else:
+            yield from (
+                self._zero(value, region) if signs == Signs.ZERO else self._inequality(value, signs, region)
+            )
+
+    def _zero(self, value: Value, region: Region) -> Iterator[Gap]:
+        goal, atoms, why = has_sign(value, Signs.ZERO), value, "algebra does not make the two sides the same"
+        try:
+            finder = SignFinder(value, region)
+            if finder.is_zero:
+                self._done("algebra", region)
+                return
+            atoms = finder.atoms_left
+        except TooLarge as error:
+            why = str(error)
+        both_sides: calculus.Goals = [(compare(value, how), region) for how in (">=", "<=")]
+        if (parts := cases_of(atoms, region)) is not None:
+            yield from self._in_each(goal, parts)
+        elif (failure := region.tactics.failure(goal, region)) is not None:
+            yield self._failed(region, failure)
+        elif region.live_facts and self.shown(both_sides):
+            self._done("algebra", region)
+        else:
+            yield self._given_up(region, why)
+
+    def _inequality(self, value: Value, signs: Signs, region: Region) -> Iterator[Gap]:
+        strict, forms, why = not signs & Signs.ZERO, [value], "algebra does not settle it"
+        try:
+            for coarse in dict.fromkeys([region.tactics.coarseness(value), Coarse.NOT]):
+                finder = SignFinder(value, region, coarse)
+                if finder.signs(strict=strict).within(signs):
+                    self._done("algebra", region)
+                    return
+            forms.insert(0, finder.remainder(strict=strict))
+        except TooLarge as error:
+            why = str(error)
+        goal, fewest = has_sign(value, signs), min(map(kink_count, forms))
+        forms = [form for form in forms if kink_count(form) == fewest]
+        if not support_of(value) and truth_at(goal, {}, region.budget):
+            self._done("intervals", region)
+        elif fewest <= FEW_KINKS and (parts := cases_of(forms[0], region)) is not None:
+            yield from self._in_each(has_sign(forms[-1], signs), parts)
+        elif (failure := region.tactics.failure(goal, region)) is not None:
+            yield self._failed(region, failure)
+        elif self.depth and any(
+            self.shown(calculus.from_base(value, signs, region, *end))
+            for end in region.tactics.zeros_at_an_end(value, region)
+        ):
+            self.methods.add("derivatives")
+        elif (count := support_of(forms[0]).bit_count()) > MOST_VARIABLES:
+            yield self._given_up(region, f"{why}, and {count} variables are too many for boxes")
+        else:
+            form = forms[region.tactics.better_form(list(forms), signs, region)]
+            yield from self._by_boxes(Bisection(form, signs, region), Boxes.of(region), value)
+
+    def _in_each(self, goal: Truth, parts: list[Region]) -> Iterator[Gap]:
+        self.methods.add("cases")
+        for part in parts:
+            yield from self.show(goal, part)
+
+    def _given_up(self, region: Region, why: str) -> Gap:
+        """A miss that floats cannot see may yet show in exact arithmetic."""
+        for point in region.tactics.probes(region.low, region.high, region.whole).T[:6]:
+            self.suspect(point)
+        return Gap(region, Boxes.of(region), why)
+
+    def _by_boxes(self, bisection: Bisection, boxes: Boxes, given: Value) -> Iterator[Gap]:
+        """The bisection may be on another form than the `given` value, whose sign implies that one's."""
+        region, effort = bisection.region, FIRST_BOXES * (4 if self.depth else 8) ** self.level
+        remaining = bisection.run(boxes, effort, 2.0 ** (-24 * 2**self.level), self.closed)
+        self.methods.add("boxes")
+        if remaining.failure is not None:
+            yield replace(self._failed(region, remaining.failure), boxes=remaining.left)
+            return
+        left, was_cut_short = np.ones(remaining.left.number, bool), True
+        # While much is left, more boxes are likelier to help than a search for where it touches.
+        is_thin = remaining.left.share_of(region) < THIN or not remaining.can_go_on
+        with region.budget.at_most(
+            FIRST_SECONDS * 3**self.level if is_thin else FIRST_SECONDS / (1 + self.level)
+        ):
+            # A box that has shrunk to a face stands for its cover in the form that shrank it, and in no other.
+            ways = [(remaining.left[:2], partial(self._near, bisection))]
+            if node_of(given) is not node_of(bisection.value):
+                ways.append((remaining.left[2:], partial(self._in_form, given, bisection.signs)))
+            for (lows, highs), close in ways:
+                for group, low, high in region.tactics.hulls(lows, highs, region.low, region.high, left):
+                    low, high = (
+                        np.clip(finite_floats(end, region.low.shape), region.low, region.high)
+                        for end in (low, high)
+                    )
+                    is_inside = (low <= lows[:, group].T).all() and (high >= highs[:, group].T).all()
+                    if is_inside and close(region.inside(low, high)):
+                        left[group] = False
+                        self.closed("touching", remaining.left.take(group))
+            was_cut_short = False
+        if left.any():
+            more = (
+                bisection if (remaining.can_go_on or was_cut_short) and self.level < HIGHEST_LEVEL else None
+            )
+            why = "boxes cannot close a place where it touches, jumps or has no finite slope"
+            yield Gap(region, remaining.left.take(left), why, more, self.level, given)
+
+    def _in_form(self, value: Value, signs: Signs, hull: Region) -> bool:
+        if (region := hull.assuming()) is None:
+            return True
+        return self._by_a_deeper(
+            lambda deeper: deeper._by_boxes(Bisection(value, signs, region), Boxes.of(region), value)
+        )
+
+    def _near(self, bisection: Bisection, hull: Region) -> bool:
+        """On the hull of some boxes that are left, where the bound may touch."""
+        value, signs = bisection.value, bisection.signs
+        for point in hull.tactics.probes(hull.low, hull.high, hull.whole).T[2:6]:
+            self.suspect(point)
+        goal, region = has_sign(value, signs), hull.assuming()
+        if region is None or goal is True:
+            return True
+        if (simpler := region.simplified(goal)) is not goal:
+            return self.shown([(simpler, region)])
+        with suppress(TooLarge):
+            if SignFinder(value, region).signs(strict=not signs & Signs.ZERO).within(signs):
+                self.methods.add("algebra")
+                return True
+        for method, goals in _local_goals(value, signs, region, bisection.region):
+            if self.shown(goals):
+                self.methods.add(method)
+                return True
+        return False
+
+    def _done(self, method: str, region: Region) -> None:
+        self.methods.add(method)
+        self.closed("whole", Boxes.of(region))
+
+    def _failed(self, region: Region, point: np.ndarray) -> Gap:
+        self.suspect(point)
+        return Gap(region, Boxes.of(region), "it seems to fail at a point")
+
+
+def _is_plausible(goal: Truth, region: Region | None) -> bool:
+    return region is None or goal is True or region.tactics.failure(goal, region) is None
+
+
+def _local_goals(
+    value: Value, signs: Signs, hull: Region, whole: Region
+) -> Iterator[tuple[str, calculus.Goals | None]]:
+    if (parts := cases_of(value, hull)) is not None:
+        yield "cases", [(has_sign(value, signs), part) for part in parts]
+    if signs == Signs.NOT_ZERO:
+        for side in signs:
+            yield "boxes", [(has_sign(value, side), hull)]
+        return
+    calls = [node for node in walk([value], lambda node: node.needed) if type(node) is Call]
+    for inner in [call.argument for call in calls if call.support.bit_count() > 1][:MOST_INNER_TERMS]:
+        yield "boxes", calculus.in_its_own_variable(value, signs, hull, inner)
+    for centre in hull.tactics.centres(value, hull, whole):
+        yield "convexity", calculus.from_convexity(value, signs, hull, centre)
+    for fact in hull.live_facts:
+        yield (
+            "algebra",
+            [(negation(fact), hull.knowing_only(other for other in hull.facts if other is not fact))],
+        )
+        if multiple := hull.tactics.fact_multiple(value, fact, hull):
+            yield "algebra", calculus.with_multiplier(value, signs, hull, fact, multiple)
+    for index, base in hull.tactics.bases(value, hull, whole):
+        yield "derivatives", calculus.from_base(value, signs, hull, index, base)

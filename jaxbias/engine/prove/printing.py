@@ -1,0 +1,138 @@
+"""The statement that was proved, as the prover read it. A person can then see whether it is the one they meant."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from flint import fmpq
+
+from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.prove.kernel.attempt import Observer
+from jaxbias.engine.prove.kernel.conditions import SIGNS, Junction, Need, Sign
+from jaxbias.engine.prove.kernel.fractions import nearest_float, stands_for
+from jaxbias.engine.prove.kernel.functions import Call
+from jaxbias.engine.prove.kernel.kinks import Floor, Maximum, Where
+from jaxbias.engine.prove.kernel.statement import Case
+from jaxbias.engine.prove.kernel.terms import Product, Rounded, Sum, Variable
+from jaxbias.runtime.wording import counted, format_point
+
+LONGEST_FORMULA = 160
+_SYMBOLS = {signs: {"<=": "≤", ">=": "≥", "==": "=", "!=": "≠"}.get(how, how) for how, signs in SIGNS.items()}
+_KINKS = {Where: "where", Maximum: "max", Floor: "floor"}
+
+
+class Printer(Observer):
+    """It shows the last goal of the last case, since the first is often trivial."""
+
+    def __init__(self, claim: Claim) -> None:
+        self._claim, self._goals = claim, 0
+        self._last: Case | None = None
+
+    def unfolded(self, case: Case) -> None:
+        self._goals += len(case.demands)
+        self._last = case if case.demands else self._last
+
+    @property
+    def statement(self) -> str:
+        claim, case, relation = self._claim, self._last, self._claim.relation
+        domain = "; ".join(f"{name}: {axis.written.extent}" for name, axis in claim.over.items())
+        if case is None:
+            return f"For {domain}: there is nothing to compare."
+        demand, arguments = case.demands[-1], case.space.arguments
+        names = {index: case.space.name_of(index) for index in range(len(case.space.variables))}
+        names |= {demand.pair[1].index: f"{relation.along}′"} if demand.pair else {}
+
+        def text(root: Any) -> str:
+            return _abridged(_words(root, names.__getitem__))
+
+        fixed = claim.label(case.static) | {
+            name: x.item()
+            for name, x in arguments.items()
+            if not claim.over[name].continuous and type(x.item()) is fmpq
+        }
+        given = [
+            f"{name} = {text(list(x.flat) if x.ndim else x.item())}"
+            for name, x in arguments.items()
+            if name not in fixed and any(type(entry) is not Variable for entry in x.flat)
+        ]
+        given += [text(case.assumed)] * (case.assumed is not True)
+        given += [f"{relation.along}′ > {relation.along}"] * bool(demand.pair)
+        slack = [
+            f"{name} = {value:g}"
+            for name, value in (("rtol", relation.rtol), ("atol", relation.atol))
+            if value
+        ]
+        formula = f"{text(demand.observed.value)} {relation.symbol} {text(demand.predicted.value)}"
+        formula += f", where {' and '.join(given)}" * bool(given) + f", to {' and '.join(slack)}" * bool(
+            slack
+        )
+        place = fixed | ({"output index": list(demand.index)} if demand.index else {})
+        lead = (
+            f"The last of {counted(self._goals, 'goal')}{f', at {format_point(place)},' * bool(place)} is "
+            * (self._goals > 1)
+        )
+        return f"{f'For {domain}. ' * bool(domain)}{lead}{formula}."
+
+
+def _abridged(words: Iterable[str]) -> str:
+    text = ""
+    for word in words:
+        if len(text := text + word) > LONGEST_FORMULA:
+            return f"{text[:LONGEST_FORMULA]}…"
+    return text
+
+
+def _words(node: Any, name: Callable[[int], str], *, tight: bool = False) -> Iterator[str]:
+    """Lazily, since a formula that shares its parts can be exponentially long. `tight` puts brackets around a sum."""
+
+    def joined(parts: Iterable[Any], between: str, before: str = "(", after: str = ")") -> Iterator[str]:
+        for at, part in enumerate(parts):
+            yield between if at else before
+            yield from _words(part, name)
+        yield after
+
+    match node:
+        case bool():
+            yield str(node).lower()
+        case fmpq():
+            yield _number(node, tight=tight)
+        case list():
+            yield from joined(node, ", ", "[", "]")
+        case Variable():
+            yield name(node.index)
+        case Rounded():
+            yield f"({nearest_float(node.centre)!r} ± {nearest_float(node.radius):.0e})"
+        case Sum():
+            yield "(" * tight
+            parts = [*node.parts.items(), *[(None, node.constant)] * bool(node.constant or not node.parts)]
+            for at, (part, share) in enumerate(parts):
+                yield (" − " if share < 0 else " + ") if at else "−" * (share < 0)
+                yield (
+                    _number(abs(share))
+                    if part is None
+                    else f"{_number(abs(share), tight=True)}·" * (abs(share) != 1)
+                )
+                yield from _words(part, name) if part else ()
+            yield ")" * tight
+        case Product():
+            for at, (base, exponent) in enumerate(sorted(node.powers.items(), key=lambda pair: pair[1] < 0)):
+                yield ("/" if at else "1/") if exponent < 0 else "·" * bool(at)
+                yield from _words(base, name, tight=True)
+                yield f"^{abs(exponent)}" * (abs(exponent) != 1)
+        case Call(function=function) if function.exponent is not None:
+            yield from joined(node.children, "", "(", f")^({function.exponent})")
+        case Call():
+            yield from joined(node.children, "", f"{node.function.name}(")
+        case Sign():
+            yield from joined([node.term], "", "", f" {_SYMBOLS[node.signs]} 0")
+        case Junction() | Need():
+            yield from joined(node.children, " or " if getattr(node, "deciding", False) else " and ")
+        case _:
+            yield from joined(node.children, ", ", f"{_KINKS[type(node)]}(")
+
+
+def _number(value: fmpq, *, tight: bool = False) -> str:
+    near = nearest_float(value)
+    if len(decimal := f"{near:.12g}") < 14 and abs(near) < 1e300 and stands_for(float(decimal)) == value:
+        return decimal
+    text = str(value) if value.height_bits() < 128 else f"≈{near:.12g}"
+    return f"({text})" if tight and value.q != 1 else text

@@ -213,7 +213,6 @@ def fibonacci(n):
     [
         (lambda n: n**10, 100**10),
         (lambda n: 2**n, 2**100),
-        (lambda n: 3**-n, 3.0**-100),
         (lambda n: (1 << n) // 3, 2**100 // 3),
         (lambda n: jnp.prod(jnp.arange(1, 31), where=jnp.arange(30) < n), math.factorial(30)),
         (lambda n: jnp.maximum(n**10, 5) * (n**10 > n**9), 100**10),

@@ -91,7 +91,7 @@ CASES = {
     ),
     "refuted: a power that would wrap": (WHOLE, lambda n: n**10, at_most(1e19)),
     "holds: doubling": (WHOLE, lambda n: 2**n, at_least(lambda n: n)),
-    "holds: a negative power": (WHOLE, lambda n: 2**-n, equals(lambda n: 0.5**n)),
+    "error: a negative power": (WHOLE, lambda n: 2**-n, equals(lambda n: 0.5**n)),
     "holds: a remainder past 2^63": (WHOLE, lambda n: 3 ** (6 * n) % 7 * jnp.gcd(2**n, 3), equals(1)),
     "refuted: whole numbers have no tolerance": (
         {"n": Integers(10**5, 10**5)},

@@ -7,9 +7,9 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
-from flint import arb
+from flint import arb, ctx
 
-from jaxbias.engine.evaluation.arithmetic.ball_numbers import Imprecise
+from jaxbias.engine.evaluation.arithmetic.ball_numbers import FUNCTIONS, Imprecise
 from jaxbias.engine.evaluation.arithmetic.balls import Balls, NoBallForm, TooCostly
 from jaxbias.engine.evaluation.exact import precise
 from jaxbias.engine.evaluation.program import Site
@@ -21,11 +21,24 @@ EFFORT_TO_EXPLAIN = 6e7
 BUG_REPORT = "That is a fault in jaxbias, and not in your claim. Please report it as a bug, with the claim"
 
 
+# XLA's other functions are a little off even where their value is a float, and some by an absolute amount.
+_ROUNDED_EXACTLY, _CANCELLING = {"div", "rem", "floor", "ceil", "sign", "sqrt"}, {"lgamma", "digamma"}
+
+
 class _LikeFloats(Balls):
     """At a low precision, a ball's radius bounds what rounding can do. A number that no float holds ends the run."""
 
     def apply(self, equation: Any, inputs: list[Any]) -> list[Any]:
         results = super().apply(equation, inputs)
+        if (
+            (name := equation.primitive.name) in FUNCTIONS
+            and name not in _ROUNDED_EXACTLY
+            and is_float(equation.outvars[0].aval)
+        ):
+            error = arb(0, 2.0**-ctx.prec)
+            results[0] = self._each(
+                lambda ball: ball * (1 + error) + error * (name in _CANCELLING), results[0]
+            )
         for at, aval in enumerate(variable.aval for variable in equation.outvars):
             if is_float(aval):
                 limits = float(jnp.finfo(aval.dtype).tiny), float(jnp.finfo(aval.dtype).max)

@@ -64,9 +64,9 @@ def constants_named_in(*jaxprs: Any) -> dict[float, Callable[[Any], Any]]:
 def exact_equations(jaxpr: Any) -> list[Any]:
     """Those that the outputs depend on, with each library function as its definition, or marked as an approximation."""
     if jaxpr not in _read:
-        defined = [
-            _defined(equation) for equation in _with_inlined_functions(list(with_whole_powers(jaxpr.eqns)))
-        ]
+        listed = _with_inlined_functions(list(with_whole_powers(jaxpr.eqns)))
+        makers = {variable: equation for equation in listed for variable in equation.outvars}
+        defined = [_defined(equation, makers) for equation in listed]
         _read[jaxpr] = list(map(_marked, live(defined, jaxpr.outvars)))
     return _read[jaxpr]
 
@@ -88,10 +88,25 @@ _INLINED: dict[float, tuple[Callable[..., Any], int, Callable[..., Any]]] = {
 }
 
 
-def _defined(equation: Any) -> Any:
+def _defined(equation: Any, makers: dict[Any, Any]) -> Any:
     name = equation.primitive.name
     if name in _PRIMITIVES:
         return _call(equation, partial(_PRIMITIVES[name], **equation.params), equation.invars)
+    if (
+        name == "div"
+        and equation.outvars[0].aval.dtype == np.float32
+        and isinstance(equation.invars[1], Literal)
+    ):
+        # JAX takes a mean of truths in float32, which no user asked for.
+        steps = [equation]
+        while len(steps) < 4 and not isinstance(source := steps[-1].invars[0], Literal) and source in makers:
+            steps.append(makers[source])
+        truths, count = steps[-1].invars[0], float(equation.invars[1].val)
+        if [step.primitive.name for step in steps[1:]] == [
+            "reduce_sum",
+            *["convert_element_type"] * 2,
+        ] and truths.aval.dtype == bool:
+            return _call(equation, lambda x: x.astype(float).sum(steps[1].params["axes"]) / count, [truths])
     if name == "custom_jvp_call":
         file, function = source_of(next(inner_jaxprs(equation)))
         if function == "log_ndtr" and _LIBRARY.search(file):
@@ -113,9 +128,7 @@ def _marked(equation: Any) -> Any:
 def _call(equation: Any, definition: Callable[..., Any], operands: Sequence[Any]) -> Any:
     result = equation.outvars[0].aval
     given = (jax.ShapeDtypeStruct(atom.aval.shape, atom.aval.dtype) for atom in operands)
-    jaxpr = jax.make_jaxpr(lambda *x: jnp.broadcast_to(definition(*x), result.shape).astype(result.dtype))(
-        *given
-    )
+    jaxpr = jax.make_jaxpr(lambda *x: jnp.broadcast_to(definition(*x), result.shape))(*given)
     return equation.replace(primitive=DEFINITION, invars=list(operands), params={"jaxpr": jaxpr})
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import jaxbias as jb
+from jaxbias.engine.prove import tactics
 from jaxbias.engine.prove.kernel.algebra import Coarse
 from jaxbias.engine.prove.kernel.boxes import Enclosures
 from jaxbias.engine.prove.kernel.conditions import Signs, ball_at, compare
@@ -127,7 +128,7 @@ def test_the_bounds_of_a_polynomial_are_below_its_values(unfold, seed):
         Expansion(entry.value, range(count), second_order=True),
     ):
         jet = form.jet(boxes, middles, steps)
-        least = np.maximum(jet.by_second_order(steps), jet.by_mean_value(steps).low)
+        least = np.maximum(jet.by_second_order(steps, tactics), jet.by_mean_value(steps).low)
         assert np.isfinite(least).all()
         for box, _ in np.ndindex(30, 6):
             place = np.clip(

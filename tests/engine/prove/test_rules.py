@@ -242,7 +242,7 @@ def test_arrays_have_the_values_that_jax_gives(unfold, name):
 
 @pytest.mark.parametrize(
     ("number", "fraction"),
-    [(0.1, (1, 10)), (1 / 3, (1, 3)), (-2.675, (-107, 40)), (1e-12, (1, 10**12)), (np.float32(0.1), (1, 10))],
+    [(0.1, (1, 10)), (1 / 3, (1, 3)), (-2.675, (-107, 40)), (1e-12, (1, 10**12)), (1e-20, (1, 10**20))],
 )
 def test_a_float_stands_for_its_simplest_fraction(number, fraction):
     assert stands_for(number) == fmpq(*fraction)

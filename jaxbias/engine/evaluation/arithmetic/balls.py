@@ -196,7 +196,11 @@ class Balls(Entrywise):
             return _BITS[name](*inputs)
         if name in ("reduce_and", "reduce_or") and kinds == {"b"}:
             return _BITS[name.removeprefix("reduce_")].reduce(inputs[0], tuple(params["axes"]))
-        found = self._arithmetic(equation, inputs, aval) if kinds == {"O"} else None
+        found = (
+            self._arithmetic(equation, inputs, aval)
+            if kinds == {"O"} or (name == "sort" and inputs[0].dtype == object)
+            else None
+        )
         return self._natively(equation, inputs) if found is None else found
 
     def _arithmetic(self, equation: Any, inputs: list[np.ndarray], aval: Any) -> Any:

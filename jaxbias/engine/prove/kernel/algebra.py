@@ -308,6 +308,22 @@ class Algebra:
     def _root(self, argument: Ratio, exponent: fmpq) -> Ratio:
         if exponent.q == 1:
             return self.ring.product([(argument, int(exponent.p))])
+        top, bottom = argument
+        size = abs(top.leading_coefficient()) if len(top) == 1 and bottom.is_one() else ONE
+        if size != 1 and not top.is_constant():
+            parts = self.ring.constant(size), Ratio(top / size, bottom)
+            return self.ring.product((self._root(part, exponent), 1) for part in parts)
+        if (
+            top.is_constant()
+            and bottom.is_one()
+            and top.leading_coefficient() > 0
+            and size.height_bits() <= LARGEST_FACTORED_BITS
+        ):
+            primes = [*size.p.factor(), *((prime, -k) for prime, k in size.q.factor())]
+            if [k for _, k in primes] != [1]:
+                return self.ring.product(
+                    (self._root(self.ring.constant(prime), exponent), k) for prime, k in primes
+                )
         base = self.term_of_ratio(argument)
         if exponent.q > HIGHEST_ROOT:
             return self.ring.product(

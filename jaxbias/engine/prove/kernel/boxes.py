@@ -8,6 +8,7 @@ from flint import fmpq
 
 from jaxbias.engine.prove.kernel.budget import Budget
 from jaxbias.engine.prove.kernel.conditions import Possible
+from jaxbias.engine.prove.kernel.functions import Call
 from jaxbias.engine.prove.kernel.intervals import Interval
 from jaxbias.engine.prove.kernel.nodes import Node, walk
 from jaxbias.engine.prove.kernel.terms import Variable
@@ -27,7 +28,8 @@ class Enclosures:
         if type(root) is fmpq:
             return Interval.of(root)
         for node in self._missing(root, self._found):
-            self._budget.check()
+            # Arb takes a function at one number at a time.
+            self._budget.check(1 + self.sides.low[:1].size * (1 if type(node) is Call else 1 / 500))
             self._found[node] = (
                 self.sides.at(node.index)
                 if type(node) is Variable

@@ -49,7 +49,7 @@ class Budget:
     def left(self) -> float:
         return self._end - self.now()
 
-    def check(self) -> None:
+    def check(self, steps: float = 1) -> None:
         now = self.now()
         if now > self._end:
             raise OutOfTime
@@ -81,8 +81,8 @@ class CountedBudget(Budget):
     def now(self) -> float:
         return self._steps / STEPS_A_SECOND
 
-    def check(self) -> None:
-        self._steps += 1
+    def check(self, steps: float = 1) -> None:
+        self._steps += steps
         super().check()
 
     def charge(self, entries: Iterable[Any]) -> None:

@@ -1,5 +1,6 @@
 """Examining a point at which a goal may fail. It counts only if exact arithmetic confirms it."""
 
+import itertools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -58,11 +59,18 @@ class Examiner:
             demand.observed.needs,
             demand.predicted.needs,
         ]
-        for candidate in _pairs(demand, numbers):
+
+        def fails(candidate: np.ndarray) -> bool:
             point = _exact(candidate)
-            fails = self.is_in(demand.region, candidate) and self._truth(demand.goal, point) is False
-            if fails and self._truth(all_of(needs), point):
-                raise self._refutation(demand, point)
+            return (
+                self.is_in(demand.region, candidate)
+                and self._truth(demand.goal, point) is False
+                and bool(self._truth(all_of(needs), point))
+            )
+
+        # The longest step that goes the wrong way may barely do so, and the next is clearer.
+        if found := list(itertools.islice(filter(fails, _pairs(demand, numbers)), 2)):
+            raise self._refutation(demand, _exact(found[-1]))
 
     def finds_a_point(self) -> bool:
         """One that meets the hypotheses in exact arithmetic, since rounding can meet those that no number does."""

@@ -175,6 +175,10 @@ def real_power(base: Value, exponent: fmpq) -> Value:
     return power(_power(abs(exponent))(base), 1 if exponent > 0 else -1) if base != ONE else ONE
 
 
+def asin(argument: Value) -> Value:
+    return pi() * HALF * argument if type(argument) is fmpq and abs(argument) == 1 else ASIN(argument)
+
+
 def sqrt(value: Value) -> Value:
     return real_power(value, HALF)
 

@@ -84,7 +84,7 @@ class Rules:
             "sin": lifted(functions.SIN),
             "cos": lifted(functions.COS),
             "tan": lifted(lambda x: self.div(functions.SIN(x), functions.COS(x))),
-            "asin": self._called(functions.ASIN),
+            "asin": self._called(functions.ASIN, functions.asin),
             "acos": lambda x: entries.subtract(pi() * HALF, self.of_floats["asin"](x)),
             "atan": lifted(functions.ATAN),
             "atan2": lifted(self._atan2),

@@ -182,7 +182,11 @@ class Statement:
         """The last case's, while that is the same and what it remembers is not too much."""
         variables, box, born = self._last_box
         if box is None or variables != space.variables or nodes_made() - born > MOST_NODES_REMEMBERED:
-            self._last_box = space.variables, (box := space.box(self._budget, self._tactics)), nodes_made()
+            self._last_box = (
+                space.variables.copy(),
+                (box := space.box(self._budget, self._tactics)),
+                nodes_made(),
+            )
         return box
 
     def _demand(

@@ -174,9 +174,19 @@ class Unfolding(Entrywise):
             if (how in ("and", "or")) == (operand.dtype == bool):
                 return self._reduced(how, inputs[0], params)
         if name in matrices.RULES and equation.invars[0].aval.dtype != bool:
-            return matrices.RULES[name](
+            # A sort may carry unsigned places along with its keys.
+            inputs = [
+                x if _has_entries(x) else self._each(fmpq, np.asarray(x).astype(object)) for x in inputs
+            ]
+            found = matrices.RULES[name](
                 matrices.Tools(self._each, self._rules, self._known), *inputs, **params
             )
+            if name != "sort":
+                return found
+            return [
+                x if _is_unfolded(own.aval) else self.known(x, own.aval.dtype)
+                for x, own in zip(found, equation.outvars, strict=True)
+            ]
         rule = self._rule(name, equation.invars[0].aval, params)
         return self._each(rule, *inputs) if rule else self._natively(equation, inputs)
 

@@ -5,7 +5,6 @@ import pytest
 import jaxbias as jb
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("topic", ["inequalities", "identities", "rates", "moments"])
 def test_no_verdict_is_wrong(root, topic):
     results = jb.verify(root / "benchmarks" / "textbook" / f"{topic}.py")

@@ -128,3 +128,18 @@ def test_a_formula_that_no_constant_scales(formula, words):
     found = tighten(lambda key: uniform(key), jb.at_most(formula, probability=0.7), {})
     assert found.constant is None
     assert words in repr(found)
+
+
+@pytest.mark.parametrize(
+    ("observed", "constant"),
+    [
+        (lambda x: x**1.1, None),
+        (lambda x: x * x, None),
+        (lambda x: x + x**1.5, 1),
+        (lambda x: jnp.expm1(x), 1),
+    ],
+)
+def test_a_ratio_that_tends_to_0_has_no_positive_constant(observed, constant):
+    found = tighten(observed, jb.at_least(lambda x: x))
+    assert found.constant == (constant and pytest.approx(constant, rel=1e-5))
+    assert found.ok == bool(constant) != ("No positive constant" in repr(found))

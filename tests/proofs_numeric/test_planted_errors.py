@@ -11,7 +11,6 @@ import jaxbias as jb
 from jaxbias import mechanisms, theory
 from jaxbias.engine.claims.relations import Comparison, Monotone
 from jaxbias.engine.prove.prover import Prover
-from jaxbias.engine.prove.reasons import out_of_scope
 from proofs_numeric import CLAIMS
 
 BY_ID = {claim.id: claim for claim in CLAIMS}
@@ -136,24 +135,8 @@ def test_a_wrong_mechanism_is_refuted(monkeypatch, id, name, damage):
     assert jb.verify(BY_ID[id]).verdict == "refuted"
 
 
-QUICK_TO_UNFOLD = (
-    "position.any-bias",
-    "position.monotone",
-    "rollout.uniform",
-    "rollout.window-rate",
-    "feedback.tail",
-)
-
-
 @pytest.mark.parametrize(
-    "claim",
-    [
-        pytest.param(
-            claim, id=claim.id, marks=[] if claim.id.startswith(QUICK_TO_UNFOLD) else [pytest.mark.slow]
-        )
-        for claim in CLAIMS
-        if not out_of_scope(claim)
-    ],
+    "claim", [claim for claim in CLAIMS if claim.is_provable], ids=lambda claim: claim.id
 )
 def test_no_planted_error_or_false_claim_is_proved(claim):
     """With no search first, which would hide a false proof behind its counterexample."""

@@ -71,13 +71,6 @@ def test_its_counterexamples_replay(cli, stored):
     assert again["witness"]["observed"] == pytest.approx(stored["witness"]["observed"], rel=1e-12)
 
 
-def test_its_unfinished_run_is_taken_up_and_judged_by_the_present_rules(monkeypatch):
-    from jaxbias.api import verification
-    from jaxbias.store.snapshots import CHECKPOINT, read_snapshot
-
-    then = read_snapshot(Path("unfinished") / CHECKPOINT, "sweep checkpoint")[0]["work"]
-    describe = verification.describe_work
-    same_machine = {name: then[name] for name in ("the version of JAX", "the devices")}
-    monkeypatch.setattr(verification, "describe_work", lambda *given: describe(*given) | same_machine)
+def test_its_unfinished_run_is_taken_up_and_judged_by_the_present_rules():
     resumed = jb.verify("released.py::line", checkpoint="unfinished", resume=True)
     assert (resumed.verdict, resumed.points, resumed.confirmed) == ("refuted", 72, True)

@@ -26,6 +26,7 @@ from jaxbias.engine.evaluation.program import (
     root_key,
 )
 from jaxbias.engine.evaluation.tracing import Arguments, PointFunctions
+from jaxbias.engine.meaning.approximations import has_approximations
 from jaxbias.runtime.chunks import OverPoints
 from jaxbias.runtime.devices import HOST_CHUNK_BYTES, chunk_bytes, device_count
 from jaxbias.runtime.precision import narrowest
@@ -75,6 +76,7 @@ class CompiledProgram(Program):
             is_event=kinds["observed"] == "b",
             is_whole=all(kind in "biu" for role, kind in kinds.items() if role != "assume"),
             may_wrap=self.functions.may_wrap,
+            is_approximate=any(map(has_approximations, jaxprs)),
         )
 
     @cached_property

@@ -16,9 +16,8 @@ from jax import Array
 from jaxbias.engine.evaluation import vetting
 from jaxbias.engine.evaluation.arithmetic.balls import expected_effort
 from jaxbias.engine.evaluation.tracing import Arguments, PointFunctions, least_slack
-from jaxbias.engine.meaning.approximations import approximation_in
 from jaxbias.engine.meaning.entrywise import Entrywise
-from jaxbias.engine.meaning.equations import all_jaxprs, float_constants
+from jaxbias.engine.meaning.equations import float_constants
 from jaxbias.engine.meaning.library import constants_named_in
 from jaxbias.engine.meaning.literals import LAST_BITS, is_exact
 
@@ -64,10 +63,6 @@ class ExactProgram:
     @cached_property
     def has_float32(self) -> bool:
         return vetting.has_float32(self.jaxpr)
-
-    @cached_property
-    def has_approximations(self) -> bool:
-        return any(approximation_in(equation) for part in all_jaxprs(self.jaxpr) for equation in part.eqns)
 
     @cached_property
     def _constants(self) -> np.ndarray:

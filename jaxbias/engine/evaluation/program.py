@@ -80,7 +80,9 @@ class Trace:
     """Observed is true or false."""
     is_whole: bool
     """Observed and the formulas are whole numbers."""
-    may_wrap: bool
+    may_wrap: bool = False
+    is_approximate: bool = False
+    """It calls a library's series or solver."""
 
 
 class Program(ABC):

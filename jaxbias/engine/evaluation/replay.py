@@ -71,7 +71,9 @@ def is_on_the_border(site: Site) -> bool:
 def _in_rough_balls(site: Site, explains: Callable[[dict[str, np.ndarray]], bool]) -> bool:
     own = site.program.exact
     try:
-        with precise(BITS_OF_A_ROUGH_FLOAT if own.has_float32 or own.has_approximations else BITS_OF_A_FLOAT):
+        with precise(
+            BITS_OF_A_ROUGH_FLOAT if own.has_float32 or site.program.trace.is_approximate else BITS_OF_A_FLOAT
+        ):
             return explains(own(_LikeFloats(EFFORT_TO_EXPLAIN, own.named), site.arguments, site.root))
     except Imprecise:
         # Rounding decides a comparison, so any value is possible.

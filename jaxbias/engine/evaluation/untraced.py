@@ -205,7 +205,6 @@ class UntracedProgram(Program):
             ),
             is_event=all(each["observed"].dtype == bool for each in seen),
             is_whole=all(value.dtype.kind in "biu" for value in values),
-            may_wrap=False,
         )
 
     def _repeatable(self, role: str, point: Arguments, seed: int) -> np.ndarray:

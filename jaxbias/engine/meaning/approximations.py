@@ -15,7 +15,7 @@ from jaxbias.engine.meaning.equations import all_jaxprs, inner_jaxprs, opened
 
 # Each with its relative error in float64, which tests/engine/meaning holds against mpmath.
 _SERIES = {
-    r"betaln|log_ndtr|hyp1f1|hyp2f1|bessel_jn|zeta_series": 1e-7,
+    r"betaln|log_ndtr(?!_jvp)|hyp1f1|hyp2f1|bessel_jn|zeta_series": 1e-7,
     r"ndtri|wofz|erfcx|dawsn|expi(?!t)|expn|exp1|sici|spence|bernoulli|owens_t|fresnel|expm(?!1)|sqrtm|funm": 1e-13,
 }
 _SERIES_FILES = re.compile(r"jax/_src/(third_party/)?scipy/(special|betaln|linalg)\.py$")
@@ -36,6 +36,10 @@ def approximation_in(equation: Any) -> Approximation | None:
     """The one that this equation is a step of, or a call to."""
     found = next(filter(None, (_written_at(*place) for place in _places(equation))), None)
     return found._replace(error=_tolerance(equation)) if found and found.is_solver else found
+
+
+def has_approximations(jaxpr: Any) -> bool:
+    return any(approximation_in(equation) for part in all_jaxprs(jaxpr) for equation in part.eqns)
 
 
 def callers(equation: Any) -> Iterator[tuple[str, str]]:

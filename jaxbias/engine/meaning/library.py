@@ -121,7 +121,8 @@ def _defined(equation: Any, makers: dict[Any, Any]) -> Any:
 
 
 def _marked(equation: Any) -> Any:
-    found = equation.primitive is not DEFINITION and approximation_in(equation)
+    is_exact = equation.primitive.name in ("definition", "broadcast_in_dim", "convert_element_type")
+    found = None if is_exact else approximation_in(equation)
     return equation.replace(primitive=APPROXIMATION, params={"of": found}) if found else equation
 
 

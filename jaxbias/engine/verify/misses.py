@@ -118,7 +118,9 @@ class Misses:
         table, tally, predicted = self._table, self._tally, self._table.values["predicted"]
         if tally.audited >= EFFORT_TO_AUDIT:
             return
-        close = judge.could_hide_a_miss(table.excess, table.allowed, predicted) | table.layout.may_wrap
+        # Floats may be far off where whole numbers overflow or a series is cut short, and a search has its reasons.
+        always = table.layout.may_wrap or table.layout.is_approximate or table.layout.grid.size <= 2
+        close = judge.could_hide_a_miss(table.excess, table.allowed, predicted) | always
         for position in _spread(
             np.flatnonzero(table.judged & close & ~table.undecided), table.excess.ravel(), MOST_AUDITED
         ):

@@ -26,6 +26,7 @@ class Layout:
         self.dtype = narrowest(*(trace.dtype for trace in traces))
         self.work = max(trace.work for trace in traces)
         self.may_wrap = any(trace.may_wrap for trace in traces)
+        self.is_approximate = any(trace.is_approximate for trace in traces)
         # Whole numbers are exact, and a random claim has its resolution in place of a tolerance.
         whole = all(trace.is_whole for trace in traces)
         self.default_rtol = (

@@ -36,7 +36,7 @@ OTHERS = [
 ]
 ENDS = [(0, 1), (-1, 1), (-2, 1), (0.5, 2), (-2, 0), (0, 2)]
 HYPOTHESES = [None, None, lambda x, y: x - y, lambda x, y: x * y > 0.25, lambda x, y: 1 - x * x - y * y]
-SEEDS = [*range(24), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(24, 200))]
+SEEDS = range(200)
 
 
 def formula(random, depth):

@@ -116,6 +116,14 @@ def test_work_without_end_is_cut_short(proof, observed, words):
     assert words in proof(claim_of(observed, jb.at_least(0)), 1 if words == "--seconds" else 600).reason
 
 
+def test_a_step_that_never_looks_at_the_clock_is_abandoned():
+    def endless(x):
+        while True:
+            pass
+
+    assert "No proof was found in 0.5 s" in jb.prove(claim_of(endless, jb.at_least(0)), seconds=0.5).reason
+
+
 def test_a_search_in_floats_decides_no_tie():
     assert (
         jb.prove(claim_of(lambda x: jnp.where(x * 0.1 + x * 0.2 == x * 0.3, 0, 1), jb.equals(0))).verdict

@@ -69,7 +69,11 @@ def from_base(value: Value, signs: Signs, region: Region, index: int, base: Valu
     own, bit, (least, most) = variable(index), 1 << index, region.range_of(base)
     solved = (node_of(found) for fact in region.facts if (found := solved_for(fact, index)) is not None)
     is_defined = node_of(base).is_polynomial or node_of(base) in solved
-    if not is_defined or support_of(base) & bit or not np.isfinite(most - least):
+    if (
+        not (_is_a_lower_bound(signs) and is_defined)
+        or support_of(base) & bit
+        or not np.isfinite(most - least)
+    ):
         return None
     if type(base) is fmpq:
         least, most = float_beside(base, -1), float_beside(base, 1)
@@ -100,7 +104,7 @@ def from_convexity(value: Value, signs: Signs, region: Region, centre: dict[int,
     """It is convex in these variables, so it lies above its tangent at the centre, which is a point of the box."""
     expansion = Expansion(value, list(centre), second_order=True)
     hessian = expansion.curvature(region.enclosures)
-    if hessian is None or not is_convex(hessian):
+    if not _is_a_lower_bound(signs) or hessian is None or not is_convex(hessian):
         return None
     free = _without(region, sum(1 << index for index in centre))
     goals: Goals = [(has_sign(substituted(value, centre), signs), free)]
@@ -117,7 +121,11 @@ def from_convexity(value: Value, signs: Signs, region: Region, centre: dict[int,
 
 def with_multiplier(value: Value, signs: Signs, region: Region, fact: Sign, multiple: fmpq) -> Goals | None:
     """Where λg ≥ 0, f is at least f − λg."""
-    if fact not in region.facts or not fact.signs.times(Signs.of(multiple)).within(Signs.NOT_NEGATIVE):
+    if (
+        not _is_a_lower_bound(signs)
+        or fact not in region.facts
+        or not fact.signs.times(Signs.of(multiple)).within(Signs.NOT_NEGATIVE)
+    ):
         return None
     others = region.knowing_only(other for other in region.facts if other is not fact)
     return [(has_sign(value - fact.term * multiple, signs), others)]
@@ -145,6 +153,11 @@ def in_its_own_variable(value: Value, signs: Signs, region: Region, inner: Term)
     low[index], high[index] = beyond(*ends)
     wider = along(_without(region, 1 << index), index).inside(low, high)
     return [(has_sign(substituted(changed, {fresh.index: variable(index)}), signs), wider)]
+
+
+def _is_a_lower_bound(signs: Signs) -> bool:
+    """What only grows from a value other than 0 may yet pass through 0."""
+    return signs in (Signs.POSITIVE, Signs.NOT_NEGATIVE)
 
 
 def _moving(node: Node, bit: int) -> list[Node]:

@@ -367,7 +367,7 @@ def _entrywise(function: Callable[..., Any], *arrays: np.ndarray) -> np.ndarray:
 
 
 def _is_unfolded(aval: Any) -> bool:
-    return isinstance(aval.dtype, np.dtype) and aval.dtype.kind != "u"
+    return isinstance(aval.dtype, np.dtype) and aval.dtype.kind not in "uc"
 
 
 def _has_entries(array: Any) -> bool:

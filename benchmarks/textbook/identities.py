@@ -70,8 +70,8 @@ CLAIMS = [
         "Σ 2^−k = 1 − 2^−n.",
         {"n": Integers(1, 80)},
         lambda n: total(lambda k: 0.5**k, n),
-        equals(lambda n: 1 - 2**-n),
-        equals(lambda n: 1 - 2 ** -(n + 1)),
+        equals(lambda n: 1 - 2.0**-n),
+        equals(lambda n: 1 - 2.0 ** -(n + 1)),
     ),
     *pair(
         "cubes",

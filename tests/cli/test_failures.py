@@ -11,7 +11,8 @@ import pytest
 import jaxbias as jb
 from jaxbias.store import runs
 
-CLAIM = 'import jaxbias as jb\nc = jb.Claim("c", "{}", {{"x": jb.Choice("{}", "b"), "y": jb.Range(0, 1)}}, lambda y: y, jb.at_most({}))'
+CLAIM = """import jaxbias as jb
+c = jb.Claim("c", "{}", {{"x": jb.Choice("{}", "b"), "y": jb.Range(0, 1)}}, lambda y: y, jb.at_most({}))"""
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Claims that other processes check."""
 
+import contextlib
 import json
 import os
 import signal
@@ -101,11 +102,14 @@ def test_any_change_in_a_claim_changes_its_identity(float64):
 
 
 ENDLESS = """
-import multiprocessing, pathlib
+import multiprocessing, pathlib, signal
 import jaxbias as jb
 from jaxbias.runtime import helpers
 
 helpers.spare_cores = lambda: 1
+# A shell starts a job in the background with Ctrl-C ignored.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN and not multiprocessing.parent_process():
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def endless(x):
     pathlib.Path("helper" if multiprocessing.parent_process() else "first").touch()
@@ -114,6 +118,11 @@ def endless(x):
 
 claims = [jb.Claim(f"c{at}", "", {"x": jb.Range(0.0, 1.0)}, endless, jb.at_most(1), traced=TRACED) for at in range(6)]
 """
+
+
+def is_alive(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
 
 
 @pytest.mark.parametrize(
@@ -129,9 +138,7 @@ def test_a_command_that_is_stopped_leaves_no_process(tmp_path, verb, traced, num
     """Its claims never end, so it can only pass by abandoning them."""
     (tmp_path / "claims.py").write_text(ENDLESS.replace("TRACED", str(traced)))
     words = [sys.executable, "-m", "jaxbias", verb, "claims.py", *["--seconds", "600"] * traced]
-    command = subprocess.Popen(
-        words, cwd=tmp_path, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    )
+    command = subprocess.Popen(words, cwd=tmp_path)
     family = [psutil.Process(command.pid)]
     try:
         while not (tmp_path / ("helper" if traced else "first")).exists() and command.poll() is None:
@@ -139,8 +146,10 @@ def test_a_command_that_is_stopped_leaves_no_process(tmp_path, verb, traced, num
         family += family[0].children(recursive=True)
         os.kill(command.pid, number)
         assert command.wait(60) in (128 + number, -number)
-        alive = psutil.wait_procs(family[1:], timeout=20)[1]
-        assert not [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
+        deadline = time.monotonic() + 60
+        while any(map(is_alive, family)):
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
     finally:
-        for process in filter(psutil.Process.is_running, family):
+        for process in filter(is_alive, family):
             process.kill()

@@ -243,7 +243,8 @@ READ = {
         lambda x: (x - 1) / (x * x - 2),
     ),
 }
-DERIVATIVES = "special.erf special.erfc special.erfinv special.ndtr special.log_ndtr nn.tanh nn.gelu numpy.log10 numpy.sinc solve"
+DERIVATIVES = """special.erf special.erfc special.erfinv special.ndtr special.log_ndtr nn.tanh nn.gelu numpy.log10
+    numpy.sinc solve"""
 READ |= {
     f"the slope of {name}": (jax.grad(READ[name][0]), lambda x, name=name: mp.diff(READ[name][1], x))
     for name in DERIVATIVES.split()

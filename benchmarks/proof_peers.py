@@ -15,6 +15,7 @@ import operator
 import signal
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,8 @@ import z3
 
 from jaxbias.engine.claims.catalogue import load_file
 from jaxbias.engine.evaluation.exact import precise
+from jaxbias.engine.evaluation.tracing import PointFunctions
+from jaxbias.engine.prove import tactics
 from jaxbias.engine.prove.kernel.budget import Budget, NoRule, OutOfTime, TooLarge
 from jaxbias.engine.prove.kernel.cases import for_each_rival
 from jaxbias.engine.prove.kernel.conditions import SIGNS, Signs
@@ -176,7 +179,11 @@ def by_peer(peer, claim, seconds):
     try:
         with Settings().active(), precise(128), np.errstate(all="ignore"):
             for demand in (
-                d for case in Statement(claim, 0, (), Budget(seconds)).cases() for d in case.demands
+                d
+                for case in Statement(
+                    claim, 0, (), Budget(seconds), tactics, partial(PointFunctions, claim)
+                ).cases()
+                for d in case.demands
             ):
                 if demand.region is None or demand.goal is True:
                     continue

@@ -30,7 +30,7 @@ class OverPoints:
     """A function of one point and of some `shared` arguments, compiled for about `size` points on all devices.
 
     With `at_once`, which should divide each device's share, the points are taken that many at a time. That makes it
-    a loop of small steps, whose calls a CPU runs side by side. `is_a_loop` says that the function is one already.
+    a loop of small steps, whose calls a CPU runs side by side.
     """
 
     def __init__(
@@ -41,10 +41,9 @@ class OverPoints:
         shared: int,
         work: float = float("inf"),
         at_once: int = 0,
-        is_a_loop: bool = False,
     ) -> None:
         share = share_of(size)
-        self._is_a_loop = is_a_loop or bool(at_once)
+        self._is_a_loop = bool(at_once)
         self.size = share * device_count()
         mapped = (
             partial(_in_batches, at_point, at_once)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import jaxbias as jb
-from jaxbias.engine.verify import sweep
+from jaxbias.engine.claims.budget import BUDGETS, Budget
 
 SMALL = {"x": jb.Range(1e-4, 0.5, log=True)}
 
@@ -58,7 +58,7 @@ def test_a_counterexample_is_the_worst_point_with_both_values(check):
 
 @pytest.mark.parametrize("block", [2**18, 3])
 def test_a_fall_is_held_against_the_running_maximum(check, monkeypatch, block):
-    monkeypatch.setattr(sweep, "BLOCK_VALUES", block)
+    monkeypatch.setitem(BUDGETS, (True, False), Budget(block=block))
     result = check(lambda x: 1 - (x - 0.25) ** 2, jb.increasing("x"))
     assert (result.counterexample, result.witness["against"]) == ({"x": 1.0}, {"x": 0.25})
 

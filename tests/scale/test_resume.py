@@ -7,7 +7,8 @@ import pytest
 import xarray
 
 import jaxbias as jb
-from jaxbias.engine.verify import record, sweep
+from jaxbias.engine.claims.budget import BUDGETS
+from jaxbias.engine.verify import record
 from jaxbias.runtime import journal
 
 OVER = {"size": jb.Choice(2, 3), "x": jb.Range(0.0, 4.0, points=50), "y": jb.Range(1.0, 2.0, points=3)}
@@ -27,8 +28,8 @@ NOISY = jb.Claim(
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
     monkeypatch.setattr(journal, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(sweep, "BLOCK_VALUES", 32)
-    monkeypatch.setattr(sweep, "RANDOM_BLOCK_VALUES", 32)
+    for kind, budget in BUDGETS.items():
+        monkeypatch.setitem(BUDGETS, kind, budget._replace(block=32))
 
 
 def interrupt(claims, folder, share):

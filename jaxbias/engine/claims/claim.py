@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any, Literal, get_args
 
 from jaxbias.engine.claims.axes import Axis, Choice, Shape
+from jaxbias.engine.claims.budget import BUDGETS, Budget
 from jaxbias.engine.claims.dependence import Dependence
 from jaxbias.engine.claims.functions import KEY, RNG, ByName
 from jaxbias.engine.claims.relations import Relation
@@ -153,6 +154,10 @@ class Claim:
     @property
     def random(self) -> bool:
         return any(function.random for function in self.functions.values())
+
+    @property
+    def budget(self) -> Budget:
+        return BUDGETS[self.traced, self.random]
 
     @property
     def is_provable(self) -> bool:

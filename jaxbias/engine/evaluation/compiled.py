@@ -13,6 +13,7 @@ from jax import Array
 
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.claims.statistics import GROUPS, Draws, Groups
+from jaxbias.engine.evaluation import vetting
 from jaxbias.engine.evaluation.arithmetic.shake import Rounding
 from jaxbias.engine.evaluation.costs import footprint, work
 from jaxbias.engine.evaluation.drawing import POINTS_SHARING_A_DRAW, Drawer
@@ -82,6 +83,10 @@ class CompiledProgram(Program):
     @cached_property
     def exact(self) -> ExactProgram:
         return ExactProgram(self.functions, self._example, self.trace.shape)
+
+    @cached_property
+    def has_float32(self) -> bool:
+        return vetting.has_float32(self.exact.jaxpr)
 
     @property
     def ball_effort(self) -> float:

@@ -13,7 +13,6 @@ import numpy as np
 from flint import ctx, fmpq
 from jax import Array
 
-from jaxbias.engine.evaluation import vetting
 from jaxbias.engine.evaluation.arithmetic.balls import expected_effort
 from jaxbias.engine.evaluation.tracing import Arguments, PointFunctions, least_slack
 from jaxbias.engine.meaning.entrywise import Entrywise
@@ -59,10 +58,6 @@ class ExactProgram:
     @cached_property
     def named(self) -> Any:
         return constants_named_in(self.jaxpr)
-
-    @cached_property
-    def has_float32(self) -> bool:
-        return vetting.has_float32(self.jaxpr)
 
     @cached_property
     def _constants(self) -> np.ndarray:

@@ -13,9 +13,6 @@ from jaxbias.engine.claims.axes.choice import MAX_STATIC_CHOICES
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.errors import InputError
 
-# By whether the claim is traced, and whether it is random.
-MAX_POINTS = {(True, False): 4 * 10**9, (True, True): 10**6, (False, False): 10**7, (False, True): 2_000}
-
 Static = tuple[int, ...]
 """An index into each Choice: one compiled program."""
 
@@ -41,9 +38,6 @@ class Block:
     def index(self, offsets: tuple[int, ...]) -> tuple[int, ...]:
         """The grid index of a point, from its offsets in the block. Further offsets are ignored."""
         return tuple(run[offset] for run, offset in zip(self.runs, offsets, strict=False))
-
-    def with_run(self, axis: int, run: range) -> "Block":
-        return Block((*self.runs[:axis], run, *self.runs[axis + 1 :]))
 
     def split(self, capacity: int, *, line: int | None = None, whole_line: bool = False) -> Iterator["Block"]:
         """Blocks of about `capacity` points. Pieces of a line follow each other, in order."""
@@ -147,13 +141,12 @@ class Grid:
         }
 
     def _check_size(self, claim: Claim) -> None:
-        limit = MAX_POINTS[claim.traced, claim.random]
+        limit = claim.budget.grid
         if self.size > limit:
             sizes = " × ".join(f"{name} {size:,}" for name, size in zip(self.names, self.shape, strict=True))
             raise InputError(
                 f"{claim.id}: the grid has {self.size:,} points ({sizes}), past the limit of {limit:,}"
-                f"{' for a random claim' * claim.random}{' with traced=False' * (not claim.traced)}. "
-                "Ask for fewer points, or use a Box"
+                f"{claim.budget.name}. Ask for fewer points, or use a Box"
             )
 
     def _check_choices(self, claim: Claim) -> None:

@@ -86,9 +86,6 @@ class Trace:
 
 
 class Program(ABC):
-    rounded_at_once = 2**14
-    """How many points it is worth asking `rounding` about in one call."""
-
     def __init__(self, claim: Claim, static: Mapping[str, Any], settings: Settings) -> None:
         self.claim, self.static, self.settings = claim, static, settings
 
@@ -104,6 +101,11 @@ class Program(ABC):
     @abstractmethod
     def exact(self) -> ExactProgram:
         """Raises `NoBallForm` if it is not traced."""
+
+    @property
+    def has_float32(self) -> bool:
+        """In a constant or in a step, as far as can be seen."""
+        return False
 
     @property
     def ball_effort(self) -> float:

@@ -72,7 +72,9 @@ def _in_rough_balls(site: Site, explains: Callable[[dict[str, np.ndarray]], bool
     own = site.program.exact
     try:
         with precise(
-            BITS_OF_A_ROUGH_FLOAT if own.has_float32 or site.program.trace.is_approximate else BITS_OF_A_FLOAT
+            BITS_OF_A_ROUGH_FLOAT
+            if site.program.has_float32 or site.program.trace.is_approximate
+            else BITS_OF_A_FLOAT
         ):
             return explains(own(_LikeFloats(EFFORT_TO_EXPLAIN, own.named), site.arguments, site.root))
     except Imprecise:

@@ -31,8 +31,6 @@ ENTRIES_AT_ONCE = 2**8
 class UntracedProgram(Program):
     """Where a function raises, as math.log(0) does, its value is NaN, and the reason is kept."""
 
-    rounded_at_once = 4
-
     def __init__(self, claim: Claim, static: Mapping[str, Any], settings: Settings) -> None:
         super().__init__(claim, static, settings)
         self._functions, self._streams = PlainFunctions(claim, static), Streams()

@@ -14,7 +14,6 @@ from jaxbias.engine.evaluation.tracing import ClaimFailure
 from jaxbias.engine.falsify.result import SearchResult
 from jaxbias.engine.judge.exact import NEGLIGIBLE, WITHIN_ROUNDING, in_tolerances
 from jaxbias.engine.judge.sampled import RESOLUTION
-from jaxbias.engine.search.budget import FALSIFYING
 from jaxbias.engine.search.cube import Cube
 from jaxbias.engine.search.differentiated import Differentiated
 from jaxbias.engine.search.loop import climb, scatter
@@ -85,7 +84,7 @@ class Falsifier:
     ) -> Iterator[ClaimResult]:
         objective.batches = range(1)
         if (pool := scatter(objective, self._starts or MOST_STARTS, random)) is not None:
-            points = FALSIFYING.points(objective.work, len(self._objectives))
+            points = self.claim.budget.falsifying.points(objective.work, len(self._objectives))
             count = self._starts or max(points // MOST_STEPS, LEAST_STARTS)
             steps = max((self._steps or min(points // count, MOST_STEPS)) // ROUNDS - 1, 1)
             unit, reach = pool[:count], np.ones(count)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from jaxbias.engine.claims.claim import Claim, Verdict
+from jaxbias.engine.verify.kinds import unchecked
 from jaxbias.engine.verify.result import ClaimResult
-from jaxbias.engine.verify.verdicts import unchecked
 from jaxbias.runtime.wording import counted, format_point
 
 

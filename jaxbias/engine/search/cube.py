@@ -8,8 +8,6 @@ import numpy as np
 
 from jaxbias.engine.claims.claim import Claim
 
-# Between the two points of a pair, as a share of the line. Noise would drown a small gap.
-LEAST_GAP, WIDE_GAP = 1 / 2048, 1 / 128
 NUDGE = 1e-4
 
 Batch = dict[str, np.ndarray]
@@ -39,7 +37,7 @@ class Cube:
             np.repeat([not axis.fixed for axis in self.axes.values()], sizes).astype(bool) & ~self.discrete
         )
         self._on_a_line = np.repeat([axis.ordered for axis in self.axes.values()], sizes).astype(bool)
-        self._least_gap = WIDE_GAP if claim.random else LEAST_GAP
+        self._least_gap = claim.budget.least_gap
 
     def values(self, unit: np.ndarray) -> Batch:
         batch = {name: axis.from_unit(self._part(unit, name)) for name, axis in self.axes.items()}

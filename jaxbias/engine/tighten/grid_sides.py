@@ -19,7 +19,6 @@ from jaxbias.engine.verify.edges import edge_axes
 from jaxbias.runtime.settings import FIRST_DRAWS
 from jaxbias.runtime.wording import format_point
 
-MOST_POINTS, MOST_UNTRACED_POINTS, MOST_RANDOM_POINTS = 2**14, 2**11, 2**8
 WORK_OF_THE_DRAWS = 2**34
 MOST_DRAWS = 2**22
 RISK = 0.05
@@ -41,7 +40,7 @@ class GridSides:
 
 def grid_sides(evaluator: Evaluator) -> GridSides:
     claim, seed = evaluator.claim, evaluator.settings.seed
-    most = MOST_RANDOM_POINTS if claim.random else MOST_POINTS if claim.traced else MOST_UNTRACED_POINTS
+    most = claim.budget.ratio_grid
     grid = Grid(claim.narrowed(_coarser(claim, most)), seed)
     found, bound = GridSides(grid, *np.full((3, *grid.shape), np.nan)), claim.relation.as_bound()
     edges = edge_axes(claim, most // 4)

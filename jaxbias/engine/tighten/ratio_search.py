@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
+from jaxbias.engine.claims.budget import Search
 from jaxbias.engine.claims.relations import equals
 from jaxbias.engine.claims.relations.base import Formula, Relation, Values
 from jaxbias.engine.evaluation.evaluator import Evaluator
 from jaxbias.engine.evaluation.program import FIRST_SEARCH_DRAW, Points
-from jaxbias.engine.search.budget import ASCENDING_A_RATIO, EVOLVING_A_RATIO
 from jaxbias.engine.search.cube import Batch, Cube
 from jaxbias.engine.search.differentiated import Differentiated
 from jaxbias.engine.search.loop import climb, scatter
@@ -86,10 +86,10 @@ class RatioSearch(Objective):
             heights.append(self.read(unit).miss)
             return np.concatenate(units)[np.argsort(-np.concatenate(heights), kind="stable")]
 
-        tries = EVOLVING_A_RATIO[claim.random].points(self.work, sharing)
+        tries = claim.budget.evolving.points(self.work, sharing)
         best = add(cube.scatter(tries // 8, random))
-        if claim.traced and not claim.random and cube.moving.any():
-            best = add(self._ascend(best, sharing, random))
+        if claim.budget.ascending and cube.moving.any():
+            best = add(self._ascend(best, claim.budget.ascending, sharing, random))
         size = int(np.clip(min(5 * cube.size, tries // 12), *POPULATION))
         # The best points may all be one, which would leave evolution nothing to mix.
         spreads = np.r_[0, np.geomspace(1e-4, 0.3, size - 1)][:, None]
@@ -100,7 +100,9 @@ class RatioSearch(Objective):
     def points(self, batch: Batch, count: int) -> Points:
         return Points.listed(batch, count, self.seed)
 
-    def _ascend(self, known: np.ndarray, sharing: int, random: np.random.Generator) -> np.ndarray:
+    def _ascend(
+        self, known: np.ndarray, budget: Search, sharing: int, random: np.random.Generator
+    ) -> np.ndarray:
         """Points that the gradient leads to, from the best that are `known` and from a scatter."""
         ratio = self.claim.narrowed({}, _Ratio(stated=self.claim.relation, sign=self._sign))
         objective = Differentiated(
@@ -108,7 +110,7 @@ class RatioSearch(Objective):
         )
         if (scattered := scatter(objective, STARTS, random)) is None:
             scattered = np.resize(known, (STARTS, known.shape[1]))
-        steps = ASCENDING_A_RATIO.points(objective.work, sharing) // (STARTS * len(REACHES))
+        steps = budget.points(objective.work, sharing) // (STARTS * len(REACHES))
         rounds = [objective.read(np.concatenate([known[: STARTS // 4], scattered])[:STARTS])]
         for reach in REACHES:
             rounds.append(climb(ByGradient(objective, random, reach), rounds[-1], steps))
@@ -139,7 +141,7 @@ class RatioSearch(Objective):
         """Only a point that would be the highest yet needs it."""
         record, program = max((peak.height for peak in self.peaks), default=-np.inf), self.programs[0]
         rows = np.argsort(-heights, kind="stable")[: np.count_nonzero(heights > record)]
-        for turn in np.split(rows, range(0, len(rows), program.rounded_at_once)):
+        for turn in np.split(rows, range(0, len(rows), self.claim.budget.rounded_at_once)):
             if (turn := turn[heights[turn] > record]).size:
                 sides = rounded_sides(self._bound, program, self.points(rows_of(batch)(turn), len(turn)))
                 heights[turn] = sides.heights(self._bound.side, self._sign).max(axis=1)

@@ -15,8 +15,6 @@ from jaxbias.engine.verify.examiner import Examiner, Unable
 from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.engine.verify.sweep import Sweep
 
-# A random claim's error budget is shared among this many points.
-MOST_RANDOM_FINDS = 4
 # A miss of this share of the values is as good a counterexample as any.
 CLEAR_MISS = 1e-6
 
@@ -37,7 +35,9 @@ class Confirmer:
 
     def __init__(self, evaluator: Evaluator, seed: int, risk: float, scale: float = 0.0) -> None:
         self._evaluator, self._claim, self._seed, self._scale = evaluator, evaluator.claim, seed, scale
-        self.risk, self._finds = risk / (2 * MOST_RANDOM_FINDS), 0
+        # Each find may be confirmed again after shrinking. A claim that is not random runs no risk.
+        self.risk, self._finds = risk / min(2 * self._claim.budget.finds, 64), 0
+        self._is_exact = not self._claim.random
 
     def finds(
         self,
@@ -53,12 +53,12 @@ class Confirmer:
         # The highest may be too near a pole to judge, so a modest one is tried too.
         rows = [np.argmax(miss), np.argmax(share), np.argsort(miss)[len(miss) // 16]] if len(miss) else []
         for row in dict.fromkeys(rows[:most]):
-            if self._claim.random and self._finds >= MOST_RANDOM_FINDS:
+            if self._finds >= self._claim.budget.finds:
                 return
             self._finds += 1
             found = self.at(objective, point := row_of(objective.cube.values(unit[[row]]), 0))
-            if found.verdict == "refuted" and (thorough or not self._claim.random):
-                is_exact = not self._claim.random and self._claim.relation.held_against != "rate"
+            if found.verdict == "refuted" and (thorough or self._is_exact):
+                is_exact = self._is_exact and self._claim.relation.held_against != "rate"
                 simpler = self.at(objective, _simpler(objective, point, thorough=thorough and is_exact))
                 found = simpler if simpler.verdict == "refuted" else found
             yield found
@@ -71,9 +71,7 @@ class Confirmer:
             batch = objective.cube.values(objective.cube.nudged(objective.undefined[None], random))
             slack, point = objective.slack(batch, 1).item(), row_of(batch, 0)
             is_nan = slack >= 0 and not np.isfinite(objective.gaps(batch, 1).excess).all()
-            if np.isnan(slack) or (
-                is_nan and (self._claim.random or not _is_finite_in_balls(objective, point))
-            ):
+            if np.isnan(slack) or (is_nan and not (self._is_exact and _is_finite_in_balls(objective, point))):
                 yield self.at(objective, point)
 
     def at(self, objective: Objective, point: Batch) -> ClaimResult:

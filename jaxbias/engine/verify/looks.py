@@ -21,9 +21,6 @@ from jaxbias.runtime.chunks import rows_of
 from jaxbias.runtime.precision import relative_rounding
 from jaxbias.runtime.settings import FIRST_DRAWS, Progress
 
-# By whether the claim is traced: the draws that settle a doubt, and the share of the budget for a formula near 0.
-PATIENCE = {True: (2**22, 1), False: (2**18, 1 / 16)}
-
 
 def look_sizes(budget: int) -> list[int]:
     """The number of draws at each look. The last is the budget, rounded up to a power of two."""
@@ -47,8 +44,10 @@ class Sampler:
         rivals = self._shape[layout.line or 0] if layout.relation.held_against == "earlier values" else 1
         self._risk = risk / (layout.grid.size * entries * len(self._looks) * rivals)
         points = max(layout.grid.size, math.prod(axis.size for axis in evaluator.claim.over.values()))
-        to_settle, share = PATIENCE[evaluator.claim.traced]
-        self._limits = sampled.Draws(self._looks[-1], to_settle, share * self._looks[-1] / (points * entries))
+        budget, last = evaluator.claim.budget, self._looks[-1]
+        self._limits = sampled.Draws(
+            last, budget.to_settle, budget.share_near_zero * last / (points * entries)
+        )
         self._rounding = np.full((2, *self._shape), np.nan)
         """Of the draws, and of a formula that is not random."""
         self._formulas = evaluator.start_values(layout.grid, block, met, layout.shape)()

@@ -185,10 +185,7 @@ class Misses:
 
     def _rounding(self, positions: np.ndarray) -> np.ndarray:
         """It stops after a batch with a miss that is far beyond it, since the rest then only add to a count."""
-        rounding, size = (
-            np.zeros(len(positions)),
-            sites_at(self._evaluator, self._table, positions[0])[0].program.rounded_at_once,
-        )
+        rounding, size = np.zeros(len(positions)), self._evaluator.claim.budget.rounded_at_once
         for start in range(0, len(positions), size):
             turn = slice(start, start + size)
             rounding[turn] = rounding_at(self._evaluator, self._table, positions[turn])

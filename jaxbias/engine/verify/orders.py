@@ -188,7 +188,7 @@ class Orders:
             table.witnesses.flat[position] = True
         if broken:
             table.remarks[position] = {"confirmed": diverges, "why": "it was not used beyond the range"}
-        elif not met:
+        elif not (met or table.details.get("heavy", table.broken).flat[position]):
             table.remarks[position] = {"advice": self._advice(line, seen, beyond)}
 
     def _advice(self, line: Line, seen: Trend, beyond: Trend | None) -> str:

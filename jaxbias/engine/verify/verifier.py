@@ -9,7 +9,6 @@ import numpy as np
 
 from jaxbias.engine.evaluation.evaluator import Evaluator
 from jaxbias.engine.evaluation.tracing import ClaimFailure
-from jaxbias.engine.search.budget import AFTER_THE_GRID
 from jaxbias.engine.search.cube import Cube
 from jaxbias.engine.search.objective import Objective
 from jaxbias.engine.search.short import short_search
@@ -24,8 +23,6 @@ from jaxbias.runtime.wording import counted, format_point
 
 # Of a random claim's error budget. The rest is the grid's.
 RISK_AT_THE_EDGES = RISK_OF_THE_SEARCH = 0.1
-# In bytes touched, for the whole claim. A grid that costs more than this buys half its own cost.
-WORK_AT_THE_EDGES = 2**26
 NUMBERS_OF_A_SEARCH = 2**24
 STARTS_FROM_A_GRID = 8
 
@@ -53,9 +50,7 @@ class Verifier:
         if sweep := self._edges(result):
             edges = sweep.run()
             self._searched += edges.points
-            # At a vertex, a random claim's draws are often all equal or wild, and can say nothing.
-            mute = edges.verdict == "inconclusive" and (self._claim.random or not edges.worst)
-            if edges.verdict != "holds" and not mute:
+            if self._overrules(edges):
                 return _overruled(result, edges, edges)
             if spot := sweep.tally.undefined.worst:
                 where = format_point(sweep.grid.point(spot.index))
@@ -70,13 +65,18 @@ class Verifier:
         for found in self._finds(swept):
             if found.verdict in ("refuted", "error"):
                 return _overruled(result, found, self._through(found))
-            # A random claim's search has few draws, so what it finds is no more than a hint.
-            if found.verdict == "inconclusive" and found.worst and not self._claim.random:
+            if self._overrules(found):
                 unclear = unclear or found
         if unclear:
             return _overruled(result, unclear, unclear)
         more = f" No miss at {self._searched:,} more points off the grid.{remark}" if self._searched else ""
         return replace(result, strength=f"{result.strength}{more}")
+
+    def _overrules(self, found: ClaimResult) -> bool:
+        """A doubt counts only if the claim is exact. Off the grid, draws are few, and at a vertex often all equal."""
+        if found.verdict == "inconclusive":
+            return bool(found.worst) and not self._claim.random
+        return found.verdict != "holds"
 
     def _unless_refuted_at_the_edges(self, result: ClaimResult) -> ClaimResult:
         """Sampled vectors of different sizes form no clean line for an order, and their extreme points do."""
@@ -86,7 +86,8 @@ class Verifier:
 
     def _edges(self, result: ClaimResult) -> Sweep | None:
         claim = self._claim
-        affordable = max(0 if claim.random else WORK_AT_THE_EDGES // self._work(result), result.points // 2)
+        # A grid that costs more than the budget buys half its own cost.
+        affordable = max(claim.budget.work_at_the_extremes // self._work(result), result.points // 2)
         if (over := edge_axes(claim, affordable)) is None:
             return None
         risk = self._risk * RISK_AT_THE_EDGES
@@ -116,7 +117,7 @@ class Verifier:
                 np.random.default_rng([self._seed, number]),
             )
             objective.start(self._seed)
-            points = AFTER_THE_GRID.points(
+            points = claim.budget.after_the_grid.points(
                 objective.work, len(statics), wanted=swept[0].points / (2 * objective.length * len(statics))
             )
             try:

@@ -17,7 +17,7 @@ from jaxbias.runtime.checks import ordered
 class Box(VectorAxis):
     """`points` arrays of the given shape, with entries between `low` and `high` (numbers or arrays)."""
 
-    separable = affine = True
+    separable = True
 
     low: Any
     high: Any

@@ -14,9 +14,9 @@ from jaxbias.errors import InputError
 from jaxbias.pretrained.checkpoint import Checkpoint
 from jaxbias.pretrained.comparison import FLAT, compare, interval
 from jaxbias.pretrained.loading import check_fit, load_model
+from jaxbias.pretrained.prompt_sums import GROUPS, PromptSums
 from jaxbias.pretrained.prompts import Prompts
 from jaxbias.pretrained.stacks import alibi_slopes
-from jaxbias.pretrained.survey import GROUPS, Survey
 from jaxbias.report.page import Page
 from jaxbias.runtime import hosts
 from jaxbias.runtime.checks import finite_number, whole_number
@@ -51,9 +51,9 @@ class Measurement(Outcome):
     _command = "measure"
 
     def __init__(
-        self, name: str, survey: Survey, source: Prompts, remarks: Sequence[str], record: Provenance
+        self, name: str, totals: PromptSums, source: Prompts, remarks: Sequence[str], record: Provenance
     ) -> None:
-        found, alibi = compare(survey, source.ends), survey.spec.layers[0].alibi
+        found, alibi = compare(totals, source.ends), totals.spec.layers[0].alibi
         self._comparison, self._provenance, self._ends = found, record, source.ends
         self._findings = reading.read_off(found.influence.value, source.ends, found.ends)
         self.pattern: str = self._findings["pattern"]
@@ -62,16 +62,16 @@ class Measurement(Outcome):
         self.norm_shapley: np.ndarray = found.schedules["norm_shapley"].value
         self.relative_norm: np.ndarray = found.schedules["relative_norm"].value
         self.wasserstein = {key: float(distance.value) for key, distance in found.wasserstein.items()}
-        self._content = survey.content / survey.prompts if alibi else None
+        self._content = totals.content / totals.prompts if alibi else None
         self._about = {
             "model": name,
-            "output": str(survey.spec.readout),
-            "length": survey.length,
-            "context": survey.spec.context,
-            "prompts": survey.prompts,
+            "output": str(totals.spec.readout),
+            "length": totals.length,
+            "context": totals.spec.context,
+            "prompts": totals.prompts,
             "too_short": source.too_short,
             "prompts_cut": source.cut,
-            "remarks": [*remarks, *[_NO_KERNELS] * (not survey.kernels)],
+            "remarks": [*remarks, *[_NO_KERNELS] * (not totals.kernels)],
             "configuration": CONFIGURATION if alibi else None,
         }
 
@@ -189,13 +189,13 @@ def measure(
     )
 
     def is_quiet() -> bool:
-        return automatic and survey.prompts >= GROUPS and (survey.noise_floor or 0) < level
+        return automatic and totals.prompts >= GROUPS and (totals.noise_floor or 0) < level
 
     with Settings(precision="float32").active():
         loaded, more = load_model(checkpoint, family, spec)
-        survey = Survey(loaded, length)
+        totals = PromptSums(loaded, length)
         step = f"measuring {'up to ' * automatic}{counted(count, 'prompt')}"
-        survey.run(source, count, lambda share: progress(step, share), is_quiet)
+        totals.run(source, count, lambda share: progress(step, share), is_quiet)
     if automatic and not is_quiet():
         more.append(f"The prompts ran out before the noise floor was shown to be under {level:g}.")
-    return Measurement(checkpoint.name, survey, source, [*remarks, *more], record)
+    return Measurement(checkpoint.name, totals, source, [*remarks, *more], record)

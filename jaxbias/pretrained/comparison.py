@@ -1,4 +1,4 @@
-"""A survey's measured influence against every prediction, with intervals over prompts."""
+"""The measured influence against every prediction, with intervals over prompts."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 from jaxbias.depth import reading
 from jaxbias.errors import InputError
 from jaxbias.pretrained import stacks
-from jaxbias.pretrained.survey import Survey
+from jaxbias.pretrained.prompt_sums import PromptSums
 from jaxbias.runtime.estimates import RESAMPLES, Estimate
 
 if TYPE_CHECKING:
@@ -58,36 +58,36 @@ class Comparison:
         return [key for key, behind in order if not (behind.low > 0 and behind.value > floor)]
 
 
-def compare(survey: Survey, ends: tuple[int, int]) -> Comparison:
+def compare(totals: PromptSums, ends: tuple[int, int]) -> Comparison:
     """The pattern leaves out so many tokens at the two `ends`."""
-    used = survey.counts > 0
-    if not survey.influence.any():
+    used = totals.counts > 0
+    if not totals.influence.any():
         raise InputError("the output has no gradient on these prompts, so there is no influence to measure")
 
     def over_prompts(statistic: Callable[..., Any], *sums: np.ndarray) -> Estimate:
         return _jackknife(statistic, [by_group[used] for by_group in sums])
 
-    influence = over_prompts(lambda total: total / total.sum(), survey.influence)
+    influence = over_prompts(lambda total: total / total.sum(), totals.influence)
     schedules = {
-        name: over_prompts(np.divide, sums, survey.counts) for name, sums in survey.schedules.items()
+        name: over_prompts(np.divide, sums, totals.counts) for name, sums in totals.schedules.items()
     }
-    heads = stacks.fitted_heads(survey)
-    predictions = _rollouts(survey, heads, {name: found.value for name, found in schedules.items()})
-    predictions[FLAT] = np.full(survey.length, 1 / survey.length)
-    if survey.kernels:
-        predictions[VARIANCE] = survey.variance_profile.sum(axis=0) / survey.prompts
+    heads = stacks.fitted_heads(totals)
+    predictions = _rollouts(totals, heads, {name: found.value for name, found in schedules.items()})
+    predictions[FLAT] = np.full(totals.length, 1 / totals.length)
+    if totals.kernels:
+        predictions[VARIANCE] = totals.variance_profile.sum(axis=0) / totals.prompts
 
-    groups = np.flatnonzero(survey.influence.any(axis=1))
+    groups = np.flatnonzero(totals.influence.any(axis=1))
     drawn = np.random.default_rng(0).multinomial(len(groups), np.ones(len(groups)) / len(groups), RESAMPLES)
     resamples = list(
-        zip(drawn @ survey.variance_profile[groups], drawn @ survey.influence[groups], strict=True)
+        zip(drawn @ totals.variance_profile[groups], drawn @ totals.influence[groups], strict=True)
     )
 
     def distance(key: str, variance: np.ndarray, measured: np.ndarray) -> float:
         return reading.wasserstein(variance if key == VARIANCE else predictions[key], measured)
 
     def paired(statistic: Callable[..., float]) -> Estimate:
-        return over_prompts(statistic, survey.variance_profile, survey.influence)
+        return over_prompts(statistic, totals.variance_profile, totals.influence)
 
     def lead(first: str, second: str) -> Estimate:
         """A distance has a corner where two profiles cross, which a jackknife's small steps can miss."""
@@ -103,7 +103,7 @@ def compare(survey: Survey, ends: tuple[int, int]) -> Comparison:
     best = min(distances, key=lambda key: distances[key].value)
     return Comparison(
         influence=influence,
-        ends=over_prompts(partial(reading.end_ratios, ends=ends), survey.influence),
+        ends=over_prompts(partial(reading.end_ratios, ends=ends), totals.influence),
         schedules=schedules,
         heads=heads,
         predictions=predictions,
@@ -111,25 +111,25 @@ def compare(survey: Survey, ends: tuple[int, int]) -> Comparison:
         gain_on_flat={key: lead(key, FLAT) for key in predictions},
         behind_best={key: lead(best, key) for key in predictions},
         spearman={key: reading.spearman(profile, influence.value) for key, profile in predictions.items()},
-        noise_floor=survey.noise_floor,
+        noise_floor=totals.noise_floor,
     )
 
 
 def _rollouts(
-    survey: Survey, heads: "xarray.Dataset", measured: dict[str, np.ndarray]
+    totals: PromptSums, heads: "xarray.Dataset", measured: dict[str, np.ndarray]
 ) -> dict[str, np.ndarray]:
-    first, ones = survey.spec.layers[0], np.ones(len(survey.spec.layers))
+    first, ones = totals.spec.layers[0], np.ones(len(totals.spec.layers))
     schedules = {"attention_only": ones, "fixed_half": ones / 2, **measured}
     schedules["constant_mean_shapley"] = ones * measured["norm_shapley"].mean()
-    bare = stacks.from_spec("", survey.spec, survey.length, ones)
+    bare = stacks.from_spec("", totals.spec, totals.length, ones)
     name = "alibi" if first.alibi else "uniform_causal" if first.causal else "uniform"
     profiles = {f"{name}/{key}": replace(bare, mixing=mixing).compute() for key, mixing in schedules.items()}
-    for kernel, layers in survey.kernels.items():
+    for kernel, layers in totals.kernels.items():
         rows, mixings = np.tile(bare.first_row, (len(schedules), 1)), np.array(list(schedules.values()))
         for layer, shares in zip(layers[::-1], mixings.T[::-1, :, None], strict=True):
             rows = (1 - shares) * rows + shares * (rows / layer.sum(axis=1, dtype=float)) @ layer
         profiles |= {f"{kernel}/{key}": row for key, row in zip(schedules, rows, strict=True)}
-    return profiles | {FITTED: stacks.from_fit("", heads, survey.length, measured["norm_shapley"]).compute()}
+    return profiles | {FITTED: stacks.from_fit("", heads, totals.length, measured["norm_shapley"]).compute()}
 
 
 def _jackknife(statistic: Callable[..., Any], sums: list[np.ndarray]) -> Estimate:

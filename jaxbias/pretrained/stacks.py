@@ -9,9 +9,9 @@ import numpy as np
 from jaxbias import mechanisms
 from jaxbias.depth.fitting import fitted_layer
 from jaxbias.depth.stack import DistanceLayer, Stack, even_under_mask
+from jaxbias.pretrained.prompt_sums import PromptSums
 from jaxbias.pretrained.readouts import first_row
 from jaxbias.pretrained.spec import Spec
-from jaxbias.pretrained.survey import Survey
 from jaxbias.runtime.devices import on_the_host
 
 if TYPE_CHECKING:
@@ -33,23 +33,23 @@ def from_spec(name: str, spec: Spec, length: int, mixing: np.ndarray) -> Stack:
     return stack_of(name, masks, layers, heads, spec.readout.pooling, length, mixing)
 
 
-def fitted_heads(survey: Survey) -> "xarray.Dataset":
+def fitted_heads(totals: PromptSums) -> "xarray.Dataset":
     """As a run folder stores them. The last bin is the first token, and a window of 0 is none."""
     import xarray
 
-    layers, masses = survey.spec.layers, survey.by_distance
+    layers, masses = totals.spec.layers, totals.by_distance
     weights = [
-        survey.bins.fitted(own, layer.causal, layer.window) for own, layer in zip(masses, layers, strict=True)
+        totals.bins.fitted(own, layer.causal, layer.window) for own, layer in zip(masses, layers, strict=True)
     ]
     attention = np.stack([masses[..., :-1].sum(axis=-1), masses[..., -1]], axis=1)
     variables = {
         "weight": (("layer", "head", "bin"), weights),
-        "gain": (("layer", "token", "head"), survey.carried / np.maximum(attention, 1e-30)),
+        "gain": (("layer", "token", "head"), totals.carried / np.maximum(attention, 1e-30)),
         "causal": ("layer", [int(layer.causal) for layer in layers]),
         "window": ("layer", [layer.window or 0 for layer in layers]),
     }
-    distances = {"distance": ("bin", np.r_[survey.bins.middles, np.nan]), "token": ["other", "first"]}
-    return xarray.Dataset(variables, distances, {"pooling": survey.spec.readout.pooling})
+    distances = {"distance": ("bin", np.r_[totals.bins.middles, np.nan]), "token": ["other", "first"]}
+    return xarray.Dataset(variables, distances, {"pooling": totals.spec.readout.pooling})
 
 
 def from_fit(name: str, heads: "xarray.Dataset", length: int, mixing: np.ndarray) -> Stack:

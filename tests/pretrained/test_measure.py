@@ -14,8 +14,8 @@ from jaxbias.depth import reading
 from jaxbias.pretrained import layers, memory, prompts, statistics
 from jaxbias.pretrained.checkpoint import Checkpoint
 from jaxbias.pretrained.model import Batch, Model
+from jaxbias.pretrained.prompt_sums import PromptSums
 from jaxbias.pretrained.readouts import top_chance
-from jaxbias.pretrained.survey import Survey
 
 
 def test_the_slope_of_a_near_certain_prediction_survives_float32():
@@ -169,14 +169,14 @@ def test_auto_draws_until_the_floor_is_reached(tiny, tmp_path):
 
 
 def test_the_noise_floor_is_the_distance_between_two_measurements():
-    def survey(seed):
+    def totals(seed):
         return SimpleNamespace(influence=np.random.default_rng(seed).lognormal(size=(32, 64)))
 
     apart = [
-        reading.wasserstein(*(survey([seed, side]).influence.sum(axis=0) for side in (0, 1)))
+        reading.wasserstein(*(totals([seed, side]).influence.sum(axis=0) for side in (0, 1)))
         for seed in range(400)
     ]
-    floors = [Survey.noise_floor.fget(survey(seed)) for seed in range(20)]
+    floors = [PromptSums.noise_floor.fget(totals(seed)) for seed in range(20)]
     assert np.mean(floors) == pytest.approx(np.mean(apart), rel=0.1)
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from jaxbias.recsys.audit.baseline import Baseline
 from jaxbias.recsys.audit.counts import Counts
+from jaxbias.recsys.audit.figures import WindowFigures
 from jaxbias.recsys.audit.judging import Check, Judge
-from jaxbias.recsys.audit.survey import Survey
 from jaxbias.recsys.audit.timeline import Timeline
 from jaxbias.recsys.audit.watches import Watch
 from jaxbias.recsys.concentration import concentration, head_items
@@ -33,7 +33,7 @@ class Monitor:
         self._counts, self._timeline, self._clock, self._listing = counts, timeline, clock, listing
         self._stored = baseline.add_to(counts, timeline.windows) if baseline else []
         self.total = counts.total()
-        self._survey = Survey(self.total, len(counts.starts), seed)
+        self._figures = WindowFigures(self.total, len(counts.starts), seed)
         sizes = [self.total.sum(), *counts.segment_events()[: len(counts.segments)]]
         judges = [
             Judge(**bars, seed=seed, segments=len(counts.segments) if at else 0) for at in range(len(sizes))
@@ -65,7 +65,7 @@ class Monitor:
             "items": counts.items,
             "unused_items": counts.items - counts.used_items,
             **whole,
-            **self._survey.whole(),
+            **self._figures.whole(),
             "alerts": [check for check in checks if check["alert"]],
             "checks": checks,
             "unchecked": self._watches[0].judge.unchecked,
@@ -73,7 +73,7 @@ class Monitor:
             "segments": self._segments(checks),
             "windows": [
                 {"start": self._clock.show(start), **own, **window}
-                for start, own, window in zip(counts.starts, each, self._survey.windows(), strict=True)
+                for start, own, window in zip(counts.starts, each, self._figures.windows(), strict=True)
             ],
         }
 
@@ -85,7 +85,7 @@ class Monitor:
         for at, start in enumerate(counts.starts):
             progress(at / len(counts.starts))
             windows = counts.window(start)
-            self._survey.add(windows[0].sum(axis=0)[: counts.items])
+            self._figures.add(windows[0].sum(axis=0)[: counts.items])
             for watch, window in zip(self._watches, windows, strict=True):
                 if timeline.is_watched(start):
                     watch.add(self._clock.show(start), window, is_new=timeline.is_new(start))

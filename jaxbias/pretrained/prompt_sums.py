@@ -28,7 +28,7 @@ KERNELS = ("mean_attention", "contribution")
 SHARE_OF_INFLUENCE = 0.75
 
 
-class Survey:
+class PromptSums:
     def __init__(self, model: Model, length: int) -> None:
         spec, depth, heads = model.spec, len(model.spec.layers), model.spec.layers[0].heads
         self.model, self.spec, self.length, self.bins = model, spec, length, DistanceBins(length)

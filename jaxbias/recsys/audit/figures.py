@@ -8,7 +8,7 @@ from jaxbias.recsys.audit.changes import divergence
 from jaxbias.recsys.concentration import concentration, head_items
 
 
-class Survey:
+class WindowFigures:
     """Is shown each window's events by item, in order."""
 
     def __init__(self, total: np.ndarray, windows: int, seed: int) -> None:

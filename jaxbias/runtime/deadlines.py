@@ -7,6 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import Any
 
+SECONDS_AT_EXIT = 10
+
 _abandoned: list[threading.Thread] = []
 
 
@@ -55,6 +57,6 @@ def has_stragglers() -> bool:
 
 @atexit.register
 def _wait_for_stragglers() -> None:
-    """XLA aborts if Python is torn down under it."""
+    """XLA may abort if Python is torn down under a compilation. But a compiled loop may never end."""
     for thread in _abandoned:
-        thread.join()
+        thread.join(SECONDS_AT_EXIT)

@@ -30,7 +30,8 @@ from jaxbias.runtime.devices import on_the_host
 from jaxbias.runtime.settings import Progress, Settings, no_progress
 
 MOST_POINTS = 2**16
-SHARE_FOR_SEARCH = 1 / 10
+# The last search gets this share of the time, and is not begun with less time than it takes to compile.
+SHARE_FOR_SEARCH, SECONDS_TO_COMPILE = 1 / 10, 1.0
 # The kernel looks at the clock between its steps. A step that is still running this many seconds late is abandoned.
 GRACE = 0.25
 
@@ -53,7 +54,7 @@ class Prover:
         with on_the_host():
             evaluator = Evaluator(self._with_a_small_grid(), self._settings)
             self._result = (search and self._on_the_grid(evaluator)) or self._by_proof(evaluator, progress)
-            if search and self._result.verdict == "inconclusive":
+            if search and self._result.verdict == "inconclusive" and self._budget.left > SECONDS_TO_COMPILE:
                 found = Falsifier(self.claim, self._settings).run(self._seed).found
                 self._result = (found and self._if_confirmed(found)) or self._result
 

@@ -92,21 +92,8 @@ def _defined(equation: Any, makers: dict[Any, Any]) -> Any:
     name = equation.primitive.name
     if name in _PRIMITIVES:
         return _call(equation, partial(_PRIMITIVES[name], **equation.params), equation.invars)
-    if (
-        name == "div"
-        and equation.outvars[0].aval.dtype == np.float32
-        and isinstance(equation.invars[1], Literal)
-    ):
-        # JAX takes a mean of truths in float32, which no user asked for.
-        steps = [equation]
-        while len(steps) < 4 and not isinstance(source := steps[-1].invars[0], Literal) and source in makers:
-            steps.append(makers[source])
-        truths, count = steps[-1].invars[0], float(equation.invars[1].val)
-        if [step.primitive.name for step in steps[1:]] == [
-            "reduce_sum",
-            *["convert_element_type"] * 2,
-        ] and truths.aval.dtype == bool:
-            return _call(equation, lambda x: x.astype(float).sum(steps[1].params["axes"]) / count, [truths])
+    if name == "div" and equation.outvars[0].aval.dtype == np.float32:
+        return _as_a_mean_of_truths(equation, makers)
     if name == "custom_jvp_call":
         file, function = source_of(next(inner_jaxprs(equation)))
         if function == "log_ndtr" and _LIBRARY.search(file):
@@ -118,6 +105,20 @@ def _defined(equation: Any, makers: dict[Any, Any]) -> Any:
             operands = [*equation.invars[: sizes.matvec], equation.invars[-1]]
             return _call(equation, partial(_by_determinants, jaxpr_as_fun(jaxprs.matvec)), operands)
     return equation
+
+
+def _as_a_mean_of_truths(division: Any, makers: dict[Any, Any]) -> Any:
+    """JAX takes one in float32, which no user asked for. Any other division is left as it is."""
+    (source, count), steps = division.invars, []
+    for name in ("reduce_sum", "convert_element_type", "convert_element_type"):
+        if isinstance(source, Literal) or source not in makers or makers[source].primitive.name != name:
+            return division
+        steps.append(makers[source])
+        source = steps[-1].invars[0]
+    if source.aval.dtype != bool or not isinstance(count, Literal):
+        return division
+    axes = steps[0].params["axes"]
+    return _call(division, lambda truths: truths.astype(float).sum(axes) / float(count.val), [source])
 
 
 def _marked(equation: Any) -> Any:

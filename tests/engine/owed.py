@@ -214,3 +214,62 @@ verify(
     direction,
     jb.approximates(0.55, large="t", rate=lambda t: 1 / jnp.log(t)),
 )
+
+
+# A solution exists as a whole, or not at all.
+for size in (2, 3, 6):
+    prove(
+        f"inconclusive.singular-{size}",
+        X,
+        lambda x, n=size: jnp.linalg.inv(jnp.eye(n).at[0, 0].set(x - 0.3137))[-1, -1],
+        equals(1),
+    )
+prove(
+    "inconclusive.triangular",
+    X,
+    lambda x: linalg.solve_triangular(jnp.diag(jnp.array([x - 0.3137, 1])), jnp.ones(2))[1],
+    equals(1),
+)
+prove("inconclusive.argmax-of-nothing", X, lambda x: jnp.argmax(1 / (x[None] - 0.3137)), equals(0))
+
+# Types and settings that have no meaning here.
+prove(
+    "inconclusive.int4",
+    X,
+    lambda x: (jnp.where(x == 0.3137, jnp.int4(7), jnp.int4(0)) + jnp.int4(1)).astype(int),
+    at_least(0),
+)
+prove(
+    "inconclusive.cast-to-uint4",
+    {"n": Integers(0, 20)},
+    lambda n: n.astype(jnp.uint4).astype(int),
+    equals(lambda n: n),
+)
+prove(
+    "inconclusive.narrow-product",
+    X,
+    lambda x: jnp.dot(x * jnp.ones(2), jnp.ones(2), precision="F32_F32_F32"),
+    at_least(0),
+)
+prove(
+    "inconclusive.narrow-power",
+    {"n": Integers(60, 64)},
+    lambda n: jnp.int32(2) ** n.astype(jnp.int32),
+    equals(0),
+)
+prove("inconclusive.mutable", X, lambda x: x + jax.new_ref(jnp.uint8(1))[...], at_least(0))
+verify(
+    "not-refuted.poisson",
+    {"x": (200, 300)},
+    lambda x: stats.poisson.entropy(x),
+    at_most(lambda x: jnp.log(2 * jnp.pi * jnp.e * x) / 2 - 1 / (12 * x) - 1 / (25 * x * x)),
+)
+
+# Every kind of domain, with ends that were rounded.
+for name, axis in {
+    "ball": jb.Ball(2, 2**0.5),
+    "box": Box(-(2**0.5), 1, 2),
+    "definite": jb.PositiveDefinite(2, 1 / math.e, 2**0.5),
+}.items():
+    prove(f"proved.rounded-{name}", {"v": axis}, lambda v: v.ravel()[0] ** 2, at_most(2.1))
+    verify(f"holds.rounded-{name}", {"v": axis}, lambda v: v.ravel()[0] ** 2, at_most(2))

@@ -15,10 +15,11 @@ from jaxbias.engine.meaning.equations import all_jaxprs, inner_jaxprs, opened
 
 # Each with its relative error in float64, which tests/engine/meaning holds against mpmath.
 _SERIES = {
+    r"entropy": 1e-6,
     r"betaln|log_ndtr(?!_jvp)|hyp1f1|hyp2f1|bessel_jn|zeta_series": 1e-7,
     r"ndtri|wofz|erfcx|dawsn|expi(?!t)|expn|exp1|sici|spence|bernoulli|owens_t|fresnel|expm(?!1)|sqrtm|funm": 1e-13,
 }
-_SERIES_FILES = re.compile(r"jax/_src/(third_party/)?scipy/(special|betaln|linalg)\.py$")
+_SERIES_FILES = re.compile(r"jax/_src/(third_party/)?scipy/(special|betaln|linalg|stats/poisson)\.py$")
 _SOLVER_FILES = re.compile(
     r"/(optimistix|diffrax|lineax|jaxopt|ott)/|jax/experimental/ode\.py|jax/_src/scipy/(sparse|optimize)/"
 )

@@ -39,6 +39,21 @@ def can_wrap(equation: Any) -> bool:
     )
 
 
+def unread(equation: Any) -> str | None:
+    """What it computes with, if that has no meaning here."""
+    for aval in (atom.aval for atom in (*equation.invars, *equation.outvars)):
+        kind = getattr(aval.dtype, "kind", "")
+        if kind == "c" or hasattr(aval, "inner_aval"):
+            return "complex numbers" if kind == "c" else "mutable arrays"
+        if kind == "V" and not is_float(aval):
+            return f"the type {aval.dtype}"
+    if equation.primitive.name == "pow" and can_wrap(equation):
+        return f"a power in {equation.outvars[0].aval.dtype}, of whose exponent JAX reads six bits"
+    algorithm = equation.params.get("precision")
+    is_stated = isinstance(algorithm, jax.lax.DotAlgorithm | jax.lax.DotAlgorithmPreset)
+    return "a product that rounds as its `precision` says" if is_stated else None
+
+
 def into_range(whole: int, dtype: Any, *, from_a_float: bool) -> int:
     """XLA wraps a whole number, and clips a float."""
     least, most = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)

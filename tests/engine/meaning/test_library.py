@@ -43,6 +43,11 @@ def of_three(function):
     return lambda x: jnp.ravel(function(jnp.array([x, 2 * x, -1.0])))[0]
 
 
+def poisson_entropy(mean):
+    logs = (k * log(mean) - mean - mp.loggamma(k + 1) for k in range(400))
+    return -sum(exp(each) * each for each in logs)
+
+
 def total(x):
     return exp(x) + exp(2 * x) + exp(-1)
 
@@ -265,17 +270,17 @@ SERIES = {
     "special.sici": (lambda x: special.sici(x)[0], mp.si),
     "special.spence": (special.spence, lambda x: mp.polylog(2, 1 - x)),
     "special.wofz": (lambda x: special.wofz(x + 0j).real, lambda x: exp(-x * x)),
+    "stats.poisson.entropy": (lambda x: stats.poisson.entropy(200 * x), lambda x: poisson_entropy(200 * x)),
     "the slope of betaln": (jax.grad(lambda x: special.betaln(1.0, 30 * x)), lambda x: -1 / x),
     "the slope of ndtri": (jax.grad(special.ndtri), lambda x: 1 / mp.npdf(mp.sqrt(2) * mp.erfinv(2 * x - 1))),
 }
-# Complex numbers; layers that round to narrow floats, or are no functions of numbers; and Poisson's entropy.
+# Complex numbers, and layers that round to narrow floats or are no functions of numbers.
 NOT_READ = {
     "special.sph_harm_y",
     "nn.dot_product_attention",
     "nn.scaled_dot_general",
     "nn.scaled_matmul",
     "nn.get_scaled_dot_general_config",
-    "stats.poisson.entropy",
 }
 
 

@@ -126,7 +126,8 @@ class Ball(Curved):
 
     def symbolic(self, space: Space, shape: Shape) -> Any:
         vector = reals(space, *self.limits, shape)
-        space.require(space.number(self.radius) ** 2 - vector @ vector, ">=")
+        radius = space.number(self.radius)
+        space.require(radius * radius - vector @ vector, ">=")
         return vector
 
     def pull_back(self, unit: np.ndarray, value: np.ndarray, gradient: np.ndarray) -> np.ndarray:

@@ -36,6 +36,7 @@ from jaxbias.engine.meaning.number_types import (
     is_float,
     is_narrow,
     is_signed,
+    unread,
 )
 
 # Effort is counted in additions of two balls, so that no verdict depends on a clock.
@@ -151,8 +152,8 @@ class Balls(Entrywise):
     def apply(self, equation: Any, inputs: list[Any]) -> list[Any]:
         avals = [result.aval for result in equation.outvars]
         self._spend(EFFORT_OF_A_STEP + (0 if equation.primitive.name in MOVES else avals[0].size))
-        if any(getattr(aval.dtype, "kind", "") == "c" for aval in avals):
-            raise NoBallForm("complex numbers")
+        if what := unread(equation):
+            raise NoBallForm(what)
         results = self._compute(equation, inputs, avals[0])
         results = results if isinstance(results, list) else [results]
         results = [self._held(result, aval) for result, aval in zip(results, avals, strict=True)]

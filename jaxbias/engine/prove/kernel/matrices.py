@@ -9,6 +9,7 @@ from flint import fmpq
 
 from jaxbias.engine.prove.kernel import entries
 from jaxbias.engine.prove.kernel.budget import TooLarge
+from jaxbias.engine.prove.kernel.conditions import all_of
 from jaxbias.engine.prove.kernel.entries import Entry
 from jaxbias.engine.prove.kernel.rules import Rules
 from jaxbias.engine.prove.kernel.terms import ZERO
@@ -73,7 +74,7 @@ def _top_k(tools: Tools, x: np.ndarray, *, k: int, axis: int = -1, **_: Any) -> 
 
 def _first_extreme(better: str, best_of: Callable[..., Entry]) -> Callable[..., np.ndarray]:
     def place(*lane: Entry) -> Entry:
-        found, best = ZERO, lane[0]
+        found, best = entries.needing(ZERO, entries.as_partial(lane[0]).needs), lane[0]
         for at, entry in enumerate(lane[1:], 1):
             found = entries.select(entries.comparison(better)(entry, best), fmpq(at), found)
             best = best_of(best, entry)
@@ -90,9 +91,13 @@ def _cholesky(tools: Tools, a: np.ndarray) -> list[np.ndarray]:
         for row in range(column, len(a)):
             entry = tools.less_products(a[row, column], factor[row, :column], done)
             factor[row, column] = rules["div"](entry, rules["sqrt"](square))
-    # JAX gives NaN throughout if any pivot fails.
-    needs = entries.as_partial(entries.total(*factor.flat)).needs
-    return [tools.each(lambda entry: entries.needing(entry, needs), factor)]
+    return [_all_or_nothing(tools, factor)]
+
+
+def _all_or_nothing(tools: Tools, array: np.ndarray) -> np.ndarray:
+    """A factor or a solution exists only if every pivot does, whichever of its entries is then used."""
+    needs = all_of(entries.as_partial(entry).needs for entry in array.flat)
+    return tools.each(lambda entry: entries.needing(entry, needs), array)
 
 
 def _lu(tools: Tools, a: np.ndarray) -> list[np.ndarray]:
@@ -128,7 +133,7 @@ def _triangular_solve(
     for row, column in np.ndindex(x.shape):
         entry = tools.less_products(x[row, column], a[row, :row], x[:row, column])
         x[row, column] = entry if flags["unit_diagonal"] else tools.rules.of_floats["div"](entry, a[row, row])
-    return [x[::step] if left_side else x[::step].T]
+    return [_all_or_nothing(tools, x[::step] if left_side else x[::step].T)]
 
 
 def _by_matrix(factorise: Callable[..., list[np.ndarray]]) -> Callable[..., list[np.ndarray]]:

@@ -19,7 +19,14 @@ from jaxbias.engine.meaning.equations import MOVES, NEVER_ROUNDED, bind_now
 from jaxbias.engine.meaning.interpreter import Body
 from jaxbias.engine.meaning.library import APPROXIMATION, UNMISTAKABLE
 from jaxbias.engine.meaning.lines import Lines
-from jaxbias.engine.meaning.number_types import can_wrap, holds_exactly, is_float, is_narrow, is_signed
+from jaxbias.engine.meaning.number_types import (
+    can_wrap,
+    holds_exactly,
+    is_float,
+    is_narrow,
+    is_signed,
+    unread,
+)
 from jaxbias.engine.prove.kernel import entries, functions, matrices
 from jaxbias.engine.prove.kernel.budget import NoRule, TooLarge
 from jaxbias.engine.prove.kernel.conditions import Condition, all_of, compare, negation
@@ -103,8 +110,8 @@ class Unfolding(Entrywise):
     def apply(self, equation: Any, inputs: list[Any]) -> list[Any]:
         self._region.budget.check()
         avals = [result.aval for result in equation.outvars]
-        if any(getattr(aval.dtype, "kind", "") == "c" for aval in avals):
-            raise NoRule(self._lines.blamed("complex numbers"))
+        if what := unread(equation):
+            raise NoRule(self._lines.blamed(what))
         if avals[0].size > MOST_ENTRIES:
             raise TooLarge(f"it has an array of more than {MOST_ENTRIES:,} entries")
         try:
@@ -367,7 +374,7 @@ def _entrywise(function: Callable[..., Any], *arrays: np.ndarray) -> np.ndarray:
 
 
 def _is_unfolded(aval: Any) -> bool:
-    return isinstance(aval.dtype, np.dtype) and aval.dtype.kind not in "uc"
+    return isinstance(aval.dtype, np.dtype) and (aval.dtype.kind in "bi" or is_float(aval))
 
 
 def _has_entries(array: Any) -> bool:

@@ -15,7 +15,7 @@ def finite_number(value: Any, what: str, *, least: float = -math.inf, most: floa
     if array.ndim or array.dtype.kind not in "iuf" or not np.isfinite(array):
         raise InputError(f"{what} must be a finite number, not {value!r}")
     if array < least:
-        raise InputError(f"{what} must be at least {least:g}, not {value}")
+        raise InputError(f"{what} must be at least {least:,}, not {value}")
     if array > most:
         raise InputError(f"{what} must be at most {most:,}, not {value}")
     return float(array)

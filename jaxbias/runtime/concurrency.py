@@ -11,6 +11,7 @@ import jax
 
 from jaxbias.runtime import deadlines
 from jaxbias.runtime.devices import device_count
+from jaxbias.runtime.programs import Compiled
 from jaxbias.runtime.settings import Progress
 
 CALLS_AT_ONCE = 4
@@ -68,15 +69,15 @@ def calls_at_once() -> int:
     return CALLS_AT_ONCE if jax.default_backend() == "cpu" and device_count() == 1 else 1
 
 
-def side_by_side(program: Any, calls: Sequence[tuple[Any, ...]]) -> list[Callable[[], Any]]:
-    """Starts a jitted program on each call's arguments. Calling an entry waits for its result.
+def side_by_side(program: Compiled, calls: Sequence[tuple[Any, ...]]) -> list[Callable[[], Any]]:
+    """Starts a program on each call's arguments. Calling an entry waits for its result.
 
     On a CPU, a loop of small steps keeps only one core busy, so the calls get threads of their own.
     """
-    if len(calls) < 2 or calls_at_once() == 1:
+    if len(calls) < 2 or calls_at_once() == 1 or program.is_exclusive(*calls[0]):
         return [partial(jax.device_get, program(*call)) for call in calls]
     # JAX's settings do not reach other threads, so they get a program that is fixed already, and its precision.
-    compiled, wide = program.lower(*calls[0]).compile(), jax.config.values["jax_enable_x64"]
+    compiled, wide = program.jitted.lower(*calls[0]).compile(), jax.config.values["jax_enable_x64"]
 
     def run(call: tuple[Any, ...]) -> Any:
         with jax.enable_x64(wide):

@@ -10,6 +10,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxbias.runtime.compiling import compiler_options
+from jaxbias.runtime.programs import Compiled
 
 AXIS = "batch"
 HOST_CHUNK_BYTES = 2**27
@@ -65,7 +66,11 @@ def spread(
     Every output has the batch first. Every host gets the whole of each, unless this is an `inner` step: its
     outputs stay where they are, and it can be differentiated.
     """
-    options = None if inner else compiler_options(work)
+    jitted = _jitted(function, split, None if inner else compiler_options(work), inner)
+    return jitted if inner else Compiled(jitted)
+
+
+def _jitted(function: Callable[..., Any], split: Sequence[bool], options: Any, inner: bool) -> Any:
     if device_count() == 1:
         return jax.jit(function, compiler_options=options)
     specs = tuple(PartitionSpec(AXIS) if divided else PartitionSpec() for divided in split)

@@ -93,7 +93,7 @@ class Exact(Kind):
         observed, predicted = format_apart(details["observed"], details["predicted"])
         return (
             f"observed is {observed}, against {predicted}. Rounding may explain that, "
-            f"and ball arithmetic could not tell{why}. Write the claim so that less cancels, or give atol="
+            f"and ball arithmetic could not tell{why}. Write the claim so that less cancels, or give rtol= or atol="
         )
 
     def strength_of_holding(self, grid: Grid, tally: Tally) -> str:

@@ -144,6 +144,7 @@ prove(
     lambda x: stats.norm.pdf(x),
     equals(lambda x: jnp.exp(-x * x / 2) / jnp.sqrt(2 * jnp.pi)),
 )
+prove("not-proved.not-a-librarys-root", X, lambda x: math.sqrt(0.5) * x, at_most(lambda x: x * jnp.sqrt(0.5)))
 prove("proved.log2", {"x": (1, 4)}, lambda x: jnp.log2(2 * x), equals(lambda x: 1 + jnp.log2(x)))
 prove("proved.slope-of-tanh", X, lambda x: jax.grad(jnp.tanh)(x), at_most(1))
 prove("proved.slope-of-arcsin", {"x": (0, 0.9)}, lambda x: jax.grad(jnp.arcsin)(x), at_least(1))

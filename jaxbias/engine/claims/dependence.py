@@ -149,7 +149,7 @@ class Dependence:
                 else "its low end is above its high end"
             )
             why = why if np.isfinite(high - low).any() else "an end is NaN or infinite"
-            raise InputError(f"the range of `{name}` is empty at every point: {why}")
+            raise InputError(f"the range of `{name}` is empty at every point tried: {why}")
         low, high = low[usable], high[usable]
         outer, widest = (
             replace(line, low=low.min(), high=high.max()),

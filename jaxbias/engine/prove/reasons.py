@@ -92,8 +92,9 @@ def concluded(attempt: Attempt, budget: Budget) -> ProofResult:
             reason = f"At {format_point(undefined.point)}, {undefined.role}{line} {NEGATIVE_POWER}."
             return ProofResult(claim=claim, verdict="error", reason=reason)
         reason = (
-            f"It cannot be proved as stated: at {format_point(_in_full(undefined.point))}, {undefined.role} "
-            f"{undefined.need.otherwise}{line}. Leave such points out with `assume`, or use jnp.where."
+            f"The proof stops at {format_point(_in_full(undefined.point))}, where {undefined.role} "
+            f"{undefined.need.otherwise}{line}. "
+            "If you did not mean such points, leave them out with `assume`, or use jnp.where."
         )
         return ProofResult(verdict="inconclusive", reason=reason, undefined_at=undefined.point, **found)
     left = _left(claim, attempt.open[0]) if attempt.open else None

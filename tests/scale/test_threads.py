@@ -14,7 +14,7 @@ def size(key, t):
 
 claims = [
     jb.Claim(f"c{{b}}", "", {{"t": jb.Range(0.0, 2.0)}}, size, jb.at_most(b, probability=0.5))
-    for b in (50, 60)
+    for b in (500, 600)
 ]
 """
 

@@ -20,6 +20,7 @@ from .engine.claims.axes import (
     Range,
     Seeds,
     Simplex,
+    Sizes,
     Sphere,
     Stochastic,
 )
@@ -33,6 +34,7 @@ from .engine.claims.relations import (
     increasing,
 )
 from .engine.claims.statistics import Mean, Quantile, Variance
+from .engine.meaning.invariants import invariant
 from .errors import InputError
 from .store.runs import load_run
 
@@ -59,6 +61,7 @@ __all__ = [
     "Seeds",
     "Sensitivity",
     "Simplex",
+    "Sizes",
     "Solution",
     "Sphere",
     "Stochastic",
@@ -74,6 +77,7 @@ __all__ = [
     "equals",
     "falsify",
     "increasing",
+    "invariant",
     "load_run",
     "measure",
     "mechanisms",

@@ -94,6 +94,12 @@ class DomainAnalysis:
     def run(self, samples: int, seed: int, progress: Progress) -> Variance:
         each = 2 ** math.ceil(math.log2(samples / REPLICATES))
         found, moments, squares = Variance(each * REPLICATES), [], []
+        for name in self.claim.endless:
+            found.refused = (
+                f"`{name}` has no end, so there is no even spread over it to take a variance of. "
+                f"Give it ends, as with --set {name}=LOW:HIGH"
+            )
+            return found
         lowest, highest, skipped, bad = math.inf, -math.inf, 0, []
         powers, unit = [], 0.0
         for replicate, (a, b) in enumerate(self._samples(each, np.random.default_rng(seed))):

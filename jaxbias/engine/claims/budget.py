@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxbias.engine.claims.axes.scales import FAR, FAR_WHOLE
+
 
 class Search(NamedTuple):
     work: float
@@ -40,6 +42,8 @@ class Budget(NamedTuple):
     share_near_zero: float = 1.0
     # As a share of a line: the least distance between the two points of a pair, which noise must not drown.
     least_gap: float = 1 / 2048
+    # How far a real range with no end is tried, and a whole one, which may count the steps of a loop.
+    far: tuple[float, int] = FAR, FAR_WHOLE
     # The points of a search that may be confirmed.
     finds: float = np.inf
     after_the_grid: Search = Search(2**27, 32, 6_000)
@@ -51,6 +55,7 @@ class Budget(NamedTuple):
 _RANDOM = Budget(
     " for a random claim", grid=10**6, extremes=2**12, ratio_grid=2**8, block=2**12, largest_block=2**16,
     landmarks=(1, 1), coupled_values=0, work_at_the_extremes=0, least_gap=1 / 128, finds=4,
+    far=(100.0, 32),
     ascending=None, evolving=Search(2**32, 150, 1_500),
 )  # fmt: skip
 # By whether the claim is traced, and whether it is random.
@@ -63,6 +68,7 @@ BUDGETS = {
         ratio_grid=2**11,
         coupled_values=128,
         rounded_at_once=4,
+        far=(1e6, 256),
         ascending=None,
     ),
     (False, True): _RANDOM._replace(

@@ -13,6 +13,7 @@ from typing import Any, Literal, get_args
 from jaxbias.engine.claims.axes import Axis, Choice, Shape
 from jaxbias.engine.claims.budget import BUDGETS, Budget
 from jaxbias.engine.claims.dependence import Dependence
+from jaxbias.engine.claims.equations import Equations
 from jaxbias.engine.claims.functions import KEY, RNG, ByName
 from jaxbias.engine.claims.relations import Relation
 from jaxbias.engine.claims.statistics import Mean, Paired, Statistic
@@ -34,7 +35,7 @@ class Claim:
         over: Each parameter's axis. The grid is their product.
         observed: Runs the mechanism. If it names `key`, it is random, and the claim is about its `statistic`.
         relation: What is claimed of `observed`: `equals(f)`, `increasing(name)` and so on.
-        assume: True, or ≥ 0, where the hypotheses hold. Other points are skipped.
+        assume: True, or ≥ 0, where the hypotheses hold. Other points are skipped, or moved onto an equation.
         expect: The verdict that counts as success.
         bounds: The range of a random `observed`. It turns the error budget into a guarantee.
         notes: Hypotheses, source and derivation, for `jaxbias show` and the report.
@@ -96,6 +97,21 @@ class Claim:
     def dependence(self) -> Dependence:
         return vars(self)["dependence"]
 
+    @cached_property
+    def equations(self) -> Equations:
+        return Equations(self.functions.get("assume") if self.traced else None, self.over, self.relation.along)
+
+    def placed(
+        self, over: Mapping[str, Axis], static: Mapping[str, Any], batch: Mapping[str, Any], *, on_grid: bool = False
+    ) -> dict[str, Any]:
+        """Points with values in place of the shares of dependent ranges, and moved onto the equations of `assume`."""
+        return self.equations.onto(over, static, self.dependence.placed(over, static, batch, on_grid=on_grid))
+
+    @property
+    def endless(self) -> list[str]:
+        """The axes that have no end."""
+        return [name for name, axis in self.over.items() if axis.endless]
+
     @property
     def has_hypotheses(self) -> bool:
         return self.assume is not None or bool(self.dependence.ends)
@@ -103,6 +119,7 @@ class Claim:
     def narrowed(self, over: Mapping[str, Axis], relation: Relation | None = None) -> "Claim":
         """The same claim on some of its domain. Its dependent ranges still hold, whatever stands in their place."""
         other = copy.copy(self)
+        vars(other)["equations"] = self.equations
         vars(other).update(over={**self.over, **over}, relation=relation or self.relation)
         if relation:
             vars(other).pop("functions", None)
@@ -162,7 +179,7 @@ class Claim:
     @property
     def is_provable(self) -> bool:
         """Whether it is within the prover's scope."""
-        return self.traced and not self.random and not self.relation.limit
+        return self.traced and not self.relation.limit
 
     @property
     def paired(self) -> bool:
@@ -225,7 +242,8 @@ class Claim:
     def digest(self) -> str:
         """Of every number in its axes and its relation. Its functions are known only by their traces."""
         parts: list[Any] = [self.relation, *self.over.values()]
-        numbers = [[getattr(part, each.name) for each in fields(part)] for part in parts]
+        # How far an axis is tried is in its text.
+        numbers = [[getattr(part, each.name) for each in fields(part) if each.name != "far"] for part in parts]
         text = json.dumps(plain([self.describe(), self.bounds, numbers]), default=lambda _: None)
         return hashlib.sha256(text.encode()).hexdigest()
 
@@ -264,11 +282,15 @@ class Claim:
                 )
             for size in axis.size_names:
                 if size not in self.choices:
-                    raise InputError(f"the size of `{name}` is `{size}`, which must be a Choice in `over`")
+                    raise InputError(
+                        f"the size of `{name}` is `{size}`, which must be a Choice or Sizes in `over`."
+                        + (suggest(size, self.choices) or f' For every length, add "{size}": jb.Sizes(1)')
+                    )
 
     def _bind_ranges(self) -> None:
         held_along = self.relation.along if self.relation.held_against == "earlier values" else None
-        dependence = Dependence(self.over, held_along, vars(self)["given_at"], traced=self.traced)
+        over = {name: axis.written.going_to(*self.budget.far) for name, axis in self.over.items()}
+        dependence = Dependence(over, held_along, vars(self)["given_at"], traced=self.traced)
         vars(self).update(dependence=dependence, over=dict(dependence.over))
 
     def _check_randomness(self) -> None:

@@ -41,7 +41,7 @@ class Ends:
         """Shape (end, point)."""
         own = {name: batch[name] for name in self.parents if name not in static}
         if not (self._traced and own):
-            with _apart():
+            with in_float64():
                 points = (
                     {**static, **{name: x[row] for name, x in own.items()}}
                     for row in range(count if own else 1)
@@ -67,7 +67,7 @@ class Ends:
 
     def _mapped(self, kind: str, function: Callable[..., Any], static: Point, batch: Any, count: int) -> Any:
         key = kind, *(id(static.get(name)) for name in self.parents)
-        with _apart():
+        with in_float64():
             if key not in self._compiled:
                 self._compiled[key] = jax.jit(jax.vmap(function), compiler_options=compiler_options(0))
             parts = [self._compiled[key](rows_of(batch)(rows)) for rows in chunks(count, POINTS_AT_ONCE)]
@@ -89,7 +89,7 @@ class Ends:
 
 
 @contextmanager
-def _apart() -> Iterator[None]:
+def in_float64() -> Iterator[None]:
     """In float64, and outside any trace that is under way."""
     with jax.enable_x64(True), jax.core.eval_context(), np.errstate(all="ignore"):
         yield

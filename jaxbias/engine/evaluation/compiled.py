@@ -28,6 +28,7 @@ from jaxbias.engine.evaluation.program import (
 )
 from jaxbias.engine.evaluation.tracing import Arguments, PointFunctions
 from jaxbias.engine.meaning.approximations import has_approximations
+from jaxbias.engine.meaning.invariants import has_invariants
 from jaxbias.runtime.chunks import OverPoints
 from jaxbias.runtime.devices import HOST_CHUNK_BYTES, chunk_bytes, device_count
 from jaxbias.runtime.precision import narrowest
@@ -87,6 +88,11 @@ class CompiledProgram(Program):
     @cached_property
     def has_float32(self) -> bool:
         return vetting.has_float32(self.exact.jaxpr)
+
+    @property
+    def has_invariants(self) -> bool:
+        formulas = self._formulas.trace(*self._example, shape=self.trace.shape)
+        return any(has_invariants(each.jaxpr) for each in (self._drawn.trace(*self._example, np.uint32(0)), formulas))
 
     @property
     def ball_effort(self) -> float:

@@ -10,10 +10,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flint import ctx, fmpq
+from flint import arb, ctx, fmpq
 from jax import Array
 
 from jaxbias.engine.evaluation.arithmetic.balls import expected_effort
+from jaxbias.engine.evaluation.bracketing import onto_equations
 from jaxbias.engine.evaluation.tracing import Arguments, PointFunctions, least_slack
 from jaxbias.engine.meaning.entrywise import Entrywise
 from jaxbias.engine.meaning.equations import float_constants
@@ -31,7 +32,10 @@ def precise(bits: int) -> Iterator[None]:
 
 
 class ExactProgram:
-    """Its outputs are `observed`, the formulas, and `slack`, which is at least 0 where the hypotheses hold."""
+    """Its outputs are `observed`, the formulas, and `slack`, which is at least 0 where the hypotheses hold.
+
+    The equations among those count only if it is asked to go `onto` them.
+    """
 
     def __init__(
         self, functions: PointFunctions, example: tuple[Arguments, Array], shape: tuple[int, ...]
@@ -41,12 +45,14 @@ class ExactProgram:
         def at_point(given: Arguments, root: Array) -> dict[str, Array]:
             point = {**functions.static, **given}
             arguments = claim.dependence.clipped(point, given)
-            assumed = least_slack(written.assumed(arguments, root)) if claim.assume else jnp.zeros(())
+            assumed = least_slack(written.apart(arguments, root)[0])
             return written.formulas(arguments, root, shape) | {
                 "observed": written.draw(arguments, root)["observed"],
                 "slack": claim.dependence.slack(point, assumed).astype(float),
             }
 
+        self._sides = jax.make_jaxpr(lambda *given: written.apart(*given)[1])(*example)
+        self.has_equations = bool(self._sides.out_avals[0].size)
         self.jaxpr, shapes = jax.make_jaxpr(at_point, return_shape=True)(*example)
         self.shapes, self._axes = {name: shapes[name].shape for name in sorted(shapes)}, claim.over
 
@@ -63,13 +69,22 @@ class ExactProgram:
     def _constants(self) -> np.ndarray:
         return np.unique(np.abs(np.concatenate([np.zeros(0), *map(np.ravel, float_constants(self.jaxpr))])))
 
-    def __call__(self, balls: Entrywise, arguments: Arguments, root: Array) -> dict[str, np.ndarray]:
+    def __call__(
+        self, balls: Entrywise, arguments: Arguments, root: Array, *, onto: bool = False
+    ) -> dict[str, np.ndarray]:
         """Call it inside `precise`."""
         inputs = [
             self._axes[name].exact(value) if self._axes[name].continuous else value
             for name, value in self.inputs(balls, arguments).items()
         ]
-        return dict(zip(self.shapes, balls.run(self.jaxpr, *inputs, root), strict=True))
+        axes = [self._axes[name] for name in sorted(arguments)]
+        moved = (
+            onto_equations(lambda given: np.subtract(*balls.run(self._sides, *given, root)[0]), inputs, axes)
+            if onto and self.has_equations
+            else inputs
+        )
+        found = dict(zip(self.shapes, balls.run(self.jaxpr, *(moved or inputs), root), strict=True))
+        return found | ({"slack": np.array(arb(-1))} if moved is None else {})
 
     def inputs(self, arithmetic: Entrywise, arguments: Arguments) -> dict[str, np.ndarray]:
         """A coordinate is read as a literal if it could be one: if it is typed, an end, or a constant of the trace.

@@ -65,7 +65,7 @@ class Grid:
         self.shape = tuple(axis.size for axis in self.axes.values())
         self.size = math.prod(self.shape)
         self.choices = claim.choices if claim.over else {"point": Choice(0)}
-        self.seed, self._dependence = seed, claim.dependence
+        self.seed, self._claim = seed, claim
         self._tables: dict[str, tuple[Shape, Callable[[np.ndarray], np.ndarray]]] = {}
         if swept:
             self._check_size(claim)
@@ -89,7 +89,7 @@ class Grid:
 
     def placed(self, static: Mapping[str, Any], batch: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """`values` gives a dependent range as shares, and this puts each between the ends at its point."""
-        return self._dependence.placed(self.axes, static, batch, on_grid=True)
+        return self._claim.placed(self.axes, static, batch, on_grid=True)
 
     def numbers(self, name: str, block: Block | None = None) -> np.ndarray:
         """A number's value at each point of a block, or of the whole grid."""

@@ -108,6 +108,10 @@ class Program(ABC):
         return False
 
     @property
+    def has_invariants(self) -> bool:
+        return False
+
+    @property
     def ball_effort(self) -> float:
         """Roughly, of one point. It is infinite where there are no balls."""
         return math.inf

@@ -9,12 +9,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.export import is_symbolic_dim
+from jax.flatten_util import ravel_pytree
 
 from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.claims.equations import ON_AN_EQUATION, misses
 from jaxbias.engine.claims.functions import KEY, why_raised
 from jaxbias.engine.claims.statistics.base import library_of
 from jaxbias.engine.evaluation import vetting
 from jaxbias.engine.evaluation.arithmetic.wholes import Wholes
+from jaxbias.engine.meaning.hypotheses import apart, count_equations
 from jaxbias.errors import users_line
 from jaxbias.runtime.precision import narrowest, rounding_of_a_draw
 
@@ -47,6 +51,7 @@ class PointFunctions:
         # Jitted, so that users' code is traced once however it is then transformed.
         self._roles = {role: jax.jit(partial(self._run, role)) for role in claim.functions}
         self._may_wrap: dict[str, bool] = {}
+        self._equations: int | None = None
         self._precisions: set[np.dtype] = set()
         self.kinds: dict[str, str] = {}
         """NumPy's letter for what each function returns, once it has been traced."""
@@ -75,8 +80,28 @@ class PointFunctions:
 
     def hypotheses(self, arguments: Arguments, root: Array) -> Array:
         """The least value of `assume`, and of the room in any dependent range: at least 0 where the hypotheses hold."""
-        slack = jnp.zeros(()) if self.claim.assume is None else least_slack(self.assumed(arguments, root))
+        assumed, sides = self.apart(arguments, root)
+        slack = least_slack(assumed)
+        if sides.size:
+            reals = {name: x for name, x in arguments.items() if self.claim.over[name].continuous}
+            flat, unflatten = ravel_pytree(jax.lax.stop_gradient(reals))
+            residual, _, rounding = misses(
+                lambda x: self.apart({**jax.lax.stop_gradient(arguments), **unflatten(x)}, root)[1],
+                flat.astype(float),
+            )
+            is_met = jnp.isfinite(residual) & (abs(residual) <= ON_AN_EQUATION * rounding)
+            slack = jnp.where(is_met.all(), slack, -1.0)
         return self.claim.dependence.slack({**self.static, **arguments}, slack)
+
+    def apart(self, arguments: Arguments, root: Array) -> tuple[Array, Array]:
+        """`assumed` without its equations, and their sides."""
+        if self.claim.assume is None:
+            return jnp.zeros(()), jnp.zeros((2, 0))
+        if self._equations is None:
+            self._equations = count_equations(self.assumed, arguments, root)
+        if self._equations:
+            return apart(self.assumed, arguments, root)
+        return self.assumed(arguments, root), jnp.zeros((2, 0))
 
     def assumed(self, arguments: Arguments, root: Array) -> Array:
         """What `assume` returns: truths, or numbers that are at least 0 where it is met."""
@@ -108,6 +133,10 @@ class PointFunctions:
         results = {role: self._shaped(role, keyed, root, shape) for role in relation.functions}
         return relation.formulas(results, {**self.static, **arguments})
 
+    def as_traced(self, role: str, arguments: Arguments, root: Array, number: Array) -> Array:
+        """One function at a draw, with all that the user wrote."""
+        return self._roles[role]({**arguments, KEY: self._key(root, number)}, root)
+
     def _key(self, root: Array, number: Array | int) -> Array:
         return jax.random.fold_in(jax.random.fold_in(root, 0), number) if self.claim.random else root
 
@@ -135,15 +164,18 @@ class PointFunctions:
     def _vet(self, role: str, arguments: Arguments, root: Array) -> bool:
         """Refuses what would give a wrong verdict without a sign, and says whether whole numbers may wrap."""
         jaxpr = self._roles[role].trace(arguments, root).jaxpr
+        self.kinds[role] = jaxpr.out_avals[0].dtype.kind
+        if any(map(is_symbolic_dim, self.static.values())):
+            # The same functions are vetted at the sizes at which they are run.
+            return False
         if vetting.differs_when_traced_again(jaxpr, partial(self._run, role), arguments, root):
             raise self._failure(role, _IMPURE)
         if role == "assume" and vetting.is_zero_for_false(jaxpr):
             raise self._failure(role, _ZERO_FOR_FALSE)
-        self.kinds[role] = jaxpr.out_avals[0].dtype.kind
         # A mean of truth values is a float32, whatever the run's precision.
         if self.claim.relation.statistic and role in ("observed", "predicted") and vetting.has_float32(jaxpr):
             self._precisions.add(np.dtype(np.float32))
-        limits = [self.claim.over[name].limits if name != KEY else () for name in sorted(arguments)]
+        limits = [self.claim.over[name].tried_limits if name != KEY else () for name in sorted(arguments)]
         return vetting.may_wrap(jaxpr, [*limits, ()])
 
     def _run(self, role: str, arguments: Arguments, root: Array) -> Array:
@@ -160,7 +192,7 @@ class PointFunctions:
             raise self._failure(
                 role, f"returned {type(returned).__name__}, not a number or an array"
             ) from None
-        if not value.size or not jnp.isdtype(value.dtype, ("bool", "integral", "real floating")):
+        if 0 in value.shape or not jnp.isdtype(value.dtype, ("bool", "integral", "real floating")):
             raise self._failure(role, f"returned {value.dtype} of shape {value.shape}, not real numbers")
         return value
 

@@ -1,6 +1,6 @@
 """Reading a jaxpr: the equations that matter, and what their primitives have in common."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -51,10 +51,13 @@ def equations(jaxpr: Any) -> list[Any]:
     return _live[jaxpr]
 
 
-def live(listed: Sequence[Any], outputs: Sequence[Any]) -> list[Any]:
+def live(
+    listed: Sequence[Any], outputs: Sequence[Any], wanted: Callable[[Any], bool] = lambda equation: False
+) -> list[Any]:
+    """`wanted` says which to keep though nothing uses them."""
     needed, kept = {atom for atom in outputs if isinstance(atom, Var)}, []
     for equation in reversed(listed):
-        if not needed.isdisjoint(equation.outvars):
+        if not needed.isdisjoint(equation.outvars) or wanted(equation):
             kept.append(equation)
             needed.update(atom for atom in equation.invars if isinstance(atom, Var))
     return kept[::-1]

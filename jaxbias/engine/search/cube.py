@@ -19,6 +19,7 @@ class Cube:
 
     def __init__(self, claim: Claim, static: Mapping[str, Any], *, widened: bool) -> None:
         shapes, self._static, self._dependence = claim.shapes(static), static, claim.dependence
+        self._claim = claim
         self.axes = {name: claim.over[name].widened() if widened else claim.over[name] for name in shapes}
         self.shapes = {name: self.axes[name].unit_shape(shape) for name, shape in shapes.items()}
         self.paired = claim.relation.along if claim.relation.along in self.shapes else None
@@ -44,7 +45,7 @@ class Cube:
         if self.paired:
             apart = np.sort(self._part(unit, self.paired)) * (1 - self._least_gap) + [0, self._least_gap]
             batch[self.paired] = self.axes[self.paired].from_unit(apart)
-        batch = self._dependence.placed(self.axes, self._static, batch)
+        batch = self._claim.placed(self.axes, self._static, batch)
         if self.paired and not self.axes[self.paired].continuous:
             ends = batch[self.paired]
             ends[:, 0] = np.minimum(ends[:, 0], self.axes[self.paired].limits[1] - 1)

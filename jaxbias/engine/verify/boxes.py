@@ -31,7 +31,9 @@ BOXES, HALVINGS = 2**10, 40
 def failure_in_boxes(evaluator: Evaluator, result: ClaimResult, seed: int) -> Refuted | None:
     """For a cheap claim in a few variables, which `result` has found to hold."""
     claim = evaluator.claim
-    if not claim.is_provable or evaluator.settings.precision != "float64" or not result.worst:
+    if not claim.is_provable or claim.random or claim.endless:
+        return None
+    if evaluator.settings.precision != "float64" or not result.worst:
         return None
     static = result.record.grid.static_at(result.worst.index)
     variables = sum(

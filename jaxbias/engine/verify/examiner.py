@@ -118,7 +118,8 @@ class Examiner:
             program = site.program.exact
             if program.effort * cost > self.effort_left:
                 raise TooCostly
-            return program(balls := Balls(self.effort_left / cost, program.named), site.arguments, site.root)
+            balls = Balls(self.effort_left / cost, program.named)
+            return program(balls, site.arguments, site.root, onto=True)
         except TooCostly:
             raise Unable("it would take too long") from None
         except NoBallForm as missing:

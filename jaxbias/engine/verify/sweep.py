@@ -14,6 +14,7 @@ from jaxbias.engine.evaluation.evaluator import Evaluator, PointFailure
 from jaxbias.engine.evaluation.grid import Block, Grid
 from jaxbias.engine.evaluation.tracing import ClaimFailure
 from jaxbias.engine.verify.kinds import kind_of
+from jaxbias.engine.verify.not_finite import skip_overflow
 from jaxbias.engine.verify.record import Record
 from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.engine.verify.state import SweepState, pack, unpack
@@ -100,6 +101,7 @@ class Sweep:
         state = self._state
         state.tally.points += int(np.count_nonzero(met))
         table = judged(lambda share: self.progress((state.visited + share * block.size) / self.grid.size))
+        skip_overflow(self.evaluator, table, state.tally)
         state.tally.add(table)
         fields = table.values | table.details | {"margin": table.margin}
         state.record.add(block, {name: fields[name] for name in KEPT if name in fields})

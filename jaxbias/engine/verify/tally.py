@@ -29,6 +29,8 @@ class Tally:
     out_of_bounds: Finding = field(default_factory=Finding)
     undefined: Finding = field(default_factory=Finding)
     """Not finite, at an extreme point that we added."""
+    overflowed: int = 0
+    """Points of a domain with no end that floats cannot reach. They are not among `points`."""
     raised: tuple[str, tuple[int, ...]] | None = None
     draws: int = 0
     agreed_on_equal_draws: int = 0

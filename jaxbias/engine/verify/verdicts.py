@@ -14,6 +14,11 @@ from jaxbias.engine.verify.result import ClaimResult, Spot
 from jaxbias.engine.verify.tally import Finding, Tally
 from jaxbias.runtime.wording import counted, format_point
 
+NO_POINT = (
+    "No point meets the hypotheses. Widen the axes or loosen `assume`. If that has an equation, check that it has "
+    "a solution, and that a Range or Box is in it: only those are moved onto it."
+)
+
 
 def conclude(kind: Kind, record: Record, tally: Tally) -> ClaimResult:
     claim, nearest, verdict = (
@@ -81,10 +86,8 @@ def _verdict(kind: Kind, grid: Grid, tally: Tally) -> dict[str, Any]:
         reason = f"Unclear at {where}: {spot.details.get('advice') or kind.why_unclear(spot.details)}."
         return {"verdict": "inconclusive", "reason": reason, "worst": spot}
     if not tally.points:
-        return {
-            "verdict": "inconclusive",
-            "reason": "No point meets the hypotheses. Widen the axes or loosen `assume`.",
-        }
+        reason = "Floats overflow at every point that was tried. Give a smaller far=, or use `prove`."
+        return {"verdict": "inconclusive", "reason": reason if tally.overflowed else NO_POINT}
     if not tally.judged.points:
         line = claim.relation.along or "the output axis"
         rate = " and have a rate above 0, which may have underflowed" * ("rate" in claim.functions)
@@ -155,6 +158,8 @@ def _why_holds(tally: Tally) -> str:
     reason = f"Met at {'all ' if tally.points > 1 else ''}{counted(tally.points, 'point')}"
     if tally.draws:
         reason += f", with up to {tally.draws:,} draws each"
+    if tally.overflowed:
+        reason += f"; floats overflow at {tally.overflowed:,} more"
     if tally.agreed_on_equal_draws:
         reason += f"; at {tally.agreed_on_equal_draws:,} of them all draws were equal"
     if tally.constant and tally.points > 1 and not tally.draws:

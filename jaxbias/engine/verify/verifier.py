@@ -15,6 +15,8 @@ from jaxbias.engine.search.short import short_search
 from jaxbias.engine.verify.boxes import failure_in_boxes
 from jaxbias.engine.verify.confirming import Confirmer
 from jaxbias.engine.verify.edges import edge_axes
+from jaxbias.engine.verify.far import at_long_lengths
+from jaxbias.engine.verify.premises import with_premises_checked
 from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.engine.verify.sweep import Sweep
 from jaxbias.runtime.journal import Journal
@@ -41,6 +43,8 @@ class Verifier:
         with self._evaluator.settings.active(), np.errstate(all="ignore"):
             if result.verdict == "holds":
                 result = self._beyond_the_grid(result)
+                result = self._with_no_end(result) if result.verdict == "holds" else result
+                result = with_premises_checked(self._evaluator, result) if result.verdict == "holds" else result
             elif result.verdict == "inconclusive" and result.worst and self._claim.coupled:
                 result = self._unless_refuted_at_the_edges(result)
         return replace(result, searched=self._searched, seconds=time.perf_counter() - start)
@@ -71,6 +75,21 @@ class Verifier:
             return _overruled(result, unclear, unclear)
         more = f" No miss at {self._searched:,} more points off the grid.{remark}" if self._searched else ""
         return replace(result, strength=f"{result.strength}{more}")
+
+    def _with_no_end(self, result: ClaimResult) -> ClaimResult:
+        """It tries long lengths too, and says how far it went."""
+        tried = {name: self._claim.over[name].tried for name in self._claim.endless}
+        if long := at_long_lengths(self._claim, self._evaluator.settings):
+            risk = self._risk * RISK_AT_THE_EDGES
+            found = Sweep(long, long.claim, self._seed, risk=risk, scale=self._scale, at_edges=True).run()
+            self._searched += found.points
+            if found.verdict == "refuted":
+                return _overruled(result, found, found)
+            for name in tried.keys() & long.claim.choices.keys() if found.verdict == "holds" else ():
+                tried[name] += "" if long.claim.over[name].endless else f" and {long.claim.over[name]}"
+        extent = "; ".join(f"{name}: {text}" for name, text in tried.items())
+        more = f" The domain has no end, and was tried only so far ({extent}). `prove` means all of it."
+        return replace(result, strength=f"{result.strength}{more}") if tried else result
 
     def _overrules(self, found: ClaimResult) -> bool:
         """A doubt counts only if the claim is exact. Off the grid, draws are few, and at a vertex often all equal."""

@@ -7,6 +7,7 @@ from jaxbias.engine.claims.axes.matrices import Orthogonal, PositiveDefinite
 from jaxbias.engine.claims.axes.scalars import Integers, Range
 from jaxbias.engine.claims.axes.seeds import Seeds
 from jaxbias.engine.claims.axes.simplices import Simplex, Stochastic
+from jaxbias.engine.claims.axes.sizes import Sizes
 from jaxbias.engine.claims.axes.spheres import Ball, Sphere
 from jaxbias.engine.claims.axes.vectors import VectorAxis
 
@@ -22,6 +23,7 @@ __all__ = [
     "Seeds",
     "Shape",
     "Simplex",
+    "Sizes",
     "Sphere",
     "Stochastic",
     "VectorAxis",

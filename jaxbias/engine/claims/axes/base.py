@@ -19,10 +19,16 @@ class Space(Protocol):
     def number(self, value: float) -> Any: ...
 
     def real(self, low: float, high: float) -> Any:
-        """A new variable."""
+        """A new variable. An end may be infinite."""
+
+    def of_any_length(self, low: float, high: float, shape: Shape) -> np.ndarray:
+        """A new array with a symbolic size. Along such an axis, one entry stands for all."""
+
+    def summed(self, array: np.ndarray, shape: Shape) -> np.ndarray:
+        """The sums of its rows, with the last axis kept."""
 
     def require(self, value: Any, how: str) -> None:
-        """Keeps the points at which the value is "==" or ">=" 0."""
+        """Keeps the points at which the value is "==", ">=" or ">" 0."""
 
 
 class Axis(ABC):
@@ -47,7 +53,7 @@ class Axis(ABC):
 
     @property
     def size_names(self) -> list[str]:
-        """The Choices that set the shape of a value."""
+        """The Choices and Sizes that set the shape of a value."""
         return []
 
     def shape_at(self, static: Mapping[str, Any]) -> Shape:
@@ -117,9 +123,28 @@ class Axis(ABC):
         return self.continuous and not self.fixed
 
     @property
+    def endless(self) -> bool:
+        """Whether it lacks an end, so that no grid or search can reach all of it."""
+        return False
+
+    def going_to(self, real: float, whole: int) -> "Axis":
+        """If it has no end, and the user has not said how far to try it: tried so far."""
+        return self
+
+    @property
+    def tried(self) -> str:
+        """If it has no end: how far it is tried, in words."""
+        return str(self)
+
+    @property
     def limits(self) -> tuple[Any, Any]:
         """The least and the greatest that each entry can be."""
         return -np.inf, np.inf
+
+    @property
+    def tried_limits(self) -> tuple[Any, Any]:
+        """The same of the values that a grid or a search can give it."""
+        return self.limits
 
     def unit_shape(self, shape: Shape) -> Shape:
         """Of the point of the cube that stands for a value of this shape."""
@@ -173,6 +198,9 @@ class Axis(ABC):
         return iter(())
 
     # Proofs.
+
+    any_length: ClassVar[bool] = False
+    """Whether `symbolic` takes a symbolic size."""
 
     @property
     def extent(self) -> str:
@@ -250,8 +278,15 @@ class Axis(ABC):
 
 def reals(space: Space, low: Any, high: Any, shape: Shape) -> np.ndarray:
     """An array of new variables."""
+    if has_any_length(shape):
+        return space.of_any_length(low, high, shape)
     ends = (np.broadcast_to(end, shape).flat for end in (low, high))
     return np.array(list(map(space.real, *ends)), dtype=object).reshape(shape)
+
+
+def has_any_length(shape: Shape) -> bool:
+    """Whether a size is symbolic, as a proof makes that of a `Sizes` axis."""
+    return not all(isinstance(size, int | np.integer) for size in shape)
 
 
 def name_number(name: str) -> int:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from jaxbias.engine.claims.axes.base import Axis, Shape, Space, reals
+from jaxbias.engine.claims.axes.base import Axis, Shape, Space, has_any_length, reals
 from jaxbias.engine.claims.axes.corners import corners
 from jaxbias.engine.claims.axes.simpler import rounded
 from jaxbias.engine.claims.axes.text import Span
@@ -23,6 +23,7 @@ NEAR_THE_FACE = 1e-100
 class _Rows(VectorAxis):
     """Entries that are at least 0, and sum to 1 along the last axis."""
 
+    any_length = True
     _takes: ClassVar[str]
 
     @property
@@ -39,7 +40,16 @@ class _Rows(VectorAxis):
         return _normalised(value)
 
     def symbolic(self, space: Space, shape: Shape) -> Any:
-        """A stick of length 1 is broken again and again, and each variable is the share that is kept."""
+        """A stick of length 1 is broken again and again, and each variable is the share that is kept.
+
+        With any length, a row is some weights over their sum.
+        """
+        if has_any_length(shape):
+            weights = reals(space, 0.0, 1.0, shape)
+            totals = space.summed(weights, shape)
+            for total in totals.flat:
+                space.require(total, ">")
+            return weights / totals
         kept, ones = (
             reals(space, 0.0, 1.0, (*shape[:-1], shape[-1] - 1)),
             reals(space, 1.0, 1.0, (*shape[:-1], 1)),

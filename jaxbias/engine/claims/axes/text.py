@@ -3,6 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
+from jaxbias.engine.claims.axes.scales import an_end
 from jaxbias.errors import InputError
 from jaxbias.runtime.checks import finite_number, ordered, whole_number
 
@@ -22,7 +23,7 @@ class Span(NamedTuple):
         parts = [literal(word) for word in words]
         if len(parts) > 3:
             raise InputError("write a range as LOW:HIGH:POINTS")
-        low, high = (finite_number(end, "each end") for end in parts[:2])
+        low, high = (an_end(end, side, "each end") for end, side in zip(parts, ("low", "high"), strict=False))
         points = whole_number(parts[2], "POINTS", least=1) if len(parts) == 3 else None
         ordered(low, high, "the range")
         return cls(low, high, points, log)

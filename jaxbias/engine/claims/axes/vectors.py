@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from jax.export import is_symbolic_dim
 
 from jaxbias.engine.claims.axes.base import Axis, Shape, Space, name_number, reals
 from jaxbias.engine.claims.axes.corners import corners
@@ -21,7 +22,7 @@ MAX_SAMPLED_NUMBERS = 2**25
 
 
 class VectorAxis(Axis):
-    """Arrays spread over a region by a scrambled Sobol sequence. A size may be the name of a Choice."""
+    """Arrays spread over a region by a scrambled Sobol sequence. A size may be the name of a Choice or Sizes."""
 
     continuous = True
     sampled = True
@@ -39,7 +40,9 @@ class VectorAxis(Axis):
         return [size for size in self.shape if isinstance(size, str)]
 
     def shape_at(self, static: Mapping[str, Any]) -> Shape:
-        sizes = (static[size] if isinstance(size, str) else size for size in self.shape)
+        sizes: Any = (static[size] if isinstance(size, str) else size for size in self.shape)
+        if any(map(is_symbolic_dim, sizes := tuple(sizes))):
+            return sizes
         shape = tuple(whole_number(size, "a vector's size", least=1) for size in sizes)
         if math.prod(shape) > MAX_VECTOR_SIZE or math.prod(shape) * self.size > MAX_SAMPLED_NUMBERS:
             raise InputError(

@@ -40,8 +40,8 @@ def settle(
 
 def _outputs(site: Site, budget: Budget) -> dict[str, np.ndarray]:
     program, region = site.program.exact, Region.of_one_point(budget)
-    if not all(axis.separable for axis in site.program.claim.over.values()):
-        raise Unsettled  # A float is not exactly on a sphere or a simplex.
+    if program.has_equations or not all(axis.separable for axis in site.program.claim.over.values()):
+        raise Unsettled  # A float is not exactly on an equation, a sphere or a simplex.
     unfolding = Unfolding(program.named, region)
     outputs = unfolding.run(program.jaxpr, *program.inputs(unfolding, site.arguments).values(), site.root)
     partials = np.frompyfunc(lambda entry: as_partial(finite(entry)), 1, 1)

@@ -1,0 +1,73 @@
+"""Tracing a claim once for every length, with a symbolic size in place of each `Sizes`."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import jax
+import numpy as np
+from jax import export
+
+from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.evaluation.program import root_key
+from jaxbias.engine.evaluation.tracing import PointFunctions
+from jaxbias.errors import InputError, is_users_file
+
+_watching = threading.local()
+
+
+def symbolic_sizes(claim: Claim) -> dict[str, Any]:
+    """In a shape they are called n0, n1 and so on, since JAX reserves some names."""
+    names = [name for name in claim.endless if claim.over[name].static]
+    bounds = [f"n{at} >= {claim.over[name].limits[0]}" for at, name in enumerate(names)]
+    scope = export.SymbolicScope(bounds)
+    return {name: export.symbolic_shape(f"n{at}", scope=scope)[0] for at, name in enumerate(names)}
+
+
+def examples_of(claim: Claim, static: Mapping[str, Any]) -> dict[str, Any]:
+    """The shape and type of each traced parameter."""
+    return {
+        name: jax.ShapeDtypeStruct(shape, jax.dtypes.canonicalize_dtype(float if claim.over[name].continuous else int))
+        for name, shape in claim.shapes(static).items()
+    }
+
+
+def trace_for_any_length(claim: Claim) -> None:
+    """It raises ClaimFailure if that cannot be done."""
+    static = claim.static_choices()[0] | symbolic_sizes(claim)
+    functions, given = PointFunctions(claim, static), (examples_of(claim, static), root_key(0), np.uint32(0))
+    for role in claim.functions:
+        jax.eval_shape(lambda *given, role=role: functions.as_traced(role, *given), *given)
+
+
+@contextmanager
+def refusing_python_tests() -> Iterator[None]:
+    """JAX takes `n == 5` to be false of a symbolic n, so a user's `if` would leave that length out of the proof."""
+    _watch()
+    _watching.on = True
+    try:
+        yield
+    finally:
+        _watching.on = False
+
+
+@cache
+def _watch() -> None:
+    kind = type(export.symbolic_shape("n")[0])
+    kind.__eq__, kind.__hash__ = _watched(kind.__eq__), _watched(kind.__hash__)  # type: ignore[method-assign]
+
+
+def _watched(method: Callable[..., Any]) -> Any:
+    def watched(size: Any, *other: Any) -> Any:
+        found = method(size, *other)
+        if found is not True and getattr(_watching, "on", False) and is_users_file(sys._getframe(1).f_code.co_filename):
+            raise InputError(
+                "a Python test or look-up on a Sizes variable, whose answer depends on the length. "
+                "Compare jnp.asarray(n) in a jnp.where, or start the Sizes later"
+            )
+        return found
+
+    return watched

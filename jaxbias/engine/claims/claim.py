@@ -5,7 +5,7 @@ import hashlib
 import itertools
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal, get_args
@@ -99,10 +99,17 @@ class Claim:
 
     @cached_property
     def equations(self) -> Equations:
-        return Equations(self.functions.get("assume") if self.traced else None, self.over, self.relation.along)
+        return Equations(
+            self.functions.get("assume") if self.traced else None, self.over, self.relation.along
+        )
 
     def placed(
-        self, over: Mapping[str, Axis], static: Mapping[str, Any], batch: Mapping[str, Any], *, on_grid: bool = False
+        self,
+        over: Mapping[str, Axis],
+        static: Mapping[str, Any],
+        batch: Mapping[str, Any],
+        *,
+        on_grid: bool = False,
     ) -> dict[str, Any]:
         """Points with values in place of the shares of dependent ranges, and moved onto the equations of `assume`."""
         return self.equations.onto(over, static, self.dependence.placed(over, static, batch, on_grid=on_grid))
@@ -210,9 +217,10 @@ class Claim:
     def choices(self) -> dict[str, Choice]:
         return {name: axis for name, axis in self.over.items() if isinstance(axis, Choice)}
 
-    def static_choices(self, *, keep: str | None = None) -> list[dict[str, Any]]:
+    def static_choices(self, *, keep: str | Collection[str] | None = None) -> list[dict[str, Any]]:
         """Every combination of the Choices but `keep`, with the smallest numbers first."""
-        options = {name: axis.smallest_first for name, axis in self.choices.items() if name != keep}
+        kept = [keep] if isinstance(keep, str) else keep or ()
+        options = {name: axis.smallest_first for name, axis in self.choices.items() if name not in kept}
         return [dict(zip(options, values, strict=True)) for values in itertools.product(*options.values())]
 
     def shapes(self, static: Mapping[str, Any]) -> dict[str, Shape]:
@@ -243,7 +251,9 @@ class Claim:
         """Of every number in its axes and its relation. Its functions are known only by their traces."""
         parts: list[Any] = [self.relation, *self.over.values()]
         # How far an axis is tried is in its text.
-        numbers = [[getattr(part, each.name) for each in fields(part) if each.name != "far"] for part in parts]
+        numbers = [
+            [getattr(part, each.name) for each in fields(part) if each.name != "far"] for part in parts
+        ]
         text = json.dumps(plain([self.describe(), self.bounds, numbers]), default=lambda _: None)
         return hashlib.sha256(text.encode()).hexdigest()
 

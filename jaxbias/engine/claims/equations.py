@@ -40,9 +40,16 @@ class Equations:
         if not moving or not (count := len(batch[moving[0]])):
             return dict(batch)
         # A trend has two values of its parameter at each point.
-        own = {name: batch[name].reshape(count, -1)[:, 0] if name == self._along else batch[name] for name in names}
+        own = {
+            name: batch[name].reshape(count, -1)[:, 0] if name == self._along else batch[name]
+            for name in names
+        }
         moving = [name for name in moving if name != self._along]
-        key = tuple(moving), *(id(static.get(name)) for name in self._over), *(x.shape[1:] for x in own.values())
+        key = (
+            tuple(moving),
+            *(id(static.get(name)) for name in self._over),
+            *(x.shape[1:] for x in own.values()),
+        )
         with in_float64():
             if key not in self._compiled:
                 # The values are kept, so that no others can take their ids.
@@ -63,7 +70,9 @@ class Equations:
                 ravel_pytree({name: self._over[name].limits[side] + 0 * point[name] for name in moving})[0]
                 for side in (0, 1)
             )
-            return unflatten(_newton(lambda x: apart(assumed, {**point, **unflatten(x)})[1], start, low, high))
+            return unflatten(
+                _newton(lambda x: apart(assumed, {**point, **unflatten(x)})[1], start, low, high)
+            )
 
         try:
             if not moving or not count_equations(assumed, example) or self._has_the_line(assumed, example):
@@ -87,7 +96,9 @@ class Equations:
 
 def misses(sides_at: Callable[[Any], Any], x: Any) -> tuple[Any, Any, Any]:
     """Each equation's residual, its gradient, and the rounding of its terms."""
-    slopes, (left, right) = jax.jacfwd(lambda x: (jnp.subtract(*(both := sides_at(x))), both), has_aux=True)(x)
+    slopes, (left, right) = jax.jacfwd(lambda x: (jnp.subtract(*(both := sides_at(x))), both), has_aux=True)(
+        x
+    )
     slopes = jnp.nan_to_num(slopes, posinf=0, neginf=0)
     return left - right, slopes, jnp.finfo(left.dtype).eps * (abs(left) + abs(right) + abs(slopes) @ abs(x))
 
@@ -103,7 +114,9 @@ def _newton(sides_at: Callable[[Any], Any], start: Any, low: Any, high: Any) -> 
         sizes = jnp.linalg.norm(slopes * scale, axis=1) + jnp.finfo(float).tiny
         rows = slopes * scale / sizes[:, None]
         damped = rows @ rows.T + 1e-12 * jnp.eye(len(rows))
-        moved = x - scale * jnp.nan_to_num(rows.T @ jnp.linalg.solve(damped, residual / sizes), posinf=0, neginf=0)
+        moved = x - scale * jnp.nan_to_num(
+            rows.T @ jnp.linalg.solve(damped, residual / sizes), posinf=0, neginf=0
+        )
         moved = jnp.clip(moved, x - TOWARDS_AN_END * (x - low), x + TOWARDS_AN_END * (high - x))
         going = (abs(residual) > NEAR_ENOUGH * rounding).any() & jnp.isfinite(moved).all()
         return jnp.where(going, moved, x), count + 1, going & (moved != x).any()

@@ -30,7 +30,9 @@ def symbolic_sizes(claim: Claim) -> dict[str, Any]:
 def examples_of(claim: Claim, static: Mapping[str, Any]) -> dict[str, Any]:
     """The shape and type of each traced parameter."""
     return {
-        name: jax.ShapeDtypeStruct(shape, jax.dtypes.canonicalize_dtype(float if claim.over[name].continuous else int))
+        name: jax.ShapeDtypeStruct(
+            shape, jax.dtypes.canonicalize_dtype(float if claim.over[name].continuous else int)
+        )
         for name, shape in claim.shapes(static).items()
     }
 
@@ -63,7 +65,11 @@ def _watch() -> None:
 def _watched(method: Callable[..., Any]) -> Any:
     def watched(size: Any, *other: Any) -> Any:
         found = method(size, *other)
-        if found is not True and getattr(_watching, "on", False) and is_users_file(sys._getframe(1).f_code.co_filename):
+        if (
+            found is not True
+            and getattr(_watching, "on", False)
+            and is_users_file(sys._getframe(1).f_code.co_filename)
+        ):
             raise InputError(
                 "a Python test or look-up on a Sizes variable, whose answer depends on the length. "
                 "Compare jnp.asarray(n) in a jnp.where, or start the Sizes later"

@@ -17,7 +17,9 @@ FIRST_STEP, FURTHEST = 2.0**-60, 2.0**-20
 Inputs = list[np.ndarray]
 
 
-def onto_equations(residuals: Callable[[Inputs], np.ndarray], inputs: Inputs, axes: Sequence[Axis]) -> Inputs | None:
+def onto_equations(
+    residuals: Callable[[Inputs], np.ndarray], inputs: Inputs, axes: Sequence[Axis]
+) -> Inputs | None:
     """With one entry widened so that the residual changes its sign there. None if no entry will do."""
     found = residuals(inputs)
     if all(ball.is_zero() for ball in found):
@@ -36,7 +38,9 @@ def onto_equations(residuals: Callable[[Inputs], np.ndarray], inputs: Inputs, ax
         changed[at] = ball
         return [*inputs[:which], changed, *inputs[which + 1 :]]
 
-    for which, at in sorted(entries, key=lambda entry: -abs(inputs[entry[0]][entry[1]].mid()))[:MOST_ENTRIES_TRIED]:
+    for which, at in sorted(entries, key=lambda entry: -abs(inputs[entry[0]][entry[1]].mid()))[
+        :MOST_ENTRIES_TRIED
+    ]:
         axis, moved = axes[which], partial(with_entry, which, at)
         root = _bracket(lambda ball: residuals(moved(ball))[0], inputs[which][at].mid())  # noqa: B023
         low, high = (float(np.broadcast_to(end, inputs[which].shape)[at]) for end in axis.limits)

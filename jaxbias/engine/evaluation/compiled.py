@@ -92,7 +92,9 @@ class CompiledProgram(Program):
     @property
     def has_invariants(self) -> bool:
         formulas = self._formulas.trace(*self._example, shape=self.trace.shape)
-        return any(has_invariants(each.jaxpr) for each in (self._drawn.trace(*self._example, np.uint32(0)), formulas))
+        return any(
+            has_invariants(each.jaxpr) for each in (self._drawn.trace(*self._example, np.uint32(0)), formulas)
+        )
 
     @property
     def ball_effort(self) -> float:

@@ -50,7 +50,10 @@ class Evaluator:
 
     def program(self, static: Mapping[str, Any]) -> Program:
         choices = self.claim.choices
-        key = tuple(axis.position(static[name]) for name, axis in choices.items())
+        # A proof's guard may ask for any length.
+        key = tuple(
+            static[name] if axis.endless else axis.position(static[name]) for name, axis in choices.items()
+        )
         if key not in self._programs:
             own = self.claim, {name: static[name] for name in choices}, self.settings
             self._programs[key] = (

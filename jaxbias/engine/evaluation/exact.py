@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from flint import arb, ctx, fmpq
 from jax import Array
@@ -46,8 +45,12 @@ class ExactProgram:
             point = {**functions.static, **given}
             arguments = claim.dependence.clipped(point, given)
             assumed = least_slack(written.apart(arguments, root)[0])
+            drawn = written.draw(arguments, root)
             return written.formulas(arguments, root, shape) | {
-                "observed": written.draw(arguments, root)["observed"],
+                **{
+                    name: drawn[name].astype(float) if name == "given" else drawn[name]
+                    for name in claim.drawn
+                },
                 "slack": claim.dependence.slack(point, assumed).astype(float),
             }
 

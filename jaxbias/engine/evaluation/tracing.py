@@ -110,7 +110,7 @@ class PointFunctions:
 
     def draw(self, arguments: Arguments, root: Array, number: Array | int = 0) -> dict[str, Array]:
         """`observed`, and whatever else the claim has at each draw. A key depends on the seed and its number alone."""
-        return self.draw_at(arguments, root, self._key(root, number))
+        return self.draw_at(arguments, root, self.key(root, number))
 
     def draw_at(self, arguments: Arguments, root: Array, key: Array) -> dict[str, Array]:
         keyed = {**arguments, KEY: key}
@@ -129,15 +129,15 @@ class PointFunctions:
 
     def formulas(self, arguments: Arguments, root: Array, shape: tuple[int, ...]) -> dict[str, Array]:
         """What the relation holds observed against. A formula that is random is given at its first draw."""
-        relation, keyed = self.claim.relation, {**arguments, KEY: self._key(root, 0)}
+        relation, keyed = self.claim.relation, {**arguments, KEY: self.key(root, 0)}
         results = {role: self._shaped(role, keyed, root, shape) for role in relation.functions}
         return relation.formulas(results, {**self.static, **arguments})
 
     def as_traced(self, role: str, arguments: Arguments, root: Array, number: Array) -> Array:
         """One function at a draw, with all that the user wrote."""
-        return self._roles[role]({**arguments, KEY: self._key(root, number)}, root)
+        return self._roles[role]({**arguments, KEY: self.key(root, number)}, root)
 
-    def _key(self, root: Array, number: Array | int) -> Array:
+    def key(self, root: Array, number: Array | int) -> Array:
         return jax.random.fold_in(jax.random.fold_in(root, 0), number) if self.claim.random else root
 
     def _shaped(self, role: str, arguments: Arguments, root: Array, shape: tuple[int, ...]) -> Array:

@@ -122,7 +122,9 @@ class UntracedProgram(Program):
         """Points on the way to this one, from the low end of all its whole numbers."""
         over = self.claim.over
         lows = {
-            name: over[name].tried_limits[0] for name in point if over[name].ordered and not over[name].continuous
+            name: over[name].tried_limits[0]
+            for name in point
+            if over[name].ordered and not over[name].continuous
         }
         shares = np.unique(
             np.r_[np.linspace(0, 1, SMALLER, endpoint=False), np.geomspace(1e-4, 0.1, SMALLER // 2)]

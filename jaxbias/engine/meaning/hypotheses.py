@@ -12,7 +12,9 @@ from jaxbias.engine.meaning.interpreter import Body, Staged
 from jaxbias.engine.meaning.number_types import is_float
 
 # If all of the result is true, so is all of each operand.
-_CONJUNCTIONS = frozenset("and reduce_and broadcast_in_dim concatenate copy reshape squeeze stack transpose".split())
+_CONJUNCTIONS = frozenset(
+    "and reduce_and broadcast_in_dim concatenate copy reshape squeeze stack transpose".split()
+)
 
 
 class _Conjunction(NamedTuple):

@@ -17,6 +17,7 @@ from jax.scipy import special
 
 from jaxbias.engine.meaning.approximations import approximation_in, callers, source_of
 from jaxbias.engine.meaning.equations import all_jaxprs, inner_jaxprs, live, with_whole_powers
+from jaxbias.engine.meaning.invariants import states_an_invariant
 
 DEFINITION, APPROXIMATION = Primitive("definition"), Primitive("approximation")
 """Equations of our own: a call to what a function means, and code that has no exact meaning."""
@@ -43,7 +44,7 @@ UNMISTAKABLE: dict[float, Callable[[Any], Any]] = {
 }
 _LIBRARY = re.compile(r"jax._src.(scipy|nn|lax.special)")
 
-_read: WeakKeyDictionary[Any, list[Any]] = WeakKeyDictionary()
+_read: WeakKeyDictionary[Any, dict[bool, list[Any]]] = WeakKeyDictionary()
 
 
 def constants_named_in(*jaxprs: Any) -> dict[float, Callable[[Any], Any]]:
@@ -61,14 +62,18 @@ def constants_named_in(*jaxprs: Any) -> dict[float, Callable[[Any], Any]]:
     return found
 
 
-def exact_equations(jaxpr: Any) -> list[Any]:
+def exact_equations(jaxpr: Any, *, with_invariants: bool = False) -> list[Any]:
     """Those that the outputs depend on, with each library function as its definition, or marked as an approximation."""
-    if jaxpr not in _read:
+    known = _read.setdefault(jaxpr, {})
+    if with_invariants not in known:
         listed = _with_inlined_functions(list(with_whole_powers(jaxpr.eqns)))
         makers = {variable: equation for equation in listed for variable in equation.outvars}
         defined = [_defined(equation, makers) for equation in listed]
-        _read[jaxpr] = list(map(_marked, live(defined, jaxpr.outvars)))
-    return _read[jaxpr]
+        kept = live(
+            defined, jaxpr.outvars, lambda equation: with_invariants and states_an_invariant(equation)
+        )
+        known[with_invariants] = list(map(_marked, kept))
+    return known[with_invariants]
 
 
 def _ndtr(x: Any) -> Any:

@@ -21,6 +21,11 @@ class Lines:
         finally:
             self._running.pop()
 
+    @property
+    def innermost(self) -> Any:
+        """The equation that is being run."""
+        return self._running[-1]
+
     def current(self) -> str | None:
         """A library's function keeps the trace of its first caller, so lines within it are not believed."""
         found = None

@@ -1,21 +1,30 @@
 """The guard before every proof: what was unfolded is held against the real function in JAX, at random points."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import fmpq
+from flint import arb, fmpq
 
 from jaxbias.engine.evaluation.evaluator import Evaluator
 from jaxbias.engine.evaluation.program import Points, Program, Site, root_key
 from jaxbias.engine.evaluation.replay import is_on_the_border, rounding_explains
 from jaxbias.engine.prove.kernel.attempt import Observer
 from jaxbias.engine.prove.kernel.boxes import Enclosures
-from jaxbias.engine.prove.kernel.conditions import all_of, ball_at
-from jaxbias.engine.prove.kernel.counterexamples import Refuted, equations_of, onto_the_domain, parameters_at
+from jaxbias.engine.prove.kernel.conditions import Sign, Signs, all_of, ball_at
+from jaxbias.engine.prove.kernel.counterexamples import (
+    Refuted,
+    can_be_run,
+    equations_of,
+    onto_the_domain,
+    parameters_at,
+    whole_numbers,
+)
 from jaxbias.engine.prove.kernel.fractions import exactly
 from jaxbias.engine.prove.kernel.intervals import point
+from jaxbias.engine.prove.kernel.opaque import support_of_all
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.statement import Case, Demand
 from jaxbias.runtime.wording import format_point
@@ -23,6 +32,9 @@ from jaxbias.runtime.wording import format_point
 CANDIDATES = 256
 # For the first case, and for each later one. Those of a claim share most of their formulas.
 POINTS_AT_FIRST, POINTS_LATER = 8, 2
+ENTRIES_OF_A_DRAW = 64
+# With no end, a variable goes no further than this from its end or from 0. Each length is a program to compile.
+REACH, LONGEST, MOST_STEPS = 3, 64, 256
 
 
 class Sample(NamedTuple):
@@ -49,6 +61,10 @@ class Guard(Observer):
             for at, known, parameters in self._points(case, domain, count):
                 if (is_met := ball_at(case.assumed, at, known)) is not None:
                     self._samples.append(Sample(parameters, "assume", (), is_met))
+        for at, known, parameters in (
+            self._points(case, case.region, count) if case.region and case.drawn else ()
+        ):
+            self._sample_a_draw(case, at, known, parameters)
         by_region = defaultdict(list)
         for demand in case.demands:
             by_region[demand.region].append(demand)
@@ -63,68 +79,82 @@ class Guard(Observer):
         return self._fault or self._mismatch(self._samples)
 
     def fault_in(self, found: Refuted) -> str | None:
-        """The same for a counterexample."""
+        """The same for a counterexample. A mean cannot be replayed, so there its draws are."""
+        if self._claim.random:
+            return self._mismatch(self._samples)
+        witness = found.witness
+        entries = (tuple(witness.get(key, witness["index"])) for key in ("index", "against_index"))
         return self._mismatch(
             list(
                 self._sides(
-                    found.parameters,
-                    found.demand,
-                    found.earlier,
-                    found.witness["observed"],
-                    found.witness["predicted"],
+                    found.parameters, found.earlier, *entries, witness["observed"], witness["predicted"]
                 )
             )
         )
+
+    def _sample_a_draw(
+        self, case: Case, at: dict[int, fmpq], known: dict[Any, Any], parameters: dict[str, Any]
+    ) -> None:
+        for name, array in case.drawn.items():
+            for entry in itertools.islice(np.ndindex(array.entries.shape), ENTRIES_OF_A_DRAW):
+                value = ball_at(array.at(list(map(fmpq, entry))).value, at, known)
+                if value is not None and _is_sharp(value := arb(value)):
+                    self._samples.append(Sample(parameters, name, entry, float(value)))
 
     def _sample(
         self, demand: Demand, at: dict[int, fmpq], known: dict[Any, Any], parameters: dict[str, Any]
     ) -> None:
         observed, predicted = (ball_at(side.value, at, known) for side in (demand.observed, demand.predicted))
         own, earlier = demand.ends(parameters, lambda value: float(ball_at(value, at, known)))
-        if all(ball.rel_accuracy_bits() > 10 or ball.rad() < 1e-30 for ball in (observed, predicted)):
-            self._samples += self._sides(own, demand, earlier, float(observed), float(predicted))
-        if ball_at(demand.goal, at, known) is False and not self._is_curved:
+        if _is_sharp(observed) and _is_sharp(predicted) and not self._claim.random:
+            indices = demand.index, demand.index if demand.against_index is None else demand.against_index
+            entry, other = (
+                whole_numbers(index, lambda value: float(ball_at(value, at, known))) for index in indices
+            )
+            self._samples += self._sides(own, earlier, entry, other, float(observed), float(predicted))
+        if ball_at(demand.goal, at, known) is False and ball_at(all_of(demand.region.facts), at, known):  # type: ignore[union-attr]
             self._fault = f"a goal is false at {format_point(self._claim.label(own))}"
 
     def _sides(
         self,
         own: Mapping[str, Any],
-        demand: Demand,
         earlier: Mapping[str, Any],
+        entry: tuple[int, ...],
+        earlier_entry: tuple[int, ...],
         observed: float,
         predicted: float,
     ) -> Iterator[Sample]:
-        yield Sample(own, "observed", demand.index, observed)
+        yield Sample(own, "observed", entry, observed)
         output = "predicted" if self._claim.relation.held_against == "formula" else "observed"
-        yield Sample(
-            earlier, output, demand.index if demand.against_index is None else demand.against_index, predicted
-        )
+        yield Sample(earlier, output, earlier_entry, predicted)
 
     def _points(
         self, case: Case, region: Region, count: int
     ) -> Iterator[tuple[dict[int, fmpq], dict[Any, Any], dict[str, Any]]]:
         """Each with what is known there, and its parameters. A float can only be beside a sphere, and that will do."""
         shares = np.random.default_rng(self._seed).random((CANDIDATES, len(region.low)))
+        low, high = _modest(case, region)
         numbers = np.vstack(
-            [
-                region.low * (1 - shares) + region.high * shares,
-                region.tactics.probes(region.low, region.high, region.whole).T,
-            ]
+            [low * (1 - shares) + high * shares, region.tactics.probes(low, high, region.whole).T]
         )
-        numbers = np.clip(np.where(region.whole, numbers.round(), numbers), region.low, region.high)
-        curved = equations_of(case)
-        self._is_curved = bool(curved)
-        numbers = (
-            np.array([onto_the_domain(self._claim, case, row)[0] for row in numbers[:32]])
-            if curved
-            else numbers
+        numbers = np.clip(np.where(region.whole, numbers.round(), numbers), low, high)
+        if equations_of(case):
+            numbers = np.array([onto_the_domain(self._claim, case, row)[0] for row in numbers[:32]])
+        facts = [fact for fact in region.facts if not (type(fact) is Sign and fact.signs == Signs.ZERO)]
+        plain = Enclosures(point(numbers.T), region.budget).of(
+            all_of(fact for fact in facts if not fact.has_opaque)
         )
-        facts = Enclosures(point(numbers.T), region.budget).of(
-            all_of(fact for fact in region.facts if fact not in curved)
-        )
-        for row in numbers[np.broadcast_to(~facts.false, len(numbers))][: count if len(region.low) else 1]:
+        opaque, found = all_of(fact for fact in facts if fact.has_opaque), 0
+        for row in numbers[np.broadcast_to(~plain.false, len(numbers))]:
             at, known = dict(enumerate(map(exactly, row))), self._known[row.tobytes()]
-            yield at, known, parameters_at(case, lambda value: float(ball_at(value, at, known)))  # noqa: B023
+            if ball_at(opaque, at, known) and can_be_run(self._claim, case, at, LONGEST, MOST_STEPS):
+                yield (
+                    at,
+                    known,
+                    parameters_at(self._claim, case, lambda value: float(ball_at(value, at, known))),
+                )  # noqa: B023
+                if (found := found + 1) == (count if len(region.low) else 1):
+                    return
 
     def _mismatch(self, samples: list[Sample]) -> str | None:
         groups: dict[tuple[Program, bool], list[Sample]] = defaultdict(list)
@@ -143,7 +173,7 @@ class Guard(Observer):
             real = (
                 {"assume": program.hypotheses(listed) >= 0}
                 if of_hypotheses
-                else program.start_values(listed)()
+                else _first_values(program, listed)
             )
             for sample in own:
                 row = rows[id(sample.parameters)]
@@ -162,3 +192,23 @@ class Guard(Observer):
                     where = format_point(self._claim.label(sample.parameters))
                     return f"at {where}, we read {sample.output} as {sample.value:.12g}, and JAX gives {value:.12g}"
         return None
+
+
+def _is_sharp(ball: arb) -> bool:
+    return bool(ball.rel_accuracy_bits() > 10 or ball.rad() < 1e-30)
+
+
+def _modest(case: Case, region: Region) -> tuple[np.ndarray, np.ndarray]:
+    """A finite box in the region, in which loops are short."""
+    low = np.where(np.isfinite(region.low), region.low, np.minimum(region.high, REACH) - 2 * REACH)
+    counts = np.array([bool(support_of_all(case.counts) >> at & 1) for at in range(len(low))], bool)
+    is_cut = np.isinf(region.high) | counts & region.whole
+    return low, np.where(is_cut, np.minimum(np.maximum(low, 0) + REACH, region.high), region.high)
+
+
+def _first_values(program: Program, points: Points) -> dict[str, np.ndarray]:
+    """Of a random claim, those of its first draw."""
+    if not program.claim.random:
+        return program.start_values(points)()
+    drawn = program.draws(points, range(1))
+    return {name: values.reshape(points.number, *program.trace.shape) for name, values in drawn.items()}

@@ -1,22 +1,40 @@
 """The statement that was proved, as the prover read it. A person can then see whether it is the one they meant."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from flint import fmpq
 
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.prove.kernel.attempt import Observer
+from jaxbias.engine.prove.kernel.chance.draws import Draw
 from jaxbias.engine.prove.kernel.conditions import SIGNS, Junction, Need, Sign
 from jaxbias.engine.prove.kernel.fractions import nearest_float, stands_for
 from jaxbias.engine.prove.kernel.functions import Call
 from jaxbias.engine.prove.kernel.kinks import Floor, Maximum, Where
+from jaxbias.engine.prove.kernel.lengths.binders import Binder, Every, Largest, Some, Sorted, Total
+from jaxbias.engine.prove.kernel.lengths.elements import Element
+from jaxbias.engine.prove.kernel.loops.recurrence import State
+from jaxbias.engine.prove.kernel.reasoning import Step
+from jaxbias.engine.prove.kernel.region import Region
+from jaxbias.engine.prove.kernel.spectra import Spectral
 from jaxbias.engine.prove.kernel.statement import Case
 from jaxbias.engine.prove.kernel.terms import Product, Rounded, Sum, Variable
 from jaxbias.runtime.wording import counted, format_point
 
-LONGEST_FORMULA = 160
+LONGEST_FORMULA, MOST_LINES = 160, 8
 _SYMBOLS = {signs: {"<=": "≤", ">=": "≥", "==": "=", "!=": "≠"}.get(how, how) for how, signs in SIGNS.items()}
+_BINDERS = {Total: "Σ", Largest: "max", Sorted: "sort", Every: "all", Some: "any"}
+_BOUND = "tuvw"
+_ENDINGS = {
+    "cases": "Split what is left into its cases.",
+    "algebra": "What is left is 0, or a product of factors whose signs are known.",
+    "intervals": "The ranges of its parts settle what is left.",
+    "boxes": "Cut the domain into boxes, and bound it on each.",
+    "convexity": "Where the bound touches, it is convex.",
+    "derivatives": "Where the bound touches, the sign of a derivative settles it.",
+}
 _KINKS = {Where: "where", Maximum: "max", Floor: "floor"}
 
 
@@ -38,12 +56,7 @@ class Printer(Observer):
         if case is None:
             return f"For {domain}: there is nothing to compare."
         demand, arguments = case.demands[-1], case.space.arguments
-        names = {index: case.space.name_of(index) for index in range(len(case.space.variables))}
-        names |= {demand.pair[1].index: f"{relation.along}′"} if demand.pair else {}
-
-        def text(root: Any) -> str:
-            return _abridged(_words(root, names.__getitem__))
-
+        text = partial(self._text, case, None)
         fixed = claim.label(case.static) | {
             name: x.item()
             for name, x in arguments.items()
@@ -52,7 +65,7 @@ class Printer(Observer):
         given = [
             f"{name} = {text(list(x.flat) if x.ndim else x.item())}"
             for name, x in arguments.items()
-            if name not in fixed and any(type(entry) is not Variable for entry in x.flat)
+            if name not in fixed and any(type(entry) not in (Variable, Element) for entry in x.flat)
         ]
         given += [text(case.assumed)] * (case.assumed is not True)
         given += [f"{relation.along}′ > {relation.along}"] * bool(demand.pair)
@@ -65,12 +78,45 @@ class Printer(Observer):
         formula += f", where {' and '.join(given)}" * bool(given) + f", to {' and '.join(slack)}" * bool(
             slack
         )
-        place = fixed | ({"output index": list(demand.index)} if demand.index else {})
+        place = fixed | ({"output index": text(list(demand.index))} if demand.index else {})
         lead = (
             f"The last of {counted(self._goals, 'goal')}{f', at {format_point(place)},' * bool(place)} is "
             * (self._goals > 1)
         )
-        return f"{f'For {domain}. ' * bool(domain)}{lead}{formula}."
+        return f"{f'For {domain}. ' * bool(domain)}{lead}{f'{claim.subject[0].upper()}{claim.subject[1:]}: ' * claim.random}{formula}."
+
+    def outline(self, steps: Sequence[Step]) -> tuple[str, ...]:
+        """The steps that have words, and then how what they left was settled."""
+        if (case := self._last) is None:
+            return ()
+        lines = [
+            step.text.format(*(self._text(case, step.region, term) for term in step.terms))
+            for step in {step.text: step for step in steps if step.text}.values()
+        ]
+        if case.drawn and case.demands:
+            mean = self._text(case, None, case.demands[-1].observed.value)
+            lines.insert(0, f"Integrate over the draws, each by its law. That gives {mean}.")
+        endings = [
+            text for method, text in _ENDINGS.items() if any(step[:2] == (method, "") for step in steps)
+        ]
+        return *lines[:MOST_LINES], *(endings or ["Both sides are then the same."])
+
+    def _text(self, case: Case, region: Region | None, root: Any) -> str:
+        pair, bound = case.demands[-1].pair, {}
+
+        def name(index: int) -> str:
+            if index < len(case.space.variables):
+                return (
+                    f"{self._claim.relation.along}′"
+                    if pair and index == pair[1].index
+                    else case.space.name_of(index)
+                )
+            own = region.name_of(index) if region else None
+            if own is None:
+                return bound.setdefault(index, _BOUND[index % len(_BOUND)])
+            return own if isinstance(own, str) else _abridged(_words(own, name))
+
+        return _abridged(_words(root, name))
 
 
 def _abridged(words: Iterable[str]) -> str:
@@ -95,6 +141,26 @@ def _words(node: Any, name: Callable[[int], str], *, tight: bool = False) -> Ite
             yield str(node).lower()
         case fmpq():
             yield _number(node, tight=tight)
+        case int():
+            yield str(node)
+        case Element():
+            yield name(node.children[0].index)
+            yield from joined(node.indices, ", ", "[", "]")
+        case Binder():
+            yield f"{_BINDERS[type(node)]}({name(node.index)} < "
+            yield from joined([node.count, node.body], ": ", "")
+            yield from joined([node.place], "", "[", "]") if isinstance(node, Sorted) else ()
+        case State(recurrence=loop) if (factor := loop.factor) is not None and not node.entry:
+            yield from _words(factor, name, tight=True)
+            yield "^"
+            yield from _words(node.count, name, tight=True)
+        case State():
+            yield from joined([node.count], "", f"state[{node.entry}](after ")
+        case Draw():
+            yield node.law.name
+        case Spectral():
+            yield f"{'σ' if node.is_singular else 'λ'}{node.rank + 1}"
+            yield from joined([list(row) for row in node.matrix], ", ")
         case list():
             yield from joined(node, ", ", "[", "]")
         case Variable():

@@ -10,6 +10,7 @@ from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.claims.relations.base import Misfit
 from jaxbias.engine.evaluation.evaluator import Evaluator
 from jaxbias.engine.evaluation.exact import precise
+from jaxbias.engine.evaluation.grid import Grid
 from jaxbias.engine.evaluation.tracing import ClaimFailure
 from jaxbias.engine.falsify.falsifier import Falsifier
 from jaxbias.engine.prove import reasons, tactics
@@ -22,6 +23,7 @@ from jaxbias.engine.prove.kernel.intervals import underflows_gradually
 from jaxbias.engine.prove.printing import Printer
 from jaxbias.engine.prove.result import ProofResult
 from jaxbias.engine.prove.tiling import Tilings
+from jaxbias.engine.verify.premises import has_an_exact_point
 from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.engine.verify.verifier import Verifier
 from jaxbias.errors import InputError
@@ -53,6 +55,8 @@ class Prover:
         """A counterexample that the search confirms ends the work, so no proof can overrule one."""
         with on_the_host():
             evaluator = Evaluator(self._with_a_small_grid(), self._settings)
+            # What sampling finds is never confirmed.
+            search = search and not self.claim.random
             self._result = (search and self._on_the_grid(evaluator)) or self._by_proof(evaluator, progress)
             if search and self._result.verdict == "inconclusive" and self._budget.left > SECONDS_TO_COMPILE:
                 found = Falsifier(self.claim, self._settings).run(self._seed).found
@@ -90,7 +94,7 @@ class Prover:
             return self._inconclusive(reasons.FLUSHING)
         results = []
         with self._settings.active(), precise(BITS), np.errstate(all="ignore"):
-            for relaxed in plans(self.claim):
+            for relaxed in (every := plans(self.claim)):
                 observers = guard, printer, tilings = (
                     Guard(evaluator, self._seed),
                     Printer(self.claim),
@@ -107,7 +111,7 @@ class Prover:
                 )
                 try:
                     with self._budget.at_most(
-                        self._budget.left * (1 / 2 if relaxed else 1 - SHARE_FOR_SEARCH)
+                        self._budget.left * (1 / 2 if relaxed is not every[-1] else 1 - SHARE_FOR_SEARCH)
                     ):
                         attempt.run(progress)
                 except (ClaimFailure, Misfit) as error:
@@ -120,13 +124,17 @@ class Prover:
                         found.witness,
                         "a point found by the proof, confirmed in exact arithmetic",
                     )
+                if attempt.is_proof and not attempt.has_a_point:
+                    attempt.has_a_point = has_an_exact_point(evaluator, Grid(evaluator.claim, self._seed))
                 result = replace(reasons.concluded(attempt, self._budget), tiling=tilings.shown(attempt.open))
                 if result.verdict == "proved":
                     fault = guard.fault()
                     return (
                         self._inconclusive(reasons.withheld("A proof", fault))
                         if fault
-                        else replace(result, proved_statement=printer.statement)
+                        else replace(
+                            result, proved_statement=printer.statement, steps=printer.outline(attempt.steps)
+                        )
                     )
                 if attempt.is_proof or attempt.undefined:
                     return result

@@ -27,6 +27,11 @@ METHODS = {
     "derivatives": "the sign of a derivative",
     "convexity": "convexity",
     "cases": "cases",
+    "equations": "its equations",
+    "sums": "typical terms of its sums",
+    "induction": "induction",
+    "spectra": "the facts that define a spectrum",
+    "means": "exact integration over its draws",
 }
 FLUSHING = (
     "A library in this process has made the processor flush small numbers to 0, so intervals would not be sound. "
@@ -42,8 +47,6 @@ _UNNOTICED = 1e-9
 def out_of_scope(claim: Claim) -> str | None:
     if not claim.traced:
         return "Out of scope: with traced=False there is no formula to reason about. Use `verify`."
-    if claim.random:
-        return "Out of scope: it is random, and nothing sampled is part of a proof. Use `verify`."
     if claim.relation.limit:
         return (
             "Out of scope: `approximates` is about a limit. State a bound with its constant, or use `verify`."
@@ -79,9 +82,8 @@ def concluded(attempt: Attempt, budget: Budget) -> ProofResult:
         return ProofResult(claim=claim, verdict="inconclusive", reason=VACUOUS)
     found: dict[str, Any] = {"claim": claim, "share": attempt.share}
     if attempt.is_proof:
-        method = _listed(
-            [text for name, text in METHODS.items() if name in attempt.methods] or [METHODS["algebra"]]
-        )
+        used = {step.method for step in attempt.steps} | ({"means"} if claim.random else set())
+        method = _listed([text for name, text in METHODS.items() if name in used] or [METHODS["algebra"]])
         each = f", in each of {counted(attempt.cases, 'case')}" if attempt.cases > 1 else ""
         reason = f"It is true at every point of its domain{each}, by {method}."
         return ProofResult(verdict="proved", reason=reason, method=method, cases=attempt.cases, **found)
@@ -97,7 +99,8 @@ def concluded(attempt: Attempt, budget: Budget) -> ProofResult:
             "If you did not mean such points, leave them out with `assume`, or use jnp.where."
         )
         return ProofResult(verdict="inconclusive", reason=reason, undefined_at=undefined.point, **found)
-    left = _left(claim, attempt.open[0]) if attempt.open else None
+    is_on_a_box = attempt.open and not (claim.endless or claim.random)
+    left = _left(claim, attempt.open[0]) if is_on_a_box else None
     reason = _obstacle(attempt, budget)
     if attempt.share > 0 or left:
         reason += f" {_percent(attempt.share)} of the domain was proved."
@@ -118,10 +121,10 @@ def concluded(attempt: Attempt, budget: Budget) -> ProofResult:
 def _obstacle(attempt: Attempt, budget: Budget) -> str:
     stopped = attempt.stopped
     if isinstance(stopped, NoRule):
-        return f"There is no exact rule for {stopped}."
+        return f"There is no exact rule for {stopped}." + " `verify` samples it." * attempt.claim.random
     if isinstance(stopped, TooLarge):
         return f"It is too large: {stopped}."
-    first = next((own for own in attempt.open if own.gap.bisection is None), None)
+    first = next((own for own in attempt.open if not own.gap.can_go_on), None)
     if first is None and isinstance(stopped, Stalled):
         return f"It stopped early, since {stopped}. More --seconds may help."
     if first is None and not (attempt.open and attempt.open[0].role):

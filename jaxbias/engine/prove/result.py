@@ -20,6 +20,7 @@ class ProofResult:
         method: The kinds of step that decided it. None if nothing did.
         reason: The verdict in a sentence or two.
         proved_statement: If proved, the domain, the hypotheses and the formula as the prover read them.
+        steps: If proved, the outline of the proof, in a few lines.
         counterexample: If refuted, each parameter's value at a point where it fails.
         witness: If refuted, `observed`, `predicted`, the output `index`, and what it is held `against`.
         undefined_at: A point at which one of its functions has no value, if one was found.
@@ -33,6 +34,7 @@ class ProofResult:
     reason: str
     method: str | None = None
     proved_statement: str | None = None
+    steps: tuple[str, ...] = ()
     counterexample: dict[str, Any] | None = None
     witness: dict[str, Any] | None = None
     undefined_at: dict[str, Any] | None = None
@@ -67,6 +69,7 @@ class ProofResult:
             "method": self.method,
             "reason": self.reason,
             "proved_statement": self.proved_statement,
+            "steps": list(self.steps),
             "domain": self.domain,
             "rtol": self.claim.relation.rtol or 0.0,
             "atol": self.claim.relation.atol or 0.0,

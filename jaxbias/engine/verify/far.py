@@ -30,7 +30,9 @@ def at_long_lengths(claim: Claim, settings: Settings) -> Evaluator | None:
     except ClaimFailure:
         return None
     for length in LENGTHS:
-        over: dict[str, Any] = coarse | {name: Choice(claim.over[name].limits[0] + length - 1) for name in sizes}
+        over: dict[str, Any] = coarse | {
+            name: Choice(claim.over[name].limits[0] + length - 1) for name in sizes
+        }
         try:
             evaluator = Evaluator(replace(claim, over=over), settings)
             program = evaluator.program(evaluator.claim.static_choices()[0])

@@ -12,7 +12,8 @@ from jaxbias.engine.evaluation.arithmetic.ball_numbers import Imprecise
 from jaxbias.engine.evaluation.arithmetic.invariants import Invariants
 from jaxbias.engine.evaluation.evaluator import Evaluator
 from jaxbias.engine.evaluation.exact import precise
-from jaxbias.engine.evaluation.program import Points, Program, Site
+from jaxbias.engine.evaluation.grid import Grid
+from jaxbias.engine.evaluation.program import Points, Program, Site, root_key
 from jaxbias.engine.evaluation.tracing import PointFunctions
 from jaxbias.engine.meaning.invariants import has_invariants
 from jaxbias.engine.verify.examiner import BITS, Examiner, Unable
@@ -30,7 +31,7 @@ def with_premises_checked(evaluator: Evaluator, result: ClaimResult) -> ClaimRes
     if not claim.traced or not result.worst:
         return result
     usual = evaluator.program(result.record.grid.static_at(result.worst.index))
-    for program, batch, count in _met(evaluator, result) if usual.has_invariants else ():
+    for program, batch, count in _met(evaluator, result.record.grid) if usual.has_invariants else ():
         points = Points.listed(batch, count, seed)
         if broken := _broken(evaluator.functions(program.static), points):
             point = claim.label({**program.static, **rows_of(batch)(broken[0])})
@@ -41,19 +42,25 @@ def with_premises_checked(evaluator: Evaluator, result: ClaimResult) -> ClaimRes
             return replace(result, verdict="error", reason=reason, error_point=point, strength=None)
     if not (claim.assume and usual.exact.has_equations):
         return result
-    sites = (
-        Site(program, rows_of(batch)(row), Points.listed(batch, count, seed).root)
-        for program, batch, count in _met(evaluator, result)
-        for row in range(min(count, POINTS_IN_BALLS))
-    )
-    if any(map(partial(_may_be_exact, Examiner()), sites)):
-        return replace(result, strength=f"{result.strength} Points were moved onto the equations of `assume`.")
+    if has_an_exact_point(evaluator, result.record.grid):
+        return replace(
+            result, strength=f"{result.strength} Points were moved onto the equations of `assume`."
+        )
     return replace(result, verdict="inconclusive", reason=NO_POINT, strength=None)
 
 
-def _met(evaluator: Evaluator, result: ClaimResult) -> Iterator[tuple[Program, dict[str, Any], int]]:
+def has_an_exact_point(evaluator: Evaluator, grid: Grid) -> bool:
+    """Whether a point of the grid, or one beside it, meets the hypotheses in ball arithmetic."""
+    sites = (
+        Site(program, rows_of(batch)(row), root_key(grid.seed))
+        for program, batch, count in _met(evaluator, grid)
+        for row in range(min(count, POINTS_IN_BALLS))
+    )
+    return any(map(partial(_may_be_exact, Examiner()), sites))
+
+
+def _met(evaluator: Evaluator, grid: Grid) -> Iterator[tuple[Program, dict[str, Any], int]]:
     """For each static choice, some points of the grid that meet the hypotheses."""
-    grid = result.record.grid
     random = np.random.default_rng(grid.seed)
     for block in grid.by_choice():
         flat = random.choice(block.size, min(block.size, MOST_POINTS), replace=False)
@@ -77,7 +84,9 @@ def _broken(functions: PointFunctions, points: Points) -> tuple[int, str | None]
         return checking.broken
 
     numbered = points.take(slice(None)), np.arange(points.number, dtype=np.uint32)
-    found = OverPoints(first_broken, min(points.number, 128), shared=1, work=0)(numbered, points.number, points.root)
+    found = OverPoints(first_broken, min(points.number, 128), shared=1, work=0)(
+        numbered, points.number, points.root
+    )
     return (int(row := found.argmax()), lines[int(found[row])]) if found.max() >= 0 else None
 
 
@@ -85,8 +94,8 @@ def _may_be_exact(examiner: Examiner, site: Site) -> bool:
     """Floats meet exp(−x) = 0, which no number does. Where balls cannot tell, the floats are believed."""
     try:
         with precise(BITS[0]):
-            return not examiner.balls(site, BITS[0])["slack"].item() < 0
+            return examiner.balls(site, BITS[0])["slack"].item() >= 0
     except Imprecise:
         return False
     except Unable:
-        return True
+        return site.program.exact.has_equations

@@ -44,7 +44,9 @@ class Verifier:
             if result.verdict == "holds":
                 result = self._beyond_the_grid(result)
                 result = self._with_no_end(result) if result.verdict == "holds" else result
-                result = with_premises_checked(self._evaluator, result) if result.verdict == "holds" else result
+                result = (
+                    with_premises_checked(self._evaluator, result) if result.verdict == "holds" else result
+                )
             elif result.verdict == "inconclusive" and result.worst and self._claim.coupled:
                 result = self._unless_refuted_at_the_edges(result)
         return replace(result, searched=self._searched, seconds=time.perf_counter() - start)

@@ -15,7 +15,6 @@ from jaxbias.engine.claims.axes.text import Span
 from jaxbias.errors import InputError
 from jaxbias.runtime.checks import MAX_INTEGER, finite_number, ordered, whole_number
 
-
 POINTS_WITH_NO_END = 17
 
 
@@ -43,7 +42,9 @@ class _Line(Axis):
 
     @property
     def _scales(self) -> Scales:
-        return Scales(self.low, self.high, self.far or (FAR if self.continuous else FAR_WHOLE), not self.continuous)
+        return Scales(
+            self.low, self.high, self.far or (FAR if self.continuous else FAR_WHOLE), not self.continuous
+        )
 
     @property
     def limits(self) -> tuple[Any, Any]:
@@ -120,7 +121,9 @@ class _Line(Axis):
             ordered(self.low, self.high, "the range")
         object.__setattr__(self, "far", checked_far(self.far))
         if self.endless and self.log:
-            raise InputError("log=True needs two finite ends. Drop it: a range with no end is tried at many scales")
+            raise InputError(
+                "log=True needs two finite ends. Drop it: a range with no end is tried at many scales"
+            )
         if self.endless and self.depends:
             raise InputError(
                 "a range cannot have one end that is a function and one that is infinite. "

@@ -50,7 +50,9 @@ class Scales(NamedTuple):
         if self.whole:
             # Near the origin, rounding would repeat values.
             steps = np.abs(index - self.unit_of(self.origin) * (size - 1))
-            return (self.origin + np.sign(offsets) * np.rint(np.maximum(abs(offsets), steps))).astype(np.int64)
+            return (self.origin + np.sign(offsets) * np.rint(np.maximum(abs(offsets), steps))).astype(
+                np.int64
+            )
         digits = len(str(size)) - 1
         rounded = np.vectorize(lambda offset: float(f"{offset:.{digits}e}"), otypes=[float])
         return self.origin + rounded(offsets)

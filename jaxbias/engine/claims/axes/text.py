@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from jaxbias.engine.claims.axes.scales import an_end
 from jaxbias.errors import InputError
-from jaxbias.runtime.checks import finite_number, ordered, whole_number
+from jaxbias.runtime.checks import ordered, whole_number
 
 
 class Span(NamedTuple):

@@ -86,6 +86,11 @@ class Relation(ABC):
         return None
 
     @property
+    def of_a_draw(self) -> "Relation | None":
+        """The bound that each draw is held against, if the claim is about the chance that it is met."""
+        return None
+
+    @property
     def named_axis(self) -> str | None:
         return self.along
 

@@ -9,6 +9,7 @@ from jaxbias.engine.claims.statistics import Chance, Statistic
 from jaxbias.engine.claims.statistics.base import library_of
 from jaxbias.runtime.checks import proper_fraction
 from jaxbias.runtime.precision import relative_rounding, underflow
+from jaxbias.runtime.wording import format_apart
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -71,11 +72,22 @@ class Likely(Comparison):
     def statistic(self) -> Statistic:
         return Chance(self._miss)
 
+    @property
+    def of_a_draw(self) -> Relation:
+        return Comparison(predicted=self.predicted, side=self.side, rtol=self.rtol, atol=self.atol)
+
+    @property
+    def symbol(self) -> str:
+        return "≥"
+
     def _miss(self, observed: Any, bound: Any, default_rtol: Any) -> Any:
         allowed = super().allowed({"predicted": library_of(bound).nan_to_num(bound)}, default_rtol)
         return super().excess(observed, bound) - allowed - underflow(observed.dtype)
 
     def describe_miss(self, witness: Mapping[str, Any]) -> str:
+        if "interval" not in witness:
+            fails, allowed = format_apart(*(100 * (1 - witness[side]) for side in ("observed", "predicted")))
+            return f"the bound fails in {fails}% of draws, where {allowed}% is allowed"
         seen, most, least, claimed = (
             f"{100 * (1 - chance):.4g}%"
             for chance in (witness["observed"], *witness["interval"], witness["predicted"])

@@ -5,7 +5,7 @@ the shape of the tails, so no draw is kept and nothing depends on the chunks.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -113,6 +113,10 @@ class Statistic(ABC):
     @abstractmethod
     def of(self, draws: Draws) -> dict[str, Any]:
         """Plain estimates over the last axis, which a search can differentiate. NaN if no draw counts."""
+
+    def from_moments(self, moment: Callable[[int], Any]) -> Any:
+        """Its exact value, from the means of the draws' powers. None if those do not give it."""
+        return None
 
     def miss_of_draws(self, excess: np.ndarray, found: Summary) -> np.ndarray:
         """Roughly, by how much the draws would have to move to undo a miss."""

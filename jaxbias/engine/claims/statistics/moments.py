@@ -1,7 +1,7 @@
 """The mean and the variance. Each is a sum over the groups, whose deviations give its interval."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -126,6 +126,9 @@ class Mean(_Moment):
     def of(self, draws: Draws) -> dict[str, Any]:
         return {"observed": average(draws, draws["observed"])}
 
+    def from_moments(self, moment: Callable[[int], Any]) -> Any:
+        return moment(1)
+
     def _estimate(self, groups: Groups) -> tuple[np.ndarray, np.ndarray]:
         mean = _mean(groups)
         return mean, _deviations(groups, groups["total"], mean)
@@ -177,6 +180,9 @@ class Variance(_Moment):
         count = draws["given"].sum(axis=-1) if "given" in draws else observed.shape[-1]
         squares = (observed - average(draws, observed)[..., None]) ** 2
         return {"observed": average(draws, squares) * count / (count - 1)}
+
+    def from_moments(self, moment: Callable[[int], Any]) -> Any:
+        return moment(2) - moment(1) ** 2
 
     def miss_of_draws(self, excess: np.ndarray, found: Summary) -> np.ndarray:
         return np.abs(excess) / (np.sqrt(found.value) + np.sqrt(np.abs(excess)))

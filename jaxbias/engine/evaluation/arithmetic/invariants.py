@@ -48,7 +48,9 @@ class Invariants(Staged):
             return results
         if name in ("and", "or"):
             # A part that decides it, and is not in doubt, leaves none.
-            a, b = ((self.plain(x) == (name == "or")) & ~doubt for x, doubt in zip(inputs, doubts, strict=True))
+            a, b = (
+                (self.plain(x) == (name == "or")) & ~doubt for x, doubt in zip(inputs, doubts, strict=True)
+            )
             return [_Truth(results[0], (doubts[0] | doubts[1]) & ~a & ~b)]
         if name in ("reduce_and", "reduce_or"):
             axes, decides = equation.params["axes"], (inputs[0].value == (name == "reduce_or")) & ~doubts[0]

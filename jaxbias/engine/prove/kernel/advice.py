@@ -22,6 +22,7 @@ class Tactics(Protocol):
     fact_multiple: Callable[..., fmpq | None]
     centres: Callable[..., Iterator[dict[int, fmpq]]]
     bases: Callable[..., Iterator[tuple[int, Any]]]
+    touching: Callable[..., Iterator[tuple[int, Any]]]
     zeros_at_an_end: Callable[..., Iterator[tuple[int, fmpq]]]
     # Numbers in an inequality that is true for any value of them.
     convex_part: Callable[..., np.ndarray]

@@ -11,8 +11,12 @@ from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.prove.kernel.advice import Tactics
 from jaxbias.engine.prove.kernel.bisection import Boxes
 from jaxbias.engine.prove.kernel.budget import Budget, NoRule, OutOfTime, Stalled, TooLarge
+from jaxbias.engine.prove.kernel.calculus import step_by_step
+from jaxbias.engine.prove.kernel.conditions import Signs
 from jaxbias.engine.prove.kernel.counterexamples import Examiner, Undefined
 from jaxbias.engine.prove.kernel.monotony import goals_on_slopes
+from jaxbias.engine.prove.kernel.nodes import has_opaque
+from jaxbias.engine.prove.kernel.reasoning import Step
 from jaxbias.engine.prove.kernel.solver import Gap, Solver
 from jaxbias.engine.prove.kernel.statement import Case, Demand, Existence, Functions, Statement
 from jaxbias.runtime.settings import Progress, no_progress
@@ -20,7 +24,7 @@ from jaxbias.runtime.settings import Progress, no_progress
 # Once a proof is out of reach, other goals still get this share of the time: one may be false.
 SHARE_WITHOUT_HOPE = 1 / 20
 OVERRUN = 2
-MOST_GAPS = 256
+MOST_GAPS, MOST_COMPANIONS = 256, 64
 BITS = 128
 # With more cases than this, long ranges of whole numbers are first tried as variables.
 MOST_CASES, LONG_RANGE = 1024, 64
@@ -61,7 +65,7 @@ class Attempt:
         """The `relaxed` whole numbers are taken as variables, and the others one by one."""
         self.claim, self._statement = claim, Statement(claim, seed, relaxed, budget, tactics, functions)
         self._budget, self._observers = budget, observers
-        self.methods: set[str] = set()
+        self.steps: list[Step] = []
         self.open: list[Open] = []
         self.undefined: Undefined | None = None
         self.stopped: Exception | None = None
@@ -88,6 +92,8 @@ class Attempt:
     def run(self, progress: Progress = no_progress) -> None:
         """It raises Refuted at a point that is confirmed."""
         budget, start = self._budget, self._budget.spent
+        # Rules for what has no end may work for long, and close no box.
+        budget.patience = math.inf if self.claim.endless or self.claim.random else budget.patience
         budget.expect_headway()
         try:
             for case in self._statement.cases():
@@ -122,7 +128,7 @@ class Attempt:
 
     @property
     def _is_hopeless(self) -> bool:
-        return self.undefined is not None or any(own.gap.bisection is None for own in self.open)
+        return self.undefined is not None or any(not own.gap.can_go_on for own in self.open)
 
     def _first_pass(self, case: Case) -> None:
         examiner = Examiner(self.claim, case)
@@ -130,9 +136,16 @@ class Attempt:
             self._exists(case, examiner, existence)
         for demand in case.demands:
             solver = Solver(
-                partial(examiner.demand, demand), partial(self._note, case, demand), methods=self.methods
+                partial(examiner.demand, demand),
+                partial(self._note, case, demand),
+                steps=self.steps,
+                memory=self._statement.solver.memory,
+                companions=[
+                    other.goal for other in case.demands[:MOST_COMPANIONS] if other.region is demand.region
+                ],
             )
             self._keep(case, self._gaps(case, demand, solver), solver, None, demand)
+        self.steps[:] = {step[:2]: step for step in self.steps}.values()
         self.has_a_point = self.has_a_point or examiner.finds_a_point()
 
     def _exists(self, case: Case, examiner: Examiner, existence: Existence) -> None:
@@ -142,20 +155,30 @@ class Attempt:
             except Undefined as found:
                 self.undefined = self.undefined or found
 
-        solver = Solver(suspect, partial(self._note, case, None))
+        solver = Solver(suspect, partial(self._note, case, None), memory=self._statement.solver.memory)
         self._keep(case, solver.show(existence.needs, existence.region), solver, existence.role, None)
 
     def _gaps(self, case: Case, demand: Demand, solver: Solver) -> Iterator[Gap]:
         relation, goals = self.claim.relation, None
         if demand.pair and demand.region and case.region:
             value = demand.predicted.value * relation.direction_of_line
-            goals = goals_on_slopes(
-                value, demand.pair[0].index, case.region, solver, strict=relation.is_strict
-            )
+            first, signs = demand.pair[0], Signs.POSITIVE if relation.is_strict else Signs.NOT_NEGATIVE
+            if case.region.is_whole(first) and (case.region.endless & first.support or has_opaque(value)):
+                step = Step("induction", "Compare {} with the next whole number.", [first], case.region)
+                goals = step_by_step(value, first.index, case.region, signs)
+            else:
+                step = Step(
+                    "derivatives",
+                    "It has no jump or pole, so take its derivative in {}.",
+                    [first],
+                    case.region,
+                )
+                goals = goals_on_slopes(value, first.index, case.region, solver, strict=relation.is_strict)
         if goals is not None:
+            before = len(self.steps)
             gaps = [gap for goal in goals for gap in solver.show(*goal)]
-            if all(gap.bisection for gap in gaps):
-                self.methods.add("derivatives")
+            if all(gap.can_go_on for gap in gaps):
+                self.steps.insert(before, step)
                 yield from gaps
                 return
         yield from solver.show(demand.goal, demand.region)
@@ -180,13 +203,13 @@ class Attempt:
 
 def plans(claim: Claim) -> list[list[str]]:
     """The whole numbers to relax in each attempt."""
-    wholes = {
-        name: axis.envelope.every_value
-        for name, axis in claim.over.items()
-        if not (axis.static or axis.continuous)
-    }
+    names = [name for name, axis in claim.over.items() if not (axis.static or axis.continuous)]
+    endless = [name for name in names if {name, *claim.dependence.ancestors(name)} & {*claim.endless}]
+    wholes = {name: claim.over[name].envelope.every_value for name in names if name not in endless}
     long = [name for name, values in wholes.items() if len(values) > LONG_RANGE and claim.over[name].ordered]
-    return [long, []] if long and math.prod(map(len, wholes.values())) > MOST_CASES else [[]]
+    return (
+        [endless + long, endless] if long and math.prod(map(len, wholes.values())) > MOST_CASES else [endless]
+    )
 
 
 class _NoHope(Exception):

@@ -50,7 +50,8 @@ class Boxes(NamedTuple):
         """Of the region's box, by volume."""
         spread = region.low < region.high
         widths = (self.cover_high / 2 - self.cover_low / 2)[spread]
-        return float((widths / (region.high / 2 - region.low / 2)[spread, None]).prod(axis=0).sum())
+        shares = widths / (region.high / 2 - region.low / 2)[spread, None]
+        return float(np.where(np.isinf(widths), 1.0, shares).prod(axis=0).sum())
 
 
 class Remaining(NamedTuple):

@@ -9,14 +9,14 @@ from flint import fmpq
 from jaxbias.engine.prove.kernel.budget import Budget
 from jaxbias.engine.prove.kernel.conditions import Possible
 from jaxbias.engine.prove.kernel.functions import Call
-from jaxbias.engine.prove.kernel.intervals import Interval
+from jaxbias.engine.prove.kernel.intervals import ALL_REALS, Interval
 from jaxbias.engine.prove.kernel.nodes import Node, walk
 from jaxbias.engine.prove.kernel.terms import Variable
 
 
 class Enclosures:
     def __init__(self, sides: Interval, budget: Budget) -> None:
-        """`sides` has a row for each variable."""
+        """`sides` has a row for each variable. Any other, such as the index of a sum, may be any number."""
         self.sides, self._budget = sides, budget
         self._found: dict[Node, Any] = {}
         self._steady: dict[Node, Any] = {}
@@ -31,7 +31,7 @@ class Enclosures:
             # Arb takes a function at one number at a time.
             self._budget.check(1 + self.sides.low[:1].size * (1 if type(node) is Call else 1 / 500))
             self._found[node] = (
-                self.sides.at(node.index)
+                (self.sides.at(node.index) if node.index < len(self.sides.low) else ALL_REALS)
                 if type(node) is Variable
                 else node.enclosure([self._found[child] for child in node.children])
             )

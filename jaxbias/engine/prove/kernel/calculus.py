@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from jaxbias.engine.prove.kernel.conditions import SIGNS, Sign, Signs, Truth, all_of, compare, has_sign
+from jaxbias.engine.prove.kernel.conditions import Sign, Signs, all_met, compare, has_sign
 from jaxbias.engine.prove.kernel.fractions import beyond, float_beside
 from jaxbias.engine.prove.kernel.nodes import Node, rewritten, substituted, support_of, variables_in, walk
+from jaxbias.engine.prove.kernel.opaque import definedness
+from jaxbias.engine.prove.kernel.reasoning import Goals
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.taylor import Expansion, is_convex
 from jaxbias.engine.prove.kernel.terms import Term, Value, derivative, linear_form, node_of, variable
-
-Goals = list[tuple[Truth, Region | None]]
 
 
 def solved_for(fact: Any, index: int) -> Value | None:
@@ -42,15 +42,15 @@ def rising(value: Value, index: int, line: Region, signs: Signs) -> Goals | None
     A derivative's sign says nothing across a jump or a pole, so the value must be continuous on the whole segment,
     and have a derivative inside it. The last goal is the one on the derivative.
     """
-    bit, (low, high) = 1 << index, line.ends(index)
+    bit = 1 << index
     moving = [node for node in walk([value], lambda node: _moving(node, bit)) if node.support & bit]
     continuous = [node.continuous_if(index) if isinstance(node, Term) else None for node in moving]
     if any(limits is None for limits in continuous):
         return None
-    inside = line.assuming(compare(variable(index), ">", low), compare(variable(index), "<", high))
+    inside = line.assuming(line.bounds_on(index, variable(index), ">"))
     return [
-        (_met(limit for limits in continuous for limit in limits or ()), line),
-        (_met(limit for node in moving for limit in node.smooth_if()), inside),
+        (all_met(limit for limits in continuous for limit in limits or ()), line),
+        (all_met(limit for node in moving for limit in node.smooth_if()), inside),
         (has_sign(derivative(value, index), signs), inside),
     ]
 
@@ -58,10 +58,25 @@ def rising(value: Value, index: int, line: Region, signs: Signs) -> Goals | None
 def rising_strictly(value: Value, index: int, line: Region) -> Goals | None:
     """What never falls, and is analytic, rises strictly unless it is constant."""
     bit, (low, high) = 1 << index, line.ends(index)
-    has_kinks = any(node.is_kink and node.support & bit for node in walk([value]))
+    low = (fmpq(0) if high is None else high - 1) if low is None else low
+    high = low + 1 if high is None else high
+    has_kinks = any((node.is_kink or node.is_opaque) and node.support & bit for node in walk([value]))
     goals = None if has_kinks else rising(value, index, _without(line, bit), Signs.NOT_NEGATIVE)
     ends = compare(substituted(value, {index: high}), ">", substituted(value, {index: low}))
     return goals and [(ends, _without(line, bit)), *goals]
+
+
+def step_by_step(value: Value, index: int, region: Region, signs: Signs) -> Goals:
+    """That it never falls along a whole variable, or rises if the signs are POSITIVE."""
+    line, own = replace(along(region, index), whole=region.whole), variable(index)
+    later = (substituted(fact, {index: own + 1}) for fact in line.facts)
+    return [
+        (definedness(value), line),
+        (
+            has_sign(substituted(value, {index: own + 1}) - value, signs),
+            line.assuming(*later, line.bounds_on(index, own + 1)),
+        ),
+    ]
 
 
 def from_base(value: Value, signs: Signs, region: Region, index: int, base: Value) -> Goals | None:
@@ -72,7 +87,7 @@ def from_base(value: Value, signs: Signs, region: Region, index: int, base: Valu
     if (
         not (_is_a_lower_bound(signs) and is_defined)
         or support_of(base) & bit
-        or not np.isfinite(most - least)
+        or not (np.isfinite(most - least) or region.endless & bit)
     ):
         return None
     if type(base) is fmpq:
@@ -112,11 +127,7 @@ def from_convexity(value: Value, signs: Signs, region: Region, centre: dict[int,
         low, high = region.ends(index)
         allowed = Signs.ZERO | Signs.POSITIVE * (at == low) | Signs.NEGATIVE * (at == high)
         goals.append((has_sign(substituted(slope, centre), Signs(allowed)), free))
-    return (
-        goals
-        if all(region.ends(index)[0] <= at <= region.ends(index)[1] for index, at in centre.items())
-        else None
-    )
+    return goals if all(region.bounds_on(index, at) for index, at in centre.items()) else None
 
 
 def with_multiplier(value: Value, signs: Signs, region: Region, fact: Sign, multiple: fmpq) -> Goals | None:
@@ -162,10 +173,6 @@ def _is_a_lower_bound(signs: Signs) -> bool:
 
 def _moving(node: Node, bit: int) -> list[Node]:
     return [child for child in node.children if support_of(child) & bit]
-
-
-def _met(limits: Any) -> Truth:
-    return all_of(has_sign(value, SIGNS[how]) for value, how in limits)
 
 
 def _without(region: Region, support: int) -> Region:

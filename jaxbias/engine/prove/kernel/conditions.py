@@ -13,7 +13,7 @@ from flint import arb, fmpq
 
 from jaxbias.engine.prove.kernel.intervals import Interval
 from jaxbias.engine.prove.kernel.nodes import Node, every, interned, walk
-from jaxbias.engine.prove.kernel.terms import Product, Value, linear_form, node_of, plain, scale
+from jaxbias.engine.prove.kernel.terms import Limit, Product, Value, linear_form, node_of, plain, scale
 
 Truth = Any
 """A Condition or a bool."""
@@ -169,6 +169,10 @@ def has_sign(value: Value, signs: Signs) -> Truth:
     return condition if decided is None else decided
 
 
+def all_met(limits: Iterable[Limit]) -> Truth:
+    return all_of(has_sign(limit[0], SIGNS[limit[1]]) if type(limit) is tuple else limit for limit in limits)
+
+
 def need(condition: Truth, otherwise: str, line: str | None) -> Truth:
     if condition is True:
         return True
@@ -214,7 +218,7 @@ def ball_at(root: Any, values: Mapping[int, fmpq], known: dict[Node, Any] | None
 
 
 def _conditions_under(node: Node) -> Sequence[Node]:
-    return () if isinstance(node, Sign) else node.children
+    return () if isinstance(node, Sign) or node.is_opaque else node.children
 
 
 def _joined(truth: Truth, deciding: bool) -> list[Truth]:

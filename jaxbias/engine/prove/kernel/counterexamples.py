@@ -1,7 +1,7 @@
 """Examining a point at which a goal may fail. It counts only if exact arithmetic confirms it."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,9 +11,10 @@ from flint import fmpq
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.evaluation.exact import precise
 from jaxbias.engine.prove.kernel.bisection import Bisection, Boxes
-from jaxbias.engine.prove.kernel.conditions import Need, Sign, Signs, Truth, all_of
+from jaxbias.engine.prove.kernel.conditions import Need, Sign, Signs, Truth, all_of, ball_at
 from jaxbias.engine.prove.kernel.fractions import stands_for
-from jaxbias.engine.prove.kernel.nodes import Node, walk
+from jaxbias.engine.prove.kernel.nodes import Node, substituted, support_of, walk
+from jaxbias.engine.prove.kernel.opaque import FIRST_POSITION
 from jaxbias.engine.prove.kernel.points import MOST_BITS, truth_at, value_at
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.statement import Case, Demand, Existence
@@ -21,6 +22,7 @@ from jaxbias.engine.prove.kernel.terms import MINUS_ONE, Variable
 
 Point = Mapping[int, fmpq]
 MOST_DIGITS = 40
+LONGEST, MOST_STEPS = 2**12, 2**22
 BOXES_FOR_A_POINT, BESIDE = 2**13, 1e-9
 
 
@@ -44,15 +46,19 @@ class Examiner:
         self._claim, self._case = claim, case
 
     def existence(self, existence: Existence, numbers: np.ndarray) -> None:
+        numbers = numbers[: len(self._case.box.low)]
         point = _exact(numbers)
         if self.is_in(existence.region, numbers) and self._truth(existence.needs, point) is False:
             raise Undefined(
-                self._labelled(parameters_at(self._case, lambda value: float(value_at(value, point)))),
+                self._labelled(
+                    parameters_at(self._claim, self._case, lambda value: float(value_at(value, point)))
+                ),
                 existence.role,
                 self._culprit(existence.needs, point),
             )
 
     def demand(self, demand: Demand, numbers: np.ndarray) -> None:
+        numbers = numbers[: len(self._case.box.low)]
         needs = [
             *(own.needs for own in self._case.existences),
             demand.needs,
@@ -80,6 +86,8 @@ class Examiner:
         probes = region.tactics.probes(region.low, region.high, region.whole).T
         if any(self.is_in(region, point) for point in probes) or any(map(self._is_beside_one, probes)):
             return True
+        if region.endless:
+            return False
         search = Bisection(MINUS_ONE, Signs.NOT_NEGATIVE, region)
         found = search.run(Boxes.of(region), BOXES_FOR_A_POINT, 2.0**-48, lambda how, boxes: None)
         candidates = [found.failure] if found.failure is not None else []
@@ -102,7 +110,8 @@ class Examiner:
             (numbers < region.low) | (numbers > region.high) | region.whole & (numbers % 1 != 0)
         ):
             return False
-        return self._truth(all_of(region.facts), _exact(numbers)) is True
+        point = _exact(numbers)
+        return can_be_run(self._claim, self._case, point) and self._truth(all_of(region.facts), point) is True
 
     def _truth(self, condition: Truth, point: Point) -> bool | None:
         return truth_at(condition, point, self._case.box.budget)
@@ -120,17 +129,20 @@ class Examiner:
         def number(value: Any) -> float:
             return float(value_at(value, point))
 
-        parameters, earlier = demand.ends(parameters_at(self._case, number), number)
+        parameters, earlier = demand.ends(parameters_at(self._claim, self._case, number), number)
         with precise(MOST_BITS):
             observed, predicted = (
                 value_at(side.value, point) for side in (demand.observed, demand.predicted)
             )
             witness: dict[str, Any] = {"observed": float(observed), "predicted": float(predicted)}
-            witness |= {"index": list(demand.index), "miss": abs(observed - predicted).str(3, radius=False)}
+            witness |= {
+                "index": list(whole_numbers(demand.index, number)),
+                "miss": abs(observed - predicted).str(3, radius=False),
+            }
             if witness["observed"] == witness["predicted"] and not (observed - predicted).contains(0):
                 witness["exactly"] = [side.str(MOST_DIGITS, radius=False) for side in (observed, predicted)]
         if demand.against_index is not None:
-            witness["against_index"] = list(demand.against_index)
+            witness["against_index"] = list(whole_numbers(demand.against_index, number))
         for along in demand.against:
             witness["against"] = {along: self._labelled(earlier)[along]}
         return Refuted(self._labelled(parameters), witness, demand, parameters, earlier)
@@ -144,13 +156,38 @@ class Examiner:
         return self._claim.label({**parameters, **whole})
 
 
-def parameters_at(case: Case, number: Callable[[Any], float]) -> dict[str, Any]:
+def can_be_run(
+    claim: Claim, case: Case, point: Point, longest: int = LONGEST, most_steps: int = MOST_STEPS
+) -> bool:
+    """Whether its arrays and loops are short enough to replay in JAX."""
+    sizes = (case.space.arguments[name].item() for name in claim.endless if claim.over[name].static)
+    limits = [*((size, longest) for size in sizes), *((count, most_steps) for count in case.counts)]
+    own = (1 << len(point)) - 1
+    return all(ball_at(value, point) <= most for value, most in limits if not support_of(value) & ~own)
+
+
+def parameters_at(claim: Claim, case: Case, number: Callable[[Any], float]) -> dict[str, Any]:
     """By name. `number` gives a term's value at the point."""
-    arguments = case.space.arguments.items()
-    return {
-        **case.static,
-        **{name: np.reshape(list(map(number, value.flat)), value.shape) for name, value in arguments},
-    }
+    found = dict(case.static)
+    for name, array in case.space.arguments.items():
+        if name in case.space.shapes:
+            shape = whole_numbers(case.space.shapes[name], number)
+            entries = (
+                substituted(
+                    array[tuple(np.minimum(at, np.subtract(array.shape, 1)))],
+                    {FIRST_POSITION + axis: fmpq(own) for axis, own in enumerate(at)},
+                )
+                for at in np.ndindex(shape)
+            )
+            found[name] = np.reshape(list(map(number, entries)), shape)
+        else:
+            value = np.reshape(list(map(number, array.flat)), array.shape)
+            found[name] = int(value) if claim.over[name].static else value
+    return found
+
+
+def whole_numbers(values: Sequence[Any], number: Callable[[Any], float]) -> tuple[int, ...]:
+    return tuple(value if isinstance(value, int) else round(number(value)) for value in values)
 
 
 def onto_the_domain(claim: Claim, case: Case, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -185,7 +222,10 @@ def _pairs(demand: Demand, numbers: np.ndarray) -> Iterator[np.ndarray]:
         return
     (first, second), region = (variable.index for variable in demand.pair), demand.region
     for halvings in range(2, 56, 3):
-        step = (region.high[second] - region.low[first]) * 2.0**-halvings
+        step = (
+            np.nan_to_num(region.high[second] - region.low[first], posinf=4 + abs(numbers[first]))
+            * 2.0**-halvings
+        )
         step = max(round(step), 1) if region.whole[first] else float(f"{step:.1g}")
         for ends in ((numbers[first], numbers[first] + step), (numbers[first] - step, numbers[first])):
             moved = numbers.copy()

@@ -11,12 +11,15 @@ from flint import fmpq
 
 from jaxbias.engine.claims.axes import Axis
 from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.evaluation.any_length import examples_of
 from jaxbias.engine.meaning.literals import is_exact, read
 from jaxbias.engine.prove.kernel.advice import Tactics
 from jaxbias.engine.prove.kernel.budget import Budget, NoRule, TooLarge
 from jaxbias.engine.prove.kernel.conditions import SIGNS, Truth, all_of, compare, has_sign
 from jaxbias.engine.prove.kernel.entries import as_partial
 from jaxbias.engine.prove.kernel.fractions import beyond, float_beside
+from jaxbias.engine.prove.kernel.lengths.arrays import Array, built, is_symbolic, stored
+from jaxbias.engine.prove.kernel.lengths.elements import element
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.terms import Value, variable
 from jaxbias.engine.prove.kernel.unfolding import Unfolding, finite
@@ -37,6 +40,9 @@ class Space:
     needs: list[tuple[Truth, int]] = field(default_factory=list)
     """What makes the end of a range exist, and how many of the facts come before it."""
     arguments: dict[str, np.ndarray] = field(default_factory=dict)
+    shapes: dict[str, tuple[Value, ...]] = field(default_factory=dict)
+    """Of the arguments that have a symbolic size."""
+    operations: Any = None
     between: tuple[Value, Value] | None = None
     """The ends to which the value of this axis must keep."""
     share: float = 1.0
@@ -50,7 +56,7 @@ class Space:
         self.facts += [
             compare(value, how, self.number(end))
             for end, how in ((low, ">="), (high, "<="))
-            if not is_exact(end)
+            if np.isfinite(end) and not is_exact(end)
         ]
         return value
 
@@ -60,12 +66,40 @@ class Space:
         self.variables.append((self.name, float(low), float(high), whole))
         return variable(len(self.variables) - 1)
 
+    def of_any_length(self, low: Any, high: Any, shape: tuple[Any, ...]) -> np.ndarray:
+        self.shapes[self.name], seed = (
+            tuple(map(self.operations.length, shape)),
+            self.unknown(0, 1, whole=False),
+        )
+        try:
+            ends = [Array(np.broadcast_to(end, stored(shape)).astype(object), shape) for end in (low, high)]
+        except ValueError:
+            raise NoRule(f"ends of `{self.name}` that differ along an axis of any length") from None
+        return built(
+            shape,
+            lambda at: element(
+                *(_outer(end.at(at), side) for end, side in zip(ends, (-1, 1), strict=True)), seed, *at
+            ),
+        )
+
+    def summed(self, array: np.ndarray, shape: tuple[Any, ...]) -> np.ndarray:
+        if is_symbolic(shape[:-1]):
+            raise NoRule(
+                f"`{self.name}`, which has any number of rows that each sum to 1. Take the softmax of a Box"
+            )
+        total, whole = self.operations.rule("reduce_sum"), Array(array, shape)
+        return built(
+            (*shape[:-1], 1), lambda at: as_partial(total(at[:-1], whole, axes=[len(shape) - 1])).value
+        )
+
     def require(self, value: Value, how: str) -> None:
         self.facts.append(has_sign(value, SIGNS[how]))
 
     def name_of(self, index: int) -> str:
         """The entry of a parameter that a variable is, or else a name of its own."""
         name = self.variables[index][0]
+        if name in self.shapes or name not in self.arguments:
+            return name
         array = self.arguments[name]
         own = [at for at in np.ndindex(array.shape) if array[at] is variable(index)]
         return f"{name}{list(own[0]) if own[0] else ''}" if own else f"t{index + 1}"
@@ -79,7 +113,8 @@ class Space:
 
     def for_axis(self, name: str) -> "Space":
         copies: Any = {
-            part: getattr(self, part).copy() for part in ("variables", "facts", "needs", "arguments")
+            part: getattr(self, part).copy()
+            for part in ("variables", "facts", "needs", "arguments", "shapes")
         }
         return replace(self, name=name, between=None, **copies)
 
@@ -150,6 +185,10 @@ class Domain:
         if axis.depends:
             return self._dependent(space, axis)
         if axis.continuous:
+            if is_symbolic(self.shapes[name]) and not axis.any_length:
+                raise NoRule(
+                    f"the domain of `{name}` at every length. Use a Box, and say the rest in assume="
+                )
             if (value := axis.symbolic(space, self.shapes[name])) is None:
                 raise NoRule(f"the domain of `{name}`")
             return [value]
@@ -174,25 +213,27 @@ class Domain:
             space.facts.append(compare(high, ">=", low))
             return [low + (high - low) * space.real(0, 1)]
         least, most = (_bound(region, end, side) for end, side in ((low, -1), (high, 1)))
-        if not np.isfinite(most - least):
+        if not (np.isfinite(most - least) or region.endless):
             raise NoRule(f"a range with no bound that intervals can find, which `{name}` has")
         space.between = low, high
         if not axis.continuous:
-            least, most = int(np.ceil(least)), int(np.floor(most))
-            if name not in self._relaxed:
-                return range(least, max(most, least) + 1)
+            least, most = np.ceil(least), np.floor(most)
+            if name not in self._relaxed and np.isfinite(most - least):
+                return range(int(least), int(max(most, least)) + 1)
         return [space.unknown(least, max(most, least), whole=not axis.continuous)]
 
     def _traced_ends(self, name: str, parents: list[str]) -> Any:
         if name not in self._ends:
             at = self._claim.dependence.ends[name].at
             self._ends[name] = jax.make_jaxpr(lambda point: at({**self._static, **point}))(
-                {parent: self._claim.over[parent].centre(self.shapes[parent]) for parent in parents}
+                {parent: examples_of(self._claim, self._static)[parent] for parent in parents}
             )
         return self._ends[name]
 
 
 def _outer(end: float, side: int) -> float:
+    if np.isinf(end):
+        return end
     centre, radius = read(float(end))
     return float_beside(centre + side * radius, side)
 

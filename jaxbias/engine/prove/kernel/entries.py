@@ -179,6 +179,19 @@ def select(condition: Entry, first: Entry, second: Entry) -> Entry:
     return needing(value, all_of([which.needs, *cases]))
 
 
+FOLDS: dict[str, Any] = {
+    "sum": total,
+    "add": total,
+    "prod": product,
+    "mul": product,
+    "max": lambda *lane: maximum(*lane, -math.inf),
+    "min": lambda *lane: minimum(*lane, math.inf),
+    "and": logical_and,
+    "or": logical_or,
+    "sub": subtract,
+}
+
+
 def ordered(rows: Sequence[Sequence[Entry]], keys: int) -> list[Sequence[Entry]]:
     """Rows in the order of their first entries, with ties left as they came."""
     if all(type(entry) in (fmpq, float) for row in rows for entry in row[:keys]):

@@ -12,13 +12,14 @@ from jaxbias.engine.prove.kernel.conditions import Truth, ball_at, compare
 from jaxbias.engine.prove.kernel.fractions import exactly
 from jaxbias.engine.prove.kernel.functions import EXP, exp, is_call
 from jaxbias.engine.prove.kernel.intervals import Interval
-from jaxbias.engine.prove.kernel.nodes import Node, interned, support_of, walk
+from jaxbias.engine.prove.kernel.nodes import Node, has_opaque, interned, support_of, walk
 from jaxbias.engine.prove.kernel.terms import (
     ZERO,
     Limit,
     Term,
     Value,
     combination,
+    is_zero,
     linear_form,
     multiply,
     node_of,
@@ -154,6 +155,9 @@ class Floor(Kink):
 def where(condition: Truth, first: Value, second: Value) -> Value:
     if isinstance(condition, bool):
         return plain(first if condition else second)
+    # JAX's sorting writes where(x == 0, 0, x), to lose the sign of a zero.
+    if is_zero(plain(first)) and compare(second, "==") is condition:
+        return plain(second)
     first, second = node_of(first), node_of(second)
     return plain(first) if first is second else _made(Where, [condition, first, second], tuple)
 
@@ -169,6 +173,8 @@ def maximum(values: Iterable[Value]) -> Value:
         best = max(constants, key=lambda rival: float(ball_at(rival, {})))
         beaten = {rival for rival in constants if rival is not best and _at_least(best, rival)}
         rivals = [rival for rival in rivals if rival not in beaten]
+    if has_opaque(*rivals):
+        rivals = [own for own in rivals if not any(_is_plainly_above(x, own) for x in rivals if x is not own)]
     if len(rivals) == 1:
         return plain(rivals[0])
     # Together, these three turn the largest weight of a softmax into the reciprocal of a sum.
@@ -223,6 +229,10 @@ def _by_common_factor(rivals: Sequence[Value], is_not_negative: Callable[[Any], 
 def _is_plainly_positive(value: Value) -> bool:
     constant, parts = linear_form(value)
     return constant >= 0 and all(is_call(part, EXP) and share > 0 for part, share in parts.items())
+
+
+def _is_plainly_above(first: Term, second: Term) -> bool:
+    return first.is_at_least(plain(second)) or node_of(-second).is_at_least(plain(-first))
 
 
 def _at_least(first: Value, second: Value) -> bool:

@@ -8,10 +8,11 @@ import numpy as np
 from flint import fmpq
 
 from jaxbias.engine.prove.kernel import entries
-from jaxbias.engine.prove.kernel.budget import TooLarge
+from jaxbias.engine.prove.kernel.budget import NoRule, TooLarge
 from jaxbias.engine.prove.kernel.conditions import all_of
 from jaxbias.engine.prove.kernel.entries import Entry
 from jaxbias.engine.prove.kernel.rules import Rules
+from jaxbias.engine.prove.kernel.spectra import LARGEST_MATRIX, spectrum
 from jaxbias.engine.prove.kernel.terms import ZERO
 
 MOST_PRODUCTS = 2**22
@@ -136,6 +137,44 @@ def _triangular_solve(
     return [_all_or_nothing(tools, x[::step] if left_side else x[::step].T)]
 
 
+def _eigh(tools: Tools, a: np.ndarray, *, lower: bool, subset_by_index: Any, **_: Any) -> list[np.ndarray]:
+    symmetric = np.where(np.tri(len(a), dtype=bool), a if lower else a.T, a.T if lower else a)
+    return [_vectors(a.shape), _spectrum(tools, symmetric, subset_by_index, singular=False)[::-1]]
+
+
+def _svd(
+    tools: Tools, a: np.ndarray, *, compute_uv: bool, full_matrices: bool, **params: Any
+) -> list[np.ndarray]:
+    (rows, columns), values = a.shape, _spectrum(tools, a, params["subset_by_index"], singular=True)
+    shapes = (
+        [(rows, rows), (columns, columns)] if full_matrices else [(rows, len(values)), (len(values), columns)]
+    )
+    return [values, *map(_vectors, shapes if compute_uv else ())]
+
+
+def _spectrum(tools: Tools, a: np.ndarray, subset: Any, *, singular: bool) -> np.ndarray:
+    own = tools.each(entries.as_partial, a)
+    if (
+        subset not in (None, (0, min(a.shape)))
+        or min(a.shape) > LARGEST_MATRIX
+        or any(map(entries.is_infinite, a.flat))
+    ):
+        raise NoRule(
+            f"a part of a spectrum, or that of a matrix with more than {LARGEST_MATRIX} rows and columns"
+        )
+    needs = all_of(entry.needs for entry in own.flat)
+    values = spectrum(tools.each(lambda entry: entry.value, own), singular=singular)
+    return tools.each(lambda value: entries.needing(value, needs), np.array(values, object))
+
+
+def _vectors(shape: tuple[int, ...]) -> np.ndarray:
+    return np.full(
+        shape,
+        entries.undefined("uses an eigenvector or a singular vector, whose sign is not defined"),
+        object,
+    )
+
+
 def _by_matrix(factorise: Callable[..., list[np.ndarray]]) -> Callable[..., list[np.ndarray]]:
     def rule(tools: Tools, *arrays: np.ndarray, **params: Any) -> list[np.ndarray]:
         batch = arrays[0].shape[:-2]
@@ -152,6 +191,8 @@ RULES: dict[str, Callable[..., Any]] = {
     "argmax": _first_extreme(">", entries.maximum),
     "argmin": _first_extreme("<", entries.minimum),
     "cholesky": _by_matrix(_cholesky),
+    "eigh": _by_matrix(_eigh),
+    "svd": _by_matrix(_svd),
     "lu": _by_matrix(_lu),
     "triangular_solve": _by_matrix(_triangular_solve),
 }

@@ -9,6 +9,7 @@ from jaxbias.engine.prove.kernel.cases import split
 from jaxbias.engine.prove.kernel.conditions import Signs
 from jaxbias.engine.prove.kernel.kinks import open_kinks
 from jaxbias.engine.prove.kernel.nodes import size_of, walk
+from jaxbias.engine.prove.kernel.reasoning import Goals
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.signs import SignFinder
 from jaxbias.engine.prove.kernel.solver import TALL, Solver
@@ -17,7 +18,7 @@ from jaxbias.engine.prove.kernel.terms import Value
 
 def goals_on_slopes(
     value: Value, index: int, region: Region, solver: Solver, *, strict: bool
-) -> calculus.Goals | None:
+) -> Goals | None:
     """Those that are left to show, once it is shown to have no jump or pole. None if it may have one."""
     bit, value = 1 << index, _tidied(region.simplified(value), index, region)
     line = calculus.along(region, index)
@@ -45,7 +46,7 @@ def _tidied(value: Value, index: int, region: Region) -> Value:
     """A softmax subtracts its largest logit, which cancels. The result is equal wherever the value is defined."""
 
     def kinks(term: Value) -> int:
-        return sum(node.is_kink and node.support >> index & 1 for node in walk([term]))
+        return sum((node.is_kink or node.is_opaque) and node.support >> index & 1 for node in walk([term]))
 
     if not kinks(value) and getattr(value, "height", 0) <= TALL:
         return value

@@ -19,15 +19,18 @@ _interned: WeakValueDictionary[Any, Any] = WeakValueDictionary()
 class Node(ABC):
     is_kink: ClassVar[bool] = False
     """Whether it has cases."""
+    is_opaque: ClassVar[bool] = False
+    """Whether it is known only through lemmas, as a sum of any length or the result of a loop is."""
 
     def __init__(self, children: Sequence["Node"]) -> None:
         self.children, self.serial = tuple(children), next(_serials)
         self.support = 0
         """A bit for each variable that it depends on."""
-        self.has_kinks, self.height = self.is_kink, 0
+        self.has_kinks, self.has_opaque, self.height = self.is_kink, self.is_opaque, 0
         for child in children:
             self.support |= child.support
             self.has_kinks |= child.has_kinks
+            self.has_opaque |= child.has_opaque
             self.height = max(self.height, child.height + 1)
 
     @property
@@ -100,7 +103,21 @@ def support_of(value: Any) -> int:
 
 
 def variables_in(support: int) -> list[int]:
-    return [index for index in range(support.bit_length()) if support >> index & 1]
+    found = []
+    while support:
+        found.append((support & -support).bit_length() - 1)
+        support &= support - 1
+    return found
+
+
+def has_opaque(*values: Any) -> bool:
+    return any(isinstance(value, Node) and value.has_opaque for value in values)
+
+
+def outside_the_opaque(roots: Iterable[Any]) -> list[Any]:
+    """The opaque nodes that are inside no other."""
+    inner = walk(roots, lambda node: () if node.is_opaque else (c for c in node.children if c.has_opaque))
+    return [node for node in inner if node.is_opaque]
 
 
 def rewritten(
@@ -123,3 +140,15 @@ def substituted(root: Any, values: Mapping[int, Any]) -> Any:
         return node.rebuilt(children) if children else values[node.support.bit_length() - 1]
 
     return rewritten(root, lambda node: node.support & support, replacement)
+
+
+def replaced(root: Any, values: Mapping[Node, Any]) -> Any:
+    """With values in place of these nodes."""
+    above: set[Node] = set()
+    for node in walk([root], lambda node: () if node in values else node.children):
+        if node in values or not above.isdisjoint(node.children):
+            above.add(node)
+    new: dict[Node, Any] = {}
+    for node in sorted(above, key=lambda node: node.serial):
+        new[node] = values[node] if node in values else node.rebuilt([new.get(c, c) for c in node.children])
+    return new.get(root, root) if isinstance(root, Node) else root

@@ -18,6 +18,7 @@ from jaxbias.engine.prove.kernel.conditions import (
     Signs,
     Truth,
     all_of,
+    compare,
     conjuncts,
     has_sign,
     negation,
@@ -32,7 +33,7 @@ MOST_REMEMBERED = 8
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """Each end is a float, which `stands_for` a fraction."""
+    """Each end is a float, which `stands_for` a fraction, or is infinite."""
 
     low: np.ndarray
     high: np.ndarray
@@ -41,6 +42,8 @@ class Region:
     budget: Budget
     tactics: Tactics
     facts: tuple[Any, ...] = ()
+    added: tuple[Any, ...] = ()
+    """For a reader: a name for each of the last variables, which rules have added, or the term that it stands for."""
 
     @classmethod
     def of_one_point(cls, budget: Budget) -> "Region":
@@ -55,16 +58,71 @@ class Region:
         low, high = self.enclosures.of(value)
         return float(low), float(high)
 
-    def ends(self, index: int) -> tuple[fmpq, fmpq]:
-        return stands_for(float(self.low[index])), stands_for(float(self.high[index]))
+    def ends(self, index: int) -> tuple[Any, Any]:
+        """Fractions, or None where there is no end."""
+        low, high = (self.low[index], self.high[index]) if index < len(self.low) else (-np.inf, np.inf)
+        return tuple(stands_for(float(end)) if np.isfinite(end) else None for end in (low, high))
+
+    def bounds_on(self, index: int, value: Value, how: str = ">=") -> Truth:
+        """That the value is between this variable's ends."""
+        ends = zip(self.ends(index), (1, -1), strict=True)
+        return all_of(compare((value - end) * side, how) for end, side in ends if end is not None)
+
+    @property
+    def endless(self) -> int:
+        """A bit for each variable that lacks an end."""
+        return sum(1 << int(index) for index in np.flatnonzero(np.isinf(self.low) | np.isinf(self.high)))
+
+    def tied_to(self, support: int) -> int:
+        """With the variables that live facts tie to these."""
+        before = None
+        while support != before:
+            before = support
+            for fact in self.live_facts:
+                support |= fact.support if fact.support & support or not support else 0
+        return support
+
+    def extended(
+        self, name: Any, low: float = -np.inf, high: float = np.inf, *, whole: bool = False
+    ) -> tuple["Region", Variable]:
+        """With one more variable."""
+        ends = np.append(self.low, low), np.append(self.high, high), np.append(self.whole, whole)
+        return Region(*ends, self.budget, self.tactics, self.facts, (*self.added, name)), variable(
+            len(self.low)
+        )
+
+    def name_of(self, index: int) -> Any:
+        """None for one of the claim's own variables."""
+        at = index - len(self.low) + len(self.added)
+        return self.added[at] if 0 <= at < len(self.added) else None
+
+    def with_range(self, index: int, low: float, high: float, *, whole: bool = False) -> "Region":
+        """For a variable that gets another meaning, and so loses its facts."""
+        ends = self.low.copy(), self.high.copy(), self.whole.copy()
+        for array, value in zip(ends, (low, high, whole), strict=True):
+            array[index] = value
+        facts = tuple(fact for fact in self.facts if not fact.support >> index & 1)
+        return Region(*ends, self.budget, self.tactics, facts, self.added)
+
+    def is_whole(self, value: Value) -> bool:
+        """Whether it is a sum of whole multiples of whole variables."""
+        constant, parts = linear_form(value)
+        return constant.q == 1 and all(
+            type(part) is Variable
+            and part.index < len(self.whole)
+            and self.whole[part.index]
+            and share.q == 1
+            for part, share in parts.items()
+        )
 
     def truth(self, condition: Truth) -> Truth:
         """True if it is nowhere false, False if it is nowhere true, and otherwise itself."""
         if isinstance(condition, bool):
             return condition
-        if type(condition) is Junction:
+        if type(condition) is Junction or condition.is_opaque:
             if condition in self.facts or negation(condition) in self.facts:
                 return condition in self.facts
+        if type(condition) is Junction:
             return condition.rebuilt([self.truth(part) for part in condition.children])
         if type(condition) is Sign:
             signs = self.signs_of(condition.term)
@@ -77,7 +135,11 @@ class Region:
         (only, share), *others = parts.items() or [(None, 0)]
         ends: Any = self.range_of(term)
         if type(only) is Variable and not others:
-            ends = sorted(end * share + constant for end in self.ends(only.index))
+            own = self.ends(only.index)[:: 1 if share > 0 else -1]
+            ends = [
+                side if end is None else end * share + constant
+                for end, side in zip(own, (-1, 1), strict=True)
+            ]
         low, high = ends
         return Signs((low < 0) + 2 * (low <= 0 <= high) + 4 * (high > 0)) & self._stated.get(term, Signs.ANY)
 
@@ -86,7 +148,8 @@ class Region:
 
     def simplified(self, root: Any) -> Any:
         """Without the variables that have one value here, and without the cases that cannot arise."""
-        pinned = [index for index in variables_in(support_of(root)) if self.low[index] == self.high[index]]
+        own = variables_in(support_of(root) & (1 << len(self.low)) - 1)
+        pinned = [index for index in own if self.low[index] == self.high[index]]
         root = substituted(root, {index: self.ends(index)[0] for index in pinned})
 
         def settled(node: Any, children: list[Any]) -> Any:
@@ -112,7 +175,8 @@ class Region:
         return self.memory[truths]
 
     def _narrowed(self, truths: Iterable[Truth]) -> "Region | None":
-        facts = conjuncts(all_of([*self.facts, *(part for truth in truths for part in conjuncts(truth))]))
+        new = (self._tightened(part) for truth in truths for part in conjuncts(truth))
+        facts = conjuncts(all_of([*self.facts, *new]))
         if False in facts:
             return None
         low, high = self.low.copy(), self.high.copy()
@@ -125,6 +189,13 @@ class Region:
         if same_box:
             vars(region)["enclosures"] = self.enclosures
         return region if all(region.enclosures.of(fact).true for fact in facts) else None
+
+    def _tightened(self, fact: Truth) -> Truth:
+        """Of whole numbers, i < j is i ≤ j − 1."""
+        is_strict = type(fact) is Sign and fact.signs in (Signs.POSITIVE, Signs.NEGATIVE)
+        if not (is_strict and fact.support.bit_count() > 1 and self.is_whole(fact.term)):
+            return fact
+        return compare(fact.term * (1 if fact.signs == Signs.POSITIVE else -1), ">=", 1)
 
     def inside(self, low: np.ndarray, high: np.ndarray) -> "Region":
         return replace(self, low=low, high=high)
@@ -145,11 +216,10 @@ class Region:
 
     def _is_an_end(self, fact: Condition) -> bool:
         bound = _as_bound(fact)
-        return (
-            bound is not None
-            and all(Signs.of(end - bound[1]) & bound[2] for end in self.ends(bound[0]))
-            and (bound[2] != Signs.NOT_ZERO)
-        )
+        if bound is None or bound[2] == Signs.NOT_ZERO:
+            return False
+        ends = zip(self.ends(bound[0]), (-1, 1), strict=True)
+        return all(Signs.of(side if end is None else end - bound[1]) & bound[2] for end, side in ends)
 
 
 def _as_bound(fact: Condition) -> tuple[int, fmpq, Signs] | None:

@@ -19,6 +19,7 @@ from jaxbias.engine.prove.kernel.bernstein import (
 )
 from jaxbias.engine.prove.kernel.budget import TooLarge
 from jaxbias.engine.prove.kernel.conditions import Sign, Signs, ball_at
+from jaxbias.engine.prove.kernel.differences import by_differences
 from jaxbias.engine.prove.kernel.fractions import exactly
 from jaxbias.engine.prove.kernel.functions import EXP, Call, is_call
 from jaxbias.engine.prove.kernel.nodes import size_of, support_of
@@ -32,7 +33,8 @@ LARGEST_FORM = 2**17
 MOST_HALVINGS = 12
 MOST_TERMS_SQUARED, MOST_TERMS_ORDERED = 200, 200
 MOST_TERMS_COMBINED = 400
-MOST_ORDERED = 5
+# In terms that are written: on a box, and with no end.
+WORK_ON_DIFFERENCES = 2**14, 2**20
 DEEPEST = 12
 
 Way = Callable[[Polynomial, bool, int], Signs]
@@ -126,7 +128,7 @@ class SignFinder:
             yield self._by_factors
             return
         yield from (self._by_exponents, self._by_forms, self._by_division)
-        yield from (self._by_squaring, self._by_discriminant, self._by_ordering)
+        yield from (self._by_squaring, self._by_discriminant, self._by_differences)
 
     def _by_monomials(self, polynomial: Polynomial, *, strict: bool = True) -> Signs:
         spans, constants = self._generators(polynomial)
@@ -241,7 +243,7 @@ class SignFinder:
             return signs
         ((index, span),) = spans.items()
         waiting, found = [span], Signs(0)
-        for _ in range(MOST_HALVINGS if None not in span else 0):
+        for _ in range(MOST_HALVINGS if None not in span[:2] else 0):
             for half in waiting.pop().halves():
                 own = by_bernstein_form(self.ring, polynomial, {index: half}, constants)
                 if _is_settled(own, strict):
@@ -292,27 +294,25 @@ class SignFinder:
             return self._of(a, False, depth) & Signs.NOT_ZERO
         return self._of(a, False, depth) | self._of(c, False, depth) | Signs.ZERO
 
-    def _by_ordering(self, polynomial: Polynomial, strict: bool, depth: int) -> Signs:
-        """For each order of generators that are not negative, it is written in their differences."""
+    def _by_differences(self, polynomial: Polynomial, strict: bool, depth: int) -> Signs:
+        """With no end there are no boxes to fall back on, so it gets more effort."""
         spans, constants = self._generators(polynomial)
-        small = 1 < len(spans) <= MOST_ORDERED and len(polynomial) <= MOST_TERMS_ORDERED
-        if (
-            not small
-            or math.comb(int(polynomial.total_degree()) + len(spans), len(spans)) > LARGEST_FORM // 16
-        ):
+        endless = any(type(self.algebra.atoms[at]) is Variable and None in span for at, span in spans.items())
+        if constants or not (endless or (len(spans) > 1 and len(polynomial) <= MOST_TERMS_ORDERED)):
             return Signs.ANY
-        if not all(span.signs.within(Signs.NOT_NEGATIVE) for span in spans.values()):
+        rays = {at: span if None in span[:2] else span.as_a_ray for at, span in spans.items()}
+        if not endless and any(None not in span[:2] for span in rays.values()):
             return Signs.ANY
-        found, rays = Signs.ZERO, dict.fromkeys(spans, Span(fmpq(0), None))
-        for order in itertools.permutations(spans):
-            self.region.budget.check()
-            images = list(self.ring.generators)
-            for smaller, larger in itertools.pairwise(order):
-                images[larger] = images[larger] + images[smaller]
-            found |= by_monomials(polynomial.compose(*images), rays, constants)
-            if not _is_settled(found, False):
-                return Signs.ANY
-        return found
+        facts = [
+            fact * (1 if stated.within(Signs.NOT_NEGATIVE) else -1)
+            for fact, stated in (self._facts if endless else ())
+            if _is_settled(stated, False)
+            and stated != Signs.ZERO
+            and not _is_settled(self._by_monomials(fact), False)
+            if all(at in spans for at, degree in enumerate(fact.degrees()) if degree > 0)
+        ]
+        work = WORK_ON_DIFFERENCES[endless]
+        return by_differences(polynomial, facts, rays, work, self.region.budget)
 
     def _of_ratio(self, ratio: Ratio, strict: bool, depth: int) -> Signs:
         return self._of(ratio.top, strict, depth).times(self._of(ratio.bottom, False, depth) & Signs.NOT_ZERO)
@@ -346,7 +346,7 @@ class SignFinder:
             atom, region = self.algebra.atoms[index], self.region
             if type(atom) is Variable:
                 ends = region.ends(atom.index)
-                span = Span(*ends, *(region.excludes(atom.index, end) for end in ends))
+                span = Span(*ends, *(end is not None and region.excludes(atom.index, end) for end in ends))
             else:
                 low, high = (exactly(end) if math.isfinite(end) else None for end in region.range_of(atom))
                 span = Span(low, high)

@@ -1,13 +1,16 @@
-"""Showing that a condition is nowhere false on a region: by algebra, by cases, by boxes and by derivatives."""
+"""Showing that a condition is nowhere false on a region: by algebra, by cases, by boxes, and by rules that
+reduce it to other goals."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
-from jaxbias.engine.prove.kernel import calculus
+from jaxbias.engine.prove.kernel import calculus, generalising
 from jaxbias.engine.prove.kernel.advice import finite_floats
 from jaxbias.engine.prove.kernel.algebra import Coarse
 from jaxbias.engine.prove.kernel.bisection import Bisection, Boxes
@@ -19,24 +22,34 @@ from jaxbias.engine.prove.kernel.conditions import (
     Sign,
     Signs,
     Truth,
+    all_of,
     compare,
     conjuncts,
     disjuncts,
     has_sign,
     negation,
 )
+from jaxbias.engine.prove.kernel.endless import on_boxes, without_the_untied
+from jaxbias.engine.prove.kernel.equations import by_equations, by_slacks
 from jaxbias.engine.prove.kernel.functions import Call
-from jaxbias.engine.prove.kernel.nodes import support_of, walk
+from jaxbias.engine.prove.kernel.lengths.binders import Every
+from jaxbias.engine.prove.kernel.lengths.tuples import typical
+from jaxbias.engine.prove.kernel.loops.induction import aligned, inductions, unrolled
+from jaxbias.engine.prove.kernel.loops.recurrence import State
+from jaxbias.engine.prove.kernel.nodes import has_opaque, outside_the_opaque, support_of, walk
 from jaxbias.engine.prove.kernel.points import truth_at
+from jaxbias.engine.prove.kernel.reasoning import Goals, Reduction, Step
 from jaxbias.engine.prove.kernel.region import Region
+from jaxbias.engine.prove.kernel.rewriting import by_a_factor, by_tangents, without_logarithms, without_roots
 from jaxbias.engine.prove.kernel.signs import SignFinder
-from jaxbias.engine.prove.kernel.terms import MINUS_ONE, Value, node_of, plain
+from jaxbias.engine.prove.kernel.terms import MINUS_ONE, Value, node_of, plain, variable
 
 FIRST_BOXES, FIRST_SECONDS = 2**11, 2.0
 FEW_KINKS, MOST_INNER_TERMS = 12, 3
 MOST_VARIABLES = 32
 THIN = 1 / 200
-DEEPEST, HIGHEST_LEVEL = 12, 8
+DEEPEST, HIGHEST_LEVEL, HIGHEST_LEVEL_OF_RULES = 24, 8, 2
+SECONDS_FOR_A_RULE = 8.0
 # A tall polynomial is quicker to expand than to enclose.
 TALL = 8
 
@@ -53,6 +66,12 @@ class Gap:
     level: int = 0
     given: Value = None
     need: Need | None = None
+    goal: Truth | None = None
+    """If more effort could close it from the start."""
+
+    @property
+    def can_go_on(self) -> bool:
+        return self.bisection is not None or self.goal is not None
 
 
 @dataclass
@@ -65,7 +84,15 @@ class Solver:
     level: int = 0
     """Each level takes several times the effort of the one before."""
     depth: int = 0
-    methods: set[str] = field(default_factory=set)
+    steps: list[Step] = field(default_factory=list)
+    memory: dict[Any, Any] = field(default_factory=dict)
+    """Lemmas, which all the solvers of one claim share."""
+    companions: Sequence[Truth] = ()
+    """The other goals on the same region, which an induction may take together."""
+    with_boxes: bool = True
+    with_rules: bool = False
+    """Whether it rewrites goals on a box too. With no end it always does."""
+    with_induction: bool = True
 
     def show(self, goal: Truth, region: Region | None) -> Iterator[Gap]:
         if region is None:
@@ -79,28 +106,100 @@ class Solver:
                     yield replace(gap, need=gap.need or part)
             elif type(part) is Junction:
                 yield from self._one_of(part, region)
+            elif type(part) is Every:
+                inside, index = typical(part.count, region)
+                if not self.shown([(part.at(index), inside)], with_rules=True):
+                    yield self._given_up(region, "it was not shown for a typical entry")
+            elif part is not False:
+                yield from self.show(False, region.assuming(negation(part)))
             else:
                 yield from self._no_point(region)
 
-    def shown(self, goals: calculus.Goals | None) -> bool:
+    def shown(self, goals: Goals | None, step: Step | None = None, **changes: Any) -> bool:
         """Whether they all can be, within a deeper search. What fails there says nothing of the claim."""
         if goals is None or not all(_is_plausible(*goal) for goal in goals):
             return False
-        return self._by_a_deeper(lambda deeper: (gap for goal in goals for gap in deeper.show(*goal)))
+        return self._by_a_deeper(
+            lambda deeper: (gap for goal in goals for gap in deeper.show(*goal)), step, **changes
+        )
 
-    def _by_a_deeper(self, gaps: Callable[["Solver"], Iterator[Gap]]) -> bool:
-        deeper = Solver(level=self.level, depth=self.depth + 1)
+    def lemma(self, goal: Truth, region: Region | None, *, thorough: bool = False) -> bool:
+        if goal is True or region is None:
+            return True
+        unheard = replace(self, steps=[], with_induction=False)
+        if unheard.shown([(goal, region)], with_boxes=False, with_rules=True):
+            return True
+        return thorough and unheard.shown([(goal, region)], with_boxes=True, with_rules=True)
+
+    def _by_a_deeper(
+        self, gaps: Callable[["Solver"], Iterator[Gap]], step: Step | None = None, **changes: Any
+    ) -> bool:
+        deeper = Solver(
+            level=self.level,
+            depth=self.depth + 1,
+            memory=self.memory,
+            **{"with_boxes": self.with_boxes, "with_induction": self.with_induction, **changes},
+        )
         with suppress(TooLarge):
             if deeper.depth <= DEEPEST and next(gaps(deeper), None) is None:
-                self.methods |= deeper.methods
+                self.steps += [*filter(None, [step]), *deeper.steps]
                 return True
         return False
 
     def go_on(self, gap: Gap) -> Iterator[Gap]:
-        assert gap.bisection
         harder = replace(self, level=gap.level + 1)
-        return (
-            replace(left, need=gap.need) for left in harder._by_boxes(gap.bisection, gap.boxes, gap.given)
+        left = (
+            harder._by_boxes(gap.bisection, gap.boxes, gap.given)
+            if gap.bisection
+            else harder.show(gap.goal, gap.region)
+        )
+        return (replace(each, need=gap.need) for each in left)
+
+    def _by_one_of(self, reductions: Iterator[Reduction], region: Region, **changes: Any) -> bool:
+        """Boxes are slow to fail, so the outermost solver begins without them."""
+        with_boxes = self.with_boxes and bool(self.depth or self.level)
+        with suppress(TooLarge):
+            for step, goals in reductions:
+                with region.budget.at_most(SECONDS_FOR_A_RULE * 4**self.level):
+                    if self.shown(goals, step, with_rules=True, with_boxes=with_boxes, **changes):
+                        return True
+        return False
+
+    def _unsolved(self, goal: Truth, region: Region, why: str) -> Gap:
+        gap = self._given_up(region, why)
+        return replace(gap, goal=goal, level=self.level) if self.level < HIGHEST_LEVEL_OF_RULES else gap
+
+    def _with_opaque_terms(self, goal: Truth, region: Region) -> Iterator[Gap]:
+        for point in (
+            region.tactics.probes(region.low, region.high, region.whole).T
+            if not self.depth + self.level
+            else ()
+        ):
+            self.suspect(point)
+        own, inside = aligned(goal, region)
+        if own is not goal or inside is not region:
+            is_shown = self._by_one_of(iter([Reduction(Step("algebra"), [(own, inside)])]), region)
+        else:
+            is_shown = self._by_one_of(generalising.reductions(goal, region, self), region)
+            if not is_shown and type(goal) is Sign and (parts := cases_of(goal.term, region)) is not None:
+                is_shown = self._by_one_of(
+                    iter([Reduction(Step("cases"), [(goal, part) for part in parts])]), region
+                )
+        if not is_shown and self.with_induction and goal is not False:
+            is_shown = self._by_induction(goal, region)
+        if not is_shown:
+            yield self._unsolved(goal, region, _why_open(goal))
+
+    def _by_induction(self, goal: Truth, region: Region) -> bool:
+        """One entry of a result may follow only from all the entries at the step before."""
+        if len(self.companions) > 1 and goal in self.companions:
+            together = all_of(self.companions)
+            if (key := (together, region, self.level)) not in self.memory:
+                self.memory[key] = self._by_one_of(inductions(together, region), region, with_induction=False)
+            if self.memory[key]:
+                return True
+        return self._by_one_of(
+            chain(inductions(goal, region), unrolled(goal, region)), region, with_induction=False
         )
 
     def _one_of(self, goal: Junction, region: Region) -> Iterator[Gap]:
@@ -110,10 +209,17 @@ class Solver:
             yield from self.show(last, region.assuming(*map(negation, others)))
 
     def _no_point(self, region: Region) -> Iterator[Gap]:
+        if has_opaque(*region.facts):
+            yield from self._with_opaque_terms(False, region)
+            return
         failure = region.tactics.failure(False, region)
         for fact in reversed(region.facts) if failure is None else ():
             if self.shown([(negation(fact), region.knowing_only(f for f in region.facts if f is not fact))]):
                 return
+        if region.endless or not self.with_boxes:
+            if failure is not None or not self._by_one_of(by_equations(False, region), region):
+                yield self._given_up(region, "a case that breaks it could not be ruled out")
+            return
         yield from self._by_boxes(
             Bisection(MINUS_ONE, Signs.NOT_NEGATIVE, region), Boxes.of(region), MINUS_ONE
         )
@@ -130,6 +236,8 @@ class Solver:
             yield from self.show(simpler, region)
         elif not (goal.term.is_polynomial and goal.height > TALL) and region.truth(goal) is True:
             self._done("intervals", region)
+        elif has_opaque(goal, *region.facts):
+            yield from self._with_opaque_terms(goal, region)
         else:
             yield from (
                 self._zero(value, region) if signs == Signs.ZERO else self._inequality(value, signs, region)
@@ -145,11 +253,13 @@ class Solver:
             atoms = finder.atoms_left
         except TooLarge as error:
             why = str(error)
-        both_sides: calculus.Goals = [(compare(value, how), region) for how in (">=", "<=")]
+        both_sides: Goals = [(compare(value, how), region) for how in (">=", "<=")]
         if (parts := cases_of(atoms, region)) is not None:
             yield from self._in_each(goal, parts)
         elif (failure := region.tactics.failure(goal, region)) is not None:
             yield self._failed(region, failure)
+        elif self._by_one_of(by_equations(goal, region), region):
+            self._done("equations", region)
         elif region.live_facts and self.shown(both_sides):
             self._done("algebra", region)
         else:
@@ -178,15 +288,51 @@ class Solver:
             self.shown(calculus.from_base(value, signs, region, *end))
             for end in region.tactics.zeros_at_an_end(value, region)
         ):
-            self.methods.add("derivatives")
+            self.steps.append(Step("derivatives"))
+        elif self._by_one_of(self._reductions(value, forms[0], signs, region), region):
+            self._done("algebra", region)
+        elif not self.with_boxes:
+            yield self._given_up(region, why)
+        elif (region := without_the_untied(goal, region)).endless:
+            step = Step("boxes", "Map each range that has no end onto one from 0 to 1.")
+            if not (
+                self.depth + self.level and self.shown(on_boxes(has_sign(forms[0], signs), region), step)
+            ):
+                yield self._unsolved(goal, region, f"{why}, and nor do boxes on a domain with no end")
         elif (count := support_of(forms[0]).bit_count()) > MOST_VARIABLES:
             yield self._given_up(region, f"{why}, and {count} variables are too many for boxes")
         else:
             form = forms[region.tactics.better_form(list(forms), signs, region)]
             yield from self._by_boxes(Bisection(form, signs, region), Boxes.of(region), value)
 
+    def _reductions(
+        self, value: Value, remainder: Value, signs: Signs, region: Region
+    ) -> Iterator[Reduction]:
+        """`remainder` is the value without the factors whose sign is known."""
+        goal = has_sign(value, signs)
+        yield from by_equations(goal, region)
+        if signs == Signs.NOT_ZERO:
+            yield from (
+                Reduction(Step("algebra"), [(has_sign(value, side), region)])
+                for side in signs
+                if region.endless
+            )
+        elif self.with_rules or region.endless & region.tied_to(support_of(value)):
+            yield from by_a_factor(remainder, signs, region)
+            yield from by_slacks(goal, region)
+            for rule in (without_roots, without_logarithms, by_tangents):
+                yield from rule(remainder, signs, region)
+            for index, base in region.tactics.touching(value, region):
+                step = Step(
+                    "derivatives",
+                    "It is true where {} = {}, and grows from there.",
+                    [variable(index), base],
+                    region,
+                )
+                yield Reduction(step, calculus.from_base(value, signs, region, index, base))
+
     def _in_each(self, goal: Truth, parts: list[Region]) -> Iterator[Gap]:
-        self.methods.add("cases")
+        self.steps.append(Step("cases"))
         for part in parts:
             yield from self.show(goal, part)
 
@@ -200,7 +346,7 @@ class Solver:
         """The bisection may be on another form than the `given` value, whose sign implies that one's."""
         region, effort = bisection.region, FIRST_BOXES * (4 if self.depth else 8) ** self.level
         remaining = bisection.run(boxes, effort, 2.0 ** (-24 * 2**self.level), self.closed)
-        self.methods.add("boxes")
+        self.steps.append(Step("boxes"))
         if remaining.failure is not None:
             yield replace(self._failed(region, remaining.failure), boxes=remaining.left)
             return
@@ -251,21 +397,26 @@ class Solver:
             return self.shown([(simpler, region)])
         with suppress(TooLarge):
             if SignFinder(value, region).signs(strict=not signs & Signs.ZERO).within(signs):
-                self.methods.add("algebra")
+                self.steps.append(Step("algebra"))
                 return True
         for method, goals in _local_goals(value, signs, region, bisection.region):
-            if self.shown(goals):
-                self.methods.add(method)
+            if self.shown(goals, Step(method)):
                 return True
         return False
 
     def _done(self, method: str, region: Region) -> None:
-        self.methods.add(method)
+        self.steps.append(Step(method))
         self.closed("whole", Boxes.of(region))
 
     def _failed(self, region: Region, point: np.ndarray) -> Gap:
         self.suspect(point)
         return Gap(region, Boxes.of(region), "it seems to fail at a point")
+
+
+def _why_open(goal: Truth) -> str:
+    if any(type(node) is State for node in outside_the_opaque([goal])):
+        return "induction does not show it. If the claim alone is too weak to carry a step, add jb.invariant to the loop"
+    return "what is known of its sums, entries or spectra does not settle it"
 
 
 def _is_plausible(goal: Truth, region: Region | None) -> bool:
@@ -274,7 +425,7 @@ def _is_plausible(goal: Truth, region: Region | None) -> bool:
 
 def _local_goals(
     value: Value, signs: Signs, hull: Region, whole: Region
-) -> Iterator[tuple[str, calculus.Goals | None]]:
+) -> Iterator[tuple[str, Goals | None]]:
     if (parts := cases_of(value, hull)) is not None:
         yield "cases", [(has_sign(value, signs), part) for part in parts]
     if signs == Signs.NOT_ZERO:

@@ -1,9 +1,9 @@
 """What a claim says, as goals: that its functions exist, and that its relation is met, in every case."""
 
 import itertools
-from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import jax
@@ -12,19 +12,24 @@ from flint import fmpq
 
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.claims.relations.base import Misfit
+from jaxbias.engine.evaluation.any_length import examples_of, refusing_python_tests, symbolic_sizes
 from jaxbias.engine.evaluation.program import root_key
 from jaxbias.engine.evaluation.tracing import ClaimFailure, PointFunctions
 from jaxbias.engine.meaning.library import constants_named_in
-from jaxbias.engine.prove.kernel import entries
 from jaxbias.engine.prove.kernel.advice import Tactics
 from jaxbias.engine.prove.kernel.budget import Budget, NoRule
-from jaxbias.engine.prove.kernel.conditions import Condition, Truth, all_of, compare
+from jaxbias.engine.prove.kernel.chance.draws import Key, Root
+from jaxbias.engine.prove.kernel.chance.statistics import exact_statistic
+from jaxbias.engine.prove.kernel.conditions import Truth, all_of, compare
 from jaxbias.engine.prove.kernel.domain import Domain, Space
 from jaxbias.engine.prove.kernel.entries import Partial, as_partial
+from jaxbias.engine.prove.kernel.general import GeneralUnfolding
+from jaxbias.engine.prove.kernel.lengths.arrays import Array, built, is_symbolic, with_values
 from jaxbias.engine.prove.kernel.nodes import nodes_made, substituted
 from jaxbias.engine.prove.kernel.region import Region
-from jaxbias.engine.prove.kernel.terms import ZERO, Value, Variable
-from jaxbias.engine.prove.kernel.unfolding import Unfolding, finite
+from jaxbias.engine.prove.kernel.solver import Solver
+from jaxbias.engine.prove.kernel.terms import Value, Variable, variable
+from jaxbias.engine.prove.kernel.unfolding import finite
 
 MOST_NODES_REMEMBERED = 50_000
 
@@ -50,12 +55,13 @@ class Demand:
     region: Region | None
     observed: Partial
     predicted: Partial
-    index: tuple[int, ...]
+    index: tuple[Any, ...]
+    """Along an axis of any length, it is a variable."""
     needs: Truth = True
     """Of the hypotheses at the other point, if it compares two."""
     against: Mapping[str, Any] = field(default_factory=dict)
     """The earlier value of the parameter along which it runs."""
-    against_index: tuple[int, ...] | None = None
+    against_index: tuple[Any, ...] | None = None
     pair: tuple[Variable, Variable] | None = None
     """If that parameter is a variable: the variable, which has the earlier value, and one for the later value."""
 
@@ -81,6 +87,10 @@ class Case:
     demands: list[Demand]
     assumed: Truth = True
     """What `assume` says."""
+    counts: Sequence[Value] = ()
+    """Of the loops that were not written out."""
+    drawn: Mapping[str, Array] = field(default_factory=dict)
+    """What a random claim has at one draw."""
 
 
 class _Earlier(NamedTuple):
@@ -105,26 +115,43 @@ class Statement:
         self._root, self._relaxed, self._budget = root_key(seed), relaxed, budget
         self._last_box: tuple[Any, Region | None, int] = None, None, 0
         self._lines: dict[Any, list[_Earlier]] = {}
+        self.solver = Solver()
+        """For the lemmas that an exact mean needs."""
 
     def cases(self) -> Iterator[Case]:
-        statics = self.claim.static_choices()
-        for static in statics:
-            examples = {
-                name: self.claim.over[name].centre(shape) for name, shape in self.claim.shapes(static).items()
-            }
-            traces = _Traces(self._functions(static).as_written(), examples, self._root)
-            self._unfolding = Unfolding(constants_named_in(traces.observed, traces.predicted, traces.assume))
-            domain = Domain(self.claim, static, self._relaxed, self._unfolding, self._box)
-            by_input = (
-                self._tactics.costs_by_input(traces.observed) if traces.observed else itertools.repeat(0.0)
+        claim, sizes = self.claim, symbolic_sizes(self.claim)
+        statics = claim.static_choices(keep=sizes)
+        for chosen in statics:
+            static, examples = chosen | sizes, examples_of(claim, chosen | sizes)
+            functions = PointFunctions(claim, static) if sizes else self._functions(static)
+            with refusing_python_tests() if sizes else nullcontext():
+                traces = _Traces(functions.as_written(), examples, self._root)
+            variables = {str(size): variable(at) for at, size in enumerate(sizes.values())}
+            self._unfolding = GeneralUnfolding(
+                constants_named_in(traces.assume, *traces.roles.values()), variables
             )
+            first = Space(
+                self._unfolding.number, operations=self._unfolding.operations, share=1 / len(statics)
+            )
+            for name in sizes:
+                first = first.for_axis(name)
+                first.arguments[name] = np.array(first.unknown(*claim.over[name].limits, whole=True), object)
+            self._unfolding.begin(self._box(first))
+            domain = Domain(claim, static, self._relaxed, self._unfolding, self._box)
+            observed = None if sizes else traces.roles.get("observed")
+            by_input = self._tactics.costs_by_input(observed) if observed else itertools.repeat(0.0)
             costs = dict(zip(sorted(examples), by_input, strict=False))
-            for space in domain.spaces(Space(self._unfolding.number, share=1 / len(statics)), costs):
+            for space in domain.spaces(first, costs):
                 self._budget.check()
-                yield self._case(static, space, traces)
+                yield self._case(chosen, space, traces)
 
     def _case(self, static: Mapping[str, Any], space: Space, traces: "_Traces") -> Case:
-        relation, pair = self.claim.relation, None
+        relation, pair, root = self.claim.relation, None, None
+        self._unfolding.counts = []
+        if self.claim.random:
+            space = space.for_axis("key")
+            root = Root(space.unknown(0, 1, whole=False), traces.first_key)
+        space, typical = self._with_typical_indices(space, traces.shape)
         if (
             relation.along in space.arguments
             and type(first := space.arguments[relation.along].item()) is Variable
@@ -132,41 +159,49 @@ class Statement:
             space = space.for_axis(relation.along)
             _, low, high, whole = space.variables[first.index]
             pair = first, space.unknown(low, high, whole=whole)
-        box, inputs = (
-            self._box(space),
-            [*(space.arguments[name] for name in sorted(space.arguments)), self._root],
-        )
+        box = self._box(space)
+        inputs = [*(space.arguments[name] for name in traces.names), self._root]
         existences = [
             Existence("the end of a range", needs, box.assuming(*space.facts[:count]))
             for needs, count in space.needs
         ]
         region, assumed = box.assuming(*space.facts), Partial(True, True)
         if region and traces.assume:
-            assumed = as_partial(
-                entries.logical_and(*map(_is_met, self._unfolding(traces.assume, inputs, region).flat))
-            )
+            assumed = as_partial(self._unfolding(traces.assume, inputs, region).item())
             existences.append(Existence("assume", assumed.needs, region))
             region = region.assuming(assumed.value)
         if region is None:
             return Case(static, space, box, None, existences, [], assumed.value)
 
-        if traces.predicted is None:
+        if traces.failure:
             raise traces.failure
-
-        def unfolded(role: str, jaxpr: Any) -> Entries:
-            found = self._unfolding(jaxpr, inputs, region)
-            values = np.array([as_partial(finite(entry)) for entry in found.flat], object).reshape(
-                found.shape
+        keyed = [*inputs, np.array(Key(root), object) if root else self._root]
+        drawn = {
+            name: Array(
+                _each(lambda entry: as_partial(finite(entry)), self._unfolding(jaxpr, keyed, region)),
+                traces.shape,
             )
+            for name, jaxpr in traces.roles.items()
+        }
+
+        def unfolded(role: str, name: str) -> Entries:
+            def entry(at: list[Value]) -> Partial:
+                index = [typical.get(axis, own) for axis, own in enumerate(at)]
+                if root is None or name == "predicted":
+                    return drawn[name].at(index)
+                draws = {own: drawn[own].at(index) for own in self.claim.drawn}
+                return exact_statistic(self.claim, draws, name, root, region, self.solver)
+
+            values = built(traces.shape, entry)
             existences.append(Existence(role, all_of(entry.needs for entry in values.flat), region))
             return values
 
-        observed = unfolded("observed", traces.observed)
+        observed = unfolded("observed", "observed")
         hypotheses = Partial(
             all_of(region.facts), all_of([assumed.needs, *(needs for needs, _ in space.needs)])
         )
         if relation.held_against == "formula":
-            predicted = unfolded("the formula", traces.predicted)
+            predicted = unfolded("the formula", "formula" if self.claim.paired else "predicted")
             demands = [
                 self._demand(region, observed[at], predicted[at], at) for at in np.ndindex(observed.shape)
             ]
@@ -175,8 +210,20 @@ class Statement:
         elif relation.along:
             demands = list(self._against_earlier_cases(static, space, region, observed, hypotheses))
         else:
-            demands = list(self._along_the_output(region, observed))
-        return Case(static, space, box, region, existences, demands, assumed.value)
+            demands = list(self._along_the_output(region, observed, typical, traces.shape))
+        if typical:
+            demands = [_at_typical_indices(demand, typical) for demand in demands]
+        counts, drawn = self._unfolding.counts, {name: drawn[name] for name in self.claim.drawn if root}
+        return Case(static, space, box, region, existences, demands, assumed.value, counts, drawn)
+
+    def _with_typical_indices(self, space: Space, shape: tuple[Any, ...]) -> tuple[Space, dict[int, Value]]:
+        """A new variable for each axis of observed that has any length."""
+        typical = {}
+        for axis in (axis for axis, size in enumerate(shape) if is_symbolic([size])):
+            space = space.for_axis(f"index{axis}")
+            typical[axis] = space.unknown(0, np.inf, whole=True)
+            space.require(self._unfolding.operations.length(shape[axis]) - 1 - typical[axis], ">=")
+        return space, typical
 
     def _box(self, space: Space) -> Region:
         """The last case's, while that is the same and what it remembers is not too much."""
@@ -208,10 +255,20 @@ class Statement:
         """With a tolerance, steps that are each allowed may add up to a miss."""
         return not (self.claim.relation.rtol or self.claim.relation.atol)
 
-    def _along_the_output(self, region: Region, observed: Entries) -> Iterator[Demand]:
+    def _along_the_output(
+        self, region: Region, observed: Entries, typical: Mapping[int, Value], shape: tuple[Any, ...]
+    ) -> Iterator[Demand]:
         axis = self.claim.relation.output_line(observed.shape)
         assert axis is not None
         for at in np.ndindex(observed.shape):
+            if axis in typical:
+                if not self._is_transitive:
+                    raise NoRule("a trend with a tolerance along an axis of any length")
+                own, before = typical[axis], (*at[:axis], typical[axis] - 1, *at[axis + 1 :])
+                earlier = with_values(observed[at], {own.index: own - 1})
+                yield self._demand(
+                    region.assuming(compare(own, ">=", 1)), observed[at], earlier, at, against_index=before
+                )
             for step in range(at[axis])[-1 if self._is_transitive else 0 :]:
                 self._budget.check()
                 before = (*at[:axis], step, *at[axis + 1 :])
@@ -268,18 +325,43 @@ class Statement:
 
 class _Traces:
     def __init__(self, functions: PointFunctions, examples: Mapping[str, Any], root: Any) -> None:
-        self.assume = functions.claim.assume and jax.make_jaxpr(functions.assumed)(examples, root)
-        self.observed = self.predicted = None
+        claim, self.names, self.first_key = functions.claim, sorted(examples), functions.key(root, 0)
+        self.assume = claim.assume and jax.make_jaxpr(lambda *given: _is_met(functions.assumed(*given)))(
+            examples, root
+        )
+        self.roles: dict[str, Any] = {}
+        """Each of `claim.drawn`, and `predicted`. They take the parameters, the run's key and the draw's."""
+        self.shape: tuple[Any, ...] = ()
+        self.failure: ClaimFailure | None = None
+
+        def traced(function: Callable[..., Mapping[str, Any]], name: str) -> Any:
+            return jax.make_jaxpr(lambda *given: function(*given)[name])(examples, root, root)
+
         try:
-            self.observed = jax.make_jaxpr(lambda *given: functions.draw(*given)["observed"])(examples, root)
-            formulas = partial(functions.formulas, shape=self.observed.out_avals[0].shape)
-            self.predicted = jax.make_jaxpr(lambda *given: formulas(*given).get("predicted"))(examples, root)
+            self.roles = {name: traced(functions.draw_at, name) for name in claim.drawn}
+            self.shape = self.roles["observed"].out_avals[0].shape
+            if claim.relation.functions and not claim.paired:
+                self.roles["predicted"] = traced(
+                    lambda *given: functions.formulas(*given[:2], self.shape), "predicted"
+                )
         except ClaimFailure as failure:
             # It is no fault in a case that the hypotheses leave out.
             self.failure = failure
 
 
-def _is_met(entry: Any) -> Any:
+def _each(function: Callable[[Any], Any], array: np.ndarray) -> np.ndarray:
+    return np.fromiter(map(function, array.flat), object, array.size).reshape(array.shape)
+
+
+def _at_typical_indices(demand: Demand, typical: Mapping[int, Value]) -> Demand:
+    def index(at: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(typical.get(axis, own) if isinstance(own, int) else own for axis, own in enumerate(at))
+
+    return replace(
+        demand, index=index(demand.index), against_index=demand.against_index and index(demand.against_index)
+    )
+
+
+def _is_met(assumed: Any) -> Any:
     """What `assume` returns is true, or at least 0."""
-    value: Value = as_partial(entry).value
-    return entry if isinstance(value, bool | Condition) else entries.comparison(">=")(entry, ZERO)
+    return (assumed if assumed.dtype == bool else assumed >= 0).all()

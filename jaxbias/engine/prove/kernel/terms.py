@@ -17,8 +17,8 @@ ZERO, ONE, MINUS_ONE, HALF = fmpq(0), fmpq(1), fmpq(-1), fmpq(1, 2)
 
 Value = Any
 """A Term or an fmpq."""
-Limit = tuple[Value, str]
-"""A value, and the sign that it must have: ">", ">=" or "!="."""
+Limit = Any
+"""A value with the sign that it must have, which is ">", ">=" or "!=". Or else a condition."""
 
 
 class Term(Node):
@@ -60,6 +60,12 @@ class Term(Node):
 
     def __sub__(self, other: Value) -> Value:
         return add(self, -_coerced(other))
+
+    def __truediv__(self, other: Value) -> Value:
+        return divide(self, _coerced(other))
+
+    def __pow__(self, exponent: int) -> Value:
+        return power(self, exponent)
 
     def __rsub__(self, other: Value) -> Value:
         return add(-self, _coerced(other))

@@ -29,7 +29,7 @@ from jaxbias.engine.meaning.number_types import (
 )
 from jaxbias.engine.prove.kernel import entries, functions, matrices
 from jaxbias.engine.prove.kernel.budget import NoRule, TooLarge
-from jaxbias.engine.prove.kernel.conditions import Condition, all_of, compare, negation
+from jaxbias.engine.prove.kernel.conditions import Condition, all_of, compare, conjuncts, negation
 from jaxbias.engine.prove.kernel.entries import (
     Entry,
     Undecided,
@@ -49,18 +49,6 @@ MOST_ENTRIES = 2**22
 MOST_FORKS = 64
 ENTRIES_BETWEEN_CHECKS = 2**11
 
-_FOLDS: dict[str, Any] = {
-    "sum": entries.total,
-    "add": entries.total,
-    "prod": entries.product,
-    "mul": entries.product,
-    "max": lambda *lane: entries.maximum(*lane, -math.inf),
-    "min": lambda *lane: entries.minimum(*lane, math.inf),
-    "and": entries.logical_and,
-    "or": entries.logical_or,
-    "sub": entries.subtract,
-}
-
 
 class Unfolding(Entrywise):
     """It keeps each equation's last result, so a function that is run again redoes only what has changed."""
@@ -78,28 +66,36 @@ class Unfolding(Entrywise):
         self._needs: list[Any] = []
         """Of each entry whose value was used as an index or a decision."""
 
-    def __call__(
-        self, jaxpr: Any, inputs: Sequence[Any], region: Region, forks: int = MOST_FORKS
-    ) -> np.ndarray:
-        """Its one result. Where an index or a loop's end depends on the point, each case is run on its own."""
-        self._region, self._needs = region, []
+    def __call__(self, jaxpr: Any, inputs: Sequence[Any], region: Region) -> np.ndarray:
+        """Its one result."""
+        return self.in_cases(lambda: self.run(jaxpr, *inputs)[0], region)
+
+    def in_cases(self, run: Callable[[], np.ndarray], region: Region, forks: int = MOST_FORKS) -> np.ndarray:
+        """Where an index or a loop's end depends on the point, each case is run on its own."""
+        outer, self._region, self._needs = (self._region, self._needs), region, []
         try:
-            (result,) = self.run(jaxpr, *inputs)
+            result, needs = run(), all_of(self._needs)
         except Undecided as fork:
             if not forks:
                 raise TooLarge(
                     f"its indices and loops depend on the point more than {MOST_FORKS} times"
                 ) from None
             needs = all_of([*self._needs, fork.needs])
-            sides = filter(None, map(region.assuming, (fork.condition, negation(fork.condition))))
-            found = [self._each(finite, self(jaxpr, inputs, side, forks - 1)) for side in sides]
-            # With neither side possible, the region has no point, and any value serves.
-            result, *other = found or [
-                self.constant(np.zeros(aval.shape, aval.dtype), aval) for aval in jaxpr.out_avals
-            ]
+            if not (
+                sides := list(filter(None, map(region.assuming, (fork.condition, negation(fork.condition)))))
+            ):
+                # The region has no point, so either side serves.
+                sides = [region.knowing_only([*region.facts, *conjuncts(fork.condition)])]
+            result, *other = (self._each(finite, self.in_cases(run, side, forks - 1)) for side in sides)
             result = self._each(partial(select, fork.condition), result, *other) if other else result
-            self._needs = [needs]
-        return self._each(partial(needing, needs=all_of(self._needs)), result) if self._needs else result
+        finally:
+            self._region, self._needs = outer[0] or region, outer[1]
+        return result if needs is True else self._each(partial(needing, needs=needs), result)
+
+    def consulted(self) -> Region:
+        """The region of the case that is being run. What is computed from it is not kept for another."""
+        self._needs.append(True)
+        return self._region
 
     def within(self, centre: fmpq, radius: fmpq) -> Value:
         return within(centre, radius)
@@ -112,7 +108,7 @@ class Unfolding(Entrywise):
         avals = [result.aval for result in equation.outvars]
         if what := unread(equation):
             raise NoRule(self._lines.blamed(what))
-        if avals[0].size > MOST_ENTRIES:
+        if math.prod(size for size in avals[0].shape if isinstance(size, int)) > MOST_ENTRIES:
             raise TooLarge(f"it has an array of more than {MOST_ENTRIES:,} entries")
         try:
             results = self._in_its_type(equation, self._compute(equation, inputs, avals[0]))
@@ -142,7 +138,7 @@ class Unfolding(Entrywise):
             raise NoRule("a whole number that does not fit its type") from None
 
     def combiner(self, how: str) -> Any:
-        return np.frompyfunc(_FOLDS[how], 2, 1)
+        return np.frompyfunc(entries.FOLDS[how], 2, 1)
 
     def _step(self, equation: Any, inputs: list[Any]) -> list[Any]:
         _, earlier, results = self._last.get(id(equation), (None, None, None))
@@ -174,7 +170,7 @@ class Unfolding(Entrywise):
             return self.moved(equation, inputs, aval)
         if (
             name.startswith(("reduce_", "cum"))
-            and (how := name.removeprefix("reduce_").removeprefix("cum")) in _FOLDS
+            and (how := name.removeprefix("reduce_").removeprefix("cum")) in entries.FOLDS
         ):
             operand = equation.invars[0].aval
             how = {"max": "or", "min": "and"}.get(how, how) if operand.dtype == bool else how
@@ -281,7 +277,7 @@ class Unfolding(Entrywise):
         if "axes" not in params:
             flipped = (params["axis"],) * params["reverse"]
             return np.flip(self.combiner(how).accumulate(np.flip(array, flipped), params["axis"]), flipped)
-        return matrices.folded(self._each, _FOLDS[how], array, params["axes"])
+        return matrices.folded(self._each, entries.FOLDS[how], array, params["axes"])
 
     def _natively(self, equation: Any, inputs: list[Any]) -> list[Any]:
         """For what involves no rounding: counting, keys, bits, and the floats that are made of bits."""

@@ -7,6 +7,7 @@ from jaxbias.engine.prove.tactics.choices import (
     coarseness,
     fact_multiple,
     failure,
+    touching,
     zeros_at_an_end,
 )
 from jaxbias.engine.prove.tactics.costs import costs_by_input
@@ -37,5 +38,6 @@ __all__ = [
     "multiplier",
     "probes",
     "simplest",
+    "touching",
     "zeros_at_an_end",
 ]

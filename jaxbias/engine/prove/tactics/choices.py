@@ -23,7 +23,7 @@ from jaxbias.engine.prove.tactics import hints
 TRIAL_BOXES = 2**8
 MANY_DIVISORS, LARGEST_COARSE = 4, 200
 NARROW = 1 / 4
-MOST_CONVEX, MOST_PAIRED = 12, 6
+MOST_CONVEX, MOST_PAIRED, MOST_TOUCHING = 12, 6, 4
 
 
 def failure(goal: Truth, region: Region) -> np.ndarray | None:
@@ -93,8 +93,30 @@ def zeros_at_an_end(value: Value, region: Region) -> Iterator[tuple[int, fmpq]]:
     """In one variable. A bound that touches to a high order has such a zero in each of its first derivatives."""
     indices = variables_in(support_of(value))
     for end in region.ends(indices[0]) if len(indices) == 1 else ():
-        if is_zero(substituted(value, {indices[0]: end})):
+        if end is not None and is_zero(substituted(value, {indices[0]: end})):
             yield indices[0], end
+
+
+def touching(value: Value, region: Region) -> Iterator[tuple[int, Value]]:
+    """For a goal that is no polynomial: a variable, and a value of it at which the goal is 0 whatever the others are."""
+    indices = variables_in(support_of(value))
+    if len(indices) > MOST_TOUCHING or not any(type(node) is Call for node in walk([value])):
+        return
+    for index in indices:
+        for base in dict.fromkeys([*region.ends(index), fmpq(0), fmpq(1)]):
+            if (
+                base is not None
+                and region.bounds_on(index, base)
+                and _seems_zero(substituted(value, {index: base}), region)
+            ):
+                yield index, base
+    yield from _diagonals(value, region, indices)
+
+
+def _seems_zero(value: Value, region: Region) -> bool:
+    points, found = _probed(region)
+    low, high = (np.broadcast_to(end, points.shape[1:])[:2] for end in found.of(value))
+    return bool(np.all((low <= 0) & (high >= 0) & (high - low < 1e-6)))
 
 
 def _centre(value: Value, hull: Region, whole: Region) -> tuple[dict[int, fmpq], list[int]]:

@@ -12,6 +12,7 @@ from jaxbias.engine.prove.kernel.intervals import middle
 SWEEPS = 6
 PROBES = 32
 WIDE_RATIO = 1e3
+FAR_OUT = 30.0, 1e3, 1e6, 1e15, 1e40
 FAR, SLACK = 1e6, fmpq(1, 10**10)
 
 
@@ -25,6 +26,7 @@ def cut(low: np.ndarray, high: np.ndarray) -> np.ndarray:
 
 def simplest(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """Where a bound touches, it most often does so at a simple fraction."""
+    low, high = (np.clip(end, -1e300, 1e300) for end in (low, high))
     found = [
         nearest_float(simplest_between(stands_for(a), stands_for(b))) for a, b in zip(low, high, strict=True)
     ]
@@ -36,9 +38,22 @@ def probes(low: np.ndarray, high: np.ndarray, whole: np.ndarray) -> np.ndarray:
     shares = np.random.default_rng(0).integers(1, 64, (len(low), PROBES)) / 64
     shares[:, 2:5] = 0.5, 0, 1
     shares[:, 6 : PROBES // 2] = shares[:, 6 : PROBES // 2].round()
-    points = np.where(shares == 1, high[:, None], low[:, None] * (1 - shares) + high[:, None] * shares)
+    first, last = (np.nan_to_num(end[:, None], posinf=0.0, neginf=0.0) for end in (low, high))
+    points = np.where(shares == 1, last, first * (1 - shares) + last * shares)
+    for row in np.flatnonzero(np.isinf(low) | np.isinf(high)):
+        points[row] = _with_no_end(low[row], high[row], shares[row])
     points[:, 5] = simplest(low, high)
     return np.clip(np.where(whole[:, None], points.round(), points), low[:, None], high[:, None])
+
+
+def _with_no_end(low: float, high: float, shares: np.ndarray) -> np.ndarray:
+    """Most are near the end, or near 0. In place of a corner there is a point far out."""
+    signed = shares if np.isfinite(low) else shares - 1 if np.isfinite(high) else 2 * shares - 1
+    size = np.abs(signed)
+    distance = np.where(
+        size == 1, np.resize(FAR_OUT, len(size)), np.round(size / np.maximum(1 - size, 1 / 64), 2)
+    )
+    return (low if np.isfinite(low) else high if np.isfinite(high) else 0.0) + np.sign(signed) * distance
 
 
 def convex_part(hessian: np.ndarray, radii: np.ndarray) -> np.ndarray:

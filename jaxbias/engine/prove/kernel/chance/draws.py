@@ -1,0 +1,111 @@
+"""A draw, known by the way to its key and its place in an array. Two draws that differ in those are independent."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import jax
+import numpy as np
+from flint import arb, fmpq
+
+from jaxbias.engine.prove.kernel.chance.laws import Dice, Law
+from jaxbias.engine.prove.kernel.intervals import Interval
+from jaxbias.engine.prove.kernel.nodes import interned
+from jaxbias.engine.prove.kernel.opaque import Opaque, whole_in
+from jaxbias.engine.prove.kernel.region import Region
+from jaxbias.engine.prove.kernel.terms import Value, node_of, plain
+
+MOST_REPEATED, FURTHEST_PLACE = 2**10, 2**22
+
+
+@dataclass(frozen=True)
+class Turn:
+    """With no pattern, `fold_in(key, number)`, which is also `split(key)[number]`. With one, that pattern `number` times."""
+
+    number: Any
+    pattern: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Key:
+    """The claim's key is `root`, and this one comes from it by `turns`."""
+
+    root: "Root"
+    turns: tuple[Turn, ...] = ()
+
+    def turned(self, number: Value, pattern: tuple[int, ...] = ()) -> "Key":
+        if pattern and type(count := plain(number)) is fmpq and count <= MOST_REPEATED:
+            return replace(
+                self, turns=self.turns + tuple(Turn(node_of(fmpq(at))) for at in pattern) * int(count.p)
+            )
+        return replace(self, turns=(*self.turns, Turn(node_of(number), pattern)))
+
+    def with_numbers(self, numbers: Sequence[Value]) -> "Key":
+        key = Key(self.root)
+        for turn, number in zip(self.turns, numbers, strict=True):
+            key = key.turned(number, turn.pattern)
+        return key
+
+
+@dataclass(frozen=True, eq=False)
+class Root:
+    variable: Any
+    """Every draw depends on it, so that none passes for a constant."""
+    real: Any
+    """The key of one real draw, at which the guard holds ours against JAX's."""
+
+
+class Draw(Opaque):
+    """Its children are the root's variable, its place, and the number of each turn."""
+
+    def __init__(self, law: Law, key: Key, children: Sequence[Any]) -> None:
+        super().__init__(children)
+        self.law, self.key, self.place = law, key, plain(children[1])
+
+    def rebuilt(self, children: Sequence[Value]) -> Value:
+        return draw(self.law, self.key.with_numbers(children[2:]), children[1])
+
+    def ball(self, children: Sequence[arb]) -> arb:
+        key, (place, *numbers) = self.key.root.real, (whole_in(ball, FURTHEST_PLACE) for ball in children[1:])
+        for turn, number in zip(self.key.turns, numbers, strict=True):
+            if number is None or number < 0 or (turn.pattern and number > MOST_REPEATED):
+                return arb.nan()
+            for each in turn.pattern * number if turn.pattern else [number]:
+                key = jax.random.fold_in(key, np.uint32(each))
+        return arb.nan() if place is None else self.law.drawn(key, place)
+
+    def enclosure(self, children: Sequence[Interval]) -> Interval:
+        return Interval(*map(np.float64, self.law.ends))
+
+    def span(self, region: Region) -> tuple[float, float]:
+        return self.law.ends
+
+    @property
+    def sources(self) -> Iterator[Key]:
+        """The keys whose bits it is made of."""
+        yield from (self.key.turned(fmpq(at)) for at in (0, 1)) if isinstance(self.law, Dice) else [self.key]
+
+    def may_share_bits(self, other: "Draw") -> bool:
+        return _may_be_equal(self.place, other.place) and any(
+            _may_meet(one.turns, another.turns) for one in self.sources for another in other.sources
+        )
+
+
+def draw(law: Law, key: Key, place: Value) -> Draw:
+    children = [key.root.variable, node_of(place), *(turn.number for turn in key.turns)]
+    return interned((Draw, law, key, children[1].serial), lambda: Draw(law, key, children))
+
+
+def _may_be_equal(first: Value, second: Value) -> bool:
+    gap = plain(plain(first) - plain(second))
+    return type(gap) is not fmpq or gap.p % 2**32 == 0
+
+
+def _may_meet(first: Sequence[Turn], second: Sequence[Turn]) -> bool:
+    for one, other in zip(first, second, strict=False):
+        if one != other and (one.pattern or other.pattern):
+            return True
+        if not _may_be_equal(one.number, other.number):
+            return False
+    longer = first[len(second) :] or second[len(first) :]
+    return all(turn.pattern for turn in longer)

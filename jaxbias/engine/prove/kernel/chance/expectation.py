@@ -1,0 +1,234 @@
+"""The mean of a term over its draws, as a term without them."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from flint import fmpq
+
+from jaxbias.engine.prove.kernel import terms
+from jaxbias.engine.prove.kernel.algebra import Algebra
+from jaxbias.engine.prove.kernel.budget import NoRule
+from jaxbias.engine.prove.kernel.chance.draws import Draw, Root
+from jaxbias.engine.prove.kernel.chance.integrals import Integral, simplest
+from jaxbias.engine.prove.kernel.conditions import Truth, all_of
+from jaxbias.engine.prove.kernel.equations import without_linear_equations
+from jaxbias.engine.prove.kernel.functions import Call
+from jaxbias.engine.prove.kernel.lengths.binders import Binder, Total, summed
+from jaxbias.engine.prove.kernel.lengths.tuples import partitions, typical
+from jaxbias.engine.prove.kernel.loops.invariants import at_any_step, invariants_of
+from jaxbias.engine.prove.kernel.loops.recurrence import Recurrence, State
+from jaxbias.engine.prove.kernel.nodes import outside_the_opaque, substituted, support_of, walk
+from jaxbias.engine.prove.kernel.opaque import definedness, unused
+from jaxbias.engine.prove.kernel.ratios import monomials
+from jaxbias.engine.prove.kernel.reasoning import Reasoner
+from jaxbias.engine.prove.kernel.region import Region
+from jaxbias.engine.prove.kernel.terms import ONE, ZERO, Product, Term, Value, node_of, plain, variable
+
+MOST_MOMENTS, MOST_SUMS = 64, 4
+SHARED_BITS = (
+    "two draws that may come from one key, and are not the same draw. Split the key, once for each draw"
+)
+
+Powers = tuple[tuple[Any, int], ...]
+
+
+class Expectation:
+    def __init__(self, root: Root, reasoner: Reasoner) -> None:
+        self._root, self._bit, self._reasoner = root, root.variable.support, reasoner
+        self.needs: list[Truth] = []
+        """What makes the means that were taken finite."""
+        self._tails: set[Any] = set()
+
+    def of(self, value: Value, region: Region) -> Value:
+        if not support_of(value) & self._bit:
+            return value
+        region.budget.check()
+        value = simplest(value, region)
+        random = [node for node in outside_the_opaque([value]) if node.support & self._bit]
+        if any(type(node) is not Draw for node in random):
+            folds = [node for node in random if type(node) is not Draw]
+            parts = self._polynomial(value, folds, region)
+            return terms.total(self._with_folds(factor, powers, region) for powers, factor in parts.items())
+        if any(one.may_share_bits(other) for one, other in itertools.combinations(random, 2)):
+            raise NoRule(SHARED_BITS)
+        if not random:
+            return value
+        integral = Integral(
+            random[0], region, self._reasoner, self.needs.append, lambda tail: self._tail(tail, region)
+        )
+        return self.of(integral.of(value), region)
+
+    def _tail(self, factor: Value, region: Region) -> None:
+        """A mean that is 0 by symmetry need not exist, so what multiplies it is integrated by itself."""
+        values = walk([factor], lambda node: (child for child in node.children if isinstance(child, Term)))
+        may_be_heavy = (
+            type(node) is Call
+            or (
+                type(node) is Product and any(k < 0 and x.support & self._bit for x, k in node.powers.items())
+            )
+            for node in values
+            if node.support & self._bit
+        )
+        if any(may_be_heavy) and (node := node_of(factor)) not in self._tails:
+            self._tails.add(node)
+            self.of(factor, region)
+
+    def _polynomial(self, value: Value, atoms: Sequence[Any], region: Region) -> dict[Powers, Value]:
+        """Its coefficients in these atoms, which may be nowhere else in it."""
+        algebra, chosen = Algebra(region), set(atoms)
+        ((top, bottom),) = algebra.ratios_of([value])
+        found: dict[Powers, list[Value]] = {}
+        for powers, share in monomials(top):
+            own = sorted(
+                ((algebra.atoms[at], k) for at, k in powers if algebra.atoms[at] in chosen),
+                key=lambda pair: pair[0].serial,
+            )
+            rest = algebra.monomial(pair for pair in powers if algebra.atoms[pair[0]] not in chosen)
+            found.setdefault(tuple(own), []).append(rest * share)
+        parts = {own: terms.divide(terms.total(each), algebra.term_of(bottom)) for own, each in found.items()}
+        if not chosen.isdisjoint(walk(parts.values())):
+            raise NoRule("the mean of a function of a random loop or sum, unless it is a polynomial in that")
+        return parts
+
+    def _with_folds(self, factor: Value, powers: Powers, region: Region) -> Value:
+        """Of a factor times some powers of what one loop carries, or of sums of one length."""
+        folds = [node for node, k in powers for _ in range(k)]
+        if any(one.may_share_bits(other) for one in _draws_in([factor]) for other in _draws_in(folds)):
+            raise NoRule(SHARED_BITS)
+        kinds = {(node.recurrence if type(node) is State else type(node), node.children[0]) for node in folds}
+        if not folds:
+            return self.of(factor, region)
+        if len(kinds) > 1 or type(folds[0]) not in (State, Total):
+            raise NoRule(
+                "the mean of a random maximum or sorting of any length, or of a product of different random loops"
+            )
+        mean = self._of_a_loop(folds, region) if type(folds[0]) is State else self._of_sums(folds, region)
+        return self.of(factor, region) * mean
+
+    def _of_sums(self, sums: list[Total], region: Region) -> Value:
+        """Terms at different indices are independent, so the mean of a product is a sum of products of cumulants."""
+        inside, index = typical(sums[0].count, region)
+        if inside is None:
+            return ZERO
+        if len(sums) > MOST_SUMS:
+            raise NoRule(f"the mean of a product of more than {MOST_SUMS} random sums")
+        self._require_fresh(_draws_in([each.at(index) for each in sums]), index)
+
+        def cumulant(block: list[Total]) -> Value:
+            def mean(part: list[Total]) -> Value:
+                return self._apart(math.prod((each.at(index) for each in part), start=ONE), inside)
+
+            own = terms.total(
+                math.prod(map(mean, parts), start=ONE)
+                * ((-1) ** (len(parts) - 1) * math.factorial(len(parts) - 1))
+                for parts in partitions(block)
+            )
+            return summed(own, index.index, sums[0].count, self.needs)
+
+        return terms.total(math.prod(map(cumulant, blocks), start=ONE) for blocks in partitions(sums))
+
+    def _of_a_loop(self, states: list[State], region: Region) -> Value:
+        """The means of monomials in what it carries follow a recurrence of their own, if there are few of them."""
+        recurrence, count = states[0].recurrence, states[0].count
+        if (kept := invariants_of(recurrence, count, region, self._reasoner)) is None:
+            raise NoRule(
+                "the mean of a random loop, until each step is shown to exist and to keep its invariants"
+            )
+        inside, number, carried = at_any_step(recurrence, count, region)
+        start, target = (
+            list(map(plain, recurrence.start)),
+            math.prod((carried[x.entry] for x in states), start=ONE),
+        )
+        at_first = dict(zip((own.index for own in carried), start, strict=True))
+        inside = inside and inside.assuming(*(recurrence.at(truth, number, carried) for truth in kept))
+        if inside is None:
+            return self.of(substituted(target, at_first), region)
+        step = dict(zip(at_first, recurrence.stepped(number, carried), strict=True)) | {
+            number.index: number + 1
+        }
+        fresh = _draws_in(list(step.values()))
+        self._require_fresh(fresh, number)
+        if any(one.may_share_bits(other) for one in fresh for other in _draws_in(start)):
+            raise NoRule(SHARED_BITS)
+
+        names: dict[Powers, int] = {}
+        bound = unused(MOST_MOMENTS, states[0].support)
+
+        def in_moments(value: Value, *, is_a_step: bool) -> Value:
+            value, known = without_linear_equations(value, inside)
+            value = self._apart(value, known) if is_a_step and known else value
+            parts = self._polynomial(value, carried, known or inside)
+            if len(names.keys() | parts.keys()) >= MOST_MOMENTS:
+                raise NoRule("the mean of a random loop whose moments each need higher ones")
+            return terms.total(
+                factor * (variable(names.setdefault(powers, bound[len(names)])) if powers else ONE)
+                for powers, factor in parts.items()
+            )
+
+        wanted, steps = in_moments(target, is_a_step=False), []
+        while len(steps) < len(names):
+            steps.append(
+                in_moments(substituted(terms.product(list(names)[len(steps)]), step), is_a_step=True)
+            )
+        first = tuple(self.of(substituted(terms.product(powers), at_first), region) for powers in names)
+        moments = Recurrence(
+            (number.index, *names.values()), first, tuple(steps), all_of(map(definedness, steps))
+        )
+        last = moments.made().after(count)
+        return substituted(wanted, {number.index: count, **dict(zip(names.values(), last, strict=False))})
+
+    def _apart(self, value: Value, region: Region) -> Value:
+        """In a region with variables of its own, which no need may carry out of it."""
+        own = Expectation(self._root, self._reasoner)
+        mean = own.of(value, region)
+        if not self._reasoner.lemma(all_of([*own.needs, definedness(mean)]), region, thorough=True):
+            raise NoRule("a mean that was not shown to be finite at every step")
+        return mean
+
+    @staticmethod
+    def _require_fresh(draws: list[Draw], index: Any) -> None:
+        """No draw at one value of the index may share its bits with a draw at another."""
+        if not all(_is_fresh(one, other, index) for one, other in itertools.product(draws, repeat=2)):
+            raise NoRule(
+                "draws that may use one key at two steps. Split the key at each step, or fold the step's number in"
+            )
+
+
+def _is_fresh(one: Draw, other: Draw, index: Any) -> bool:
+    def counts(number: Value) -> bool:
+        return type(plain(plain(number) - index)) is fmpq
+
+    if counts(one.place) and node_of(one.place) is node_of(other.place):
+        return True
+    (unknown,) = unused(1, one.support | other.support)
+    if not one.may_share_bits(substituted(other, {index.index: variable(unknown)})):
+        return True
+    for at, (turn, same) in enumerate(zip(one.key.turns, other.key.turns, strict=False)):
+        if turn != same or (turn.number.support and not counts(turn.number)):
+            return False
+        if turn.number.support:
+            # What follows a repeated pattern must not begin another.
+            rests = [
+                key.turns[at + 1 :][: len(turn.pattern)] for each in (one, other) for key in each.sources
+            ]
+            return not turn.pattern or all(
+                not any(x.number.support or x.pattern for x in rest)
+                and tuple(plain(x.number) for x in rest) != turn.pattern
+                for rest in rests
+            )
+    return False
+
+
+def _draws_in(roots: Sequence[Any]) -> list[Draw]:
+    """Those inside sums and loops too."""
+
+    def inside(node: Any) -> Iterator[Any]:
+        yield from node.children
+        if type(node) is State:
+            yield from map(node_of, (*node.recurrence.start, *node.recurrence.step))
+        elif isinstance(node, Binder):
+            yield node_of(node.body)
+
+    return [node for node in walk(roots, inside) if type(node) is Draw]

@@ -1,0 +1,136 @@
+"""Rules that use up a hypothesis: an equation is solved for a variable, or an inequality's slack takes one's place."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from flint import fmpq
+
+from jaxbias.engine.prove.kernel import terms
+from jaxbias.engine.prove.kernel.algebra import Algebra
+from jaxbias.engine.prove.kernel.calculus import solved_for
+from jaxbias.engine.prove.kernel.conditions import Sign, Signs, Truth, compare
+from jaxbias.engine.prove.kernel.functions import real_power
+from jaxbias.engine.prove.kernel.nodes import substituted, support_of, variables_in
+from jaxbias.engine.prove.kernel.ratios import monomials
+from jaxbias.engine.prove.kernel.reasoning import Reduction, Step
+from jaxbias.engine.prove.kernel.region import Region
+from jaxbias.engine.prove.kernel.terms import Value, Variable, linear_form, variable
+
+MOST_TRIED = 3
+
+
+def equations_for(goal: Truth, region: Region) -> list[Sign]:
+    tied = region.tied_to(support_of(goal))
+    return [
+        fact
+        for fact in region.live_facts
+        if type(fact) is Sign and fact.signs == Signs.ZERO and fact.support & tied
+    ]
+
+
+def without_linear_equations(goal: Truth, region: Region | None) -> tuple[Truth, Region | None]:
+    """Each that has a variable as a term of its own is solved for the last such."""
+    while region:
+        solutions = (
+            (index, found)
+            for fact in region.facts
+            if type(fact) is Sign and fact.signs == Signs.ZERO
+            for index in variables_in(fact.support)[::-1]
+            if (found := solved_for(fact, index)) is not None
+        )
+        if (solution := next(solutions, None)) is None:
+            break
+        goal, region = _with_value(goal, region, *solution)
+    return goal, region
+
+
+def by_equations(goal: Truth, region: Region) -> Iterator[Reduction]:
+    for fact in equations_for(goal, region)[:MOST_TRIED]:
+        algebra, others = (
+            Algebra(region),
+            region.knowing_only(other for other in region.facts if other is not fact),
+        )
+        ((top, _),) = algebra.ratios_of([fact.term])
+        yield from _by_scaling(goal, fact, algebra, top, region, others)
+        used = [(at, atom) for at, atom in enumerate(algebra.atoms) if top.degrees()[at] > 0]
+        linear = [
+            (at, atom)
+            for at, atom in used
+            if type(atom) is Variable
+            and top.degrees()[at] == 1
+            and not any(x.support & atom.support for _, x in used if x is not atom)
+        ]
+        for at, atom in sorted(linear, key=lambda pair: -pair[1].index)[:1]:
+            rest, factor = map(algebra.term_of, algebra.ring.by_power(top, at))
+            solution, solvable = terms.divide(-rest, factor), others.assuming(compare(factor, "!="))
+            yield Reduction(
+                Step("equations", "By the hypothesis, {} = {}.", [atom, solution], region),
+                [
+                    (goal, others.assuming(compare(factor, "=="), compare(rest, "=="))),
+                    _with_value(goal, solvable, atom.index, solution) if solvable else (True, None),
+                ],
+            )
+
+
+def by_slacks(goal: Truth, region: Region) -> Iterator[Reduction]:
+    """Where x ≤ f(y), write x = f(y) − s, with s ≥ 0. The latest facts come first, since a step of induction adds them."""
+    done, changed, inside = 0, goal, region
+    while inside:
+        solutions = (
+            (fact, index, found)
+            for fact in inside.live_facts[::-1]
+            if type(fact) is Sign
+            and fact.signs not in (Signs.ZERO, Signs.NOT_ZERO)
+            and fact.support.bit_count() > 1
+            for index in variables_in(fact.support & support_of(changed))[::-1]
+            if inside.name_of(index) != "slack" and (found := solved_for(fact, index)) is not None
+        )
+        if (solution := next(solutions, None)) is None:
+            break
+        fact, index, border = solution
+        side = (1 if fact.signs & Signs.POSITIVE else -1) * (
+            1 if linear_form(fact.term)[1][variable(index)] > 0 else -1
+        )
+        inside, slack = inside.extended("slack", 0.0)
+        changed, inside = _with_value(changed, inside, index, border + slack * side)  # type: ignore[assignment]
+        done |= slack.support
+    if done:
+        yield Reduction(Step("algebra", "Write it in the slack of each hypothesis."), [(changed, inside)])
+
+
+def _with_value(goal: Truth, region: Region, index: int, value: Value) -> tuple[Truth, Region | None]:
+    """The variable's ends become facts on the value, and the variable itself is left with no part."""
+    facts = [substituted(fact, {index: value}) for fact in region.facts if fact.support >> index & 1]
+    inside = region.with_range(index, 0.0, 0.0).assuming(region.bounds_on(index, value), *facts)
+    return substituted(goal, {index: value}), inside
+
+
+def _by_scaling(
+    goal: Truth, fact: Sign, algebra: Algebra, top: Any, region: Region, others: Region
+) -> Iterator[Reduction]:
+    """If it says f = g, with f and g homogeneous, then f/g is 1. So multiply each variable by a root of that."""
+    parts = defaultdict(list)
+    for powers, share in monomials(top):
+        parts[sum(k for _, k in powers)].append(algebra.monomial(powers) * share)
+    if (
+        len(parts) != 2
+        or not all(type(atom) is Variable for atom in algebra.atoms)
+        or fact.support.bit_count() < 2
+    ):
+        return
+    (least, lower), (most, higher) = ((degree, terms.total(own)) for degree, own in sorted(parts.items()))
+    ratio = terms.divide(-lower, higher)
+    scaled = {
+        index: variable(index) * real_power(ratio, fmpq(1, most - least))
+        for index in variables_in(fact.support)
+    }
+    facts = (substituted(other, scaled) for other in others.facts if other.support.bit_count() > 1)
+    alone = others.knowing_only(other for other in others.facts if other.support.bit_count() == 1)
+    yield Reduction(
+        Step("equations", "By the hypothesis, {} = 1, which makes both sides homogeneous.", [ratio], region),
+        [
+            (False, others.assuming(compare(lower, "=="), compare(higher, "=="))),
+            (substituted(goal, scaled), alone.assuming(compare(higher, "!="), compare(ratio, ">"), *facts)),
+        ],
+    )

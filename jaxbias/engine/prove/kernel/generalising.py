@@ -1,0 +1,99 @@
+"""Rules for a goal that has opaque terms. Each becomes a new variable, of which only its lemmas are known."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from jaxbias.engine.prove.kernel import spectra
+from jaxbias.engine.prove.kernel.chance.draws import Draw
+from jaxbias.engine.prove.kernel.conditions import Condition, Sign, Signs, Truth, all_of, compare
+from jaxbias.engine.prove.kernel.equations import without_linear_equations
+from jaxbias.engine.prove.kernel.lengths.lemmas import facts_on_entries, with_witnesses
+from jaxbias.engine.prove.kernel.lengths.tuples import by_jensen, by_tuples
+from jaxbias.engine.prove.kernel.loops.invariants import invariants_of
+from jaxbias.engine.prove.kernel.loops.recurrence import State
+from jaxbias.engine.prove.kernel.nodes import outside_the_opaque, replaced
+from jaxbias.engine.prove.kernel.reasoning import Reasoner, Reduction, Step
+from jaxbias.engine.prove.kernel.region import Region
+from jaxbias.engine.prove.kernel.rewriting import without_logarithms, without_roots
+from jaxbias.engine.prove.kernel.terms import plain
+
+
+def reductions(goal: Truth, region: Region, reasoner: Reasoner) -> Iterator[Reduction]:
+    yield generalised(goal, region, reasoner)
+    if type(goal) is not Sign or goal.signs == Signs.NOT_ZERO:
+        return
+    value, signs = plain(goal.term), goal.signs
+    if signs & Signs.NEGATIVE:
+        value, signs = -value, signs.flipped
+    if nodes := spectra.spectra_in(goal, region):
+        step = Step(
+            "spectra", "Take a unit vector v at which an extreme eigenvalue or singular value is attained."
+        )
+        for inside in spectra.at_extreme_vectors(goal, region, reasoner):
+            yield Reduction(
+                step, generalised(goal, inside, reasoner, with_spectra=False).goals if inside else []
+            )
+        forms = {node: spectra.in_closed_form(node) for node in nodes}
+        if None not in forms.values():
+            facts = (replaced(fact, forms) for fact in region.facts)
+            step = Step("spectra", "With two columns, a spectrum has a closed form.")
+            yield Reduction(step, [(replaced(goal, forms), region.knowing_only(()).assuming(*facts))])
+    yield from by_tuples(value, signs, region, reasoner)
+    if signs != Signs.ZERO:
+        yield from without_roots(value, signs, region)
+        yield from without_logarithms(value, signs, region)
+        yield from by_jensen(value, signs, region)
+
+
+def generalised(goal: Truth, region: Region, reasoner: Reasoner, *, with_spectra: bool = True) -> Reduction:
+    known: Any = with_witnesses(goal, region, reasoner)
+    loops = list(_facts_on_loops(goal, known, reasoner)) if known else []
+    known = known and known.assuming(*loops)
+    known = known and known.assuming(*facts_on_entries(goal, known, reasoner))
+    if known and with_spectra:
+        known = known.assuming(*spectra.facts_on_spectra(goal, known, reasoner))
+    if known is None:
+        return Reduction(Step("algebra"), [])
+    facts = [fact for fact in known.facts if not fact.is_opaque]
+    wider, stand_ins = known.knowing_only(()), {}
+    for node in outside_the_opaque([goal, *facts]):
+        if isinstance(node, Condition):
+            wider, own = wider.extended(node, 0.0, 1.0, whole=True)
+            stand_ins[node] = compare(own, ">")
+            continue
+        wider, stand_ins[node] = wider.extended(node, *node.span(known))
+        if type(node) is Draw:
+            facts.append(node.law.inside(node))
+    inside = wider.assuming(*(replaced(fact, stand_ins) for fact in facts))
+    step = Step("algebra")
+    if shown := [fact for fact in loops if fact in known.live_facts and not _is_a_flag(fact)]:
+        step = Step(
+            "induction", "At every step of the loop, {}. Each step keeps that.", [all_of(shown)], known
+        )
+    elif spectra.spectra_in(goal, region):
+        text = "A spectrum is in order, adds up to the trace, and its ends bound xᵀAx or |Ax|² at any unit vector."
+        step = Step("spectra", text * with_spectra)
+    return Reduction(step, [without_linear_equations(replaced(goal, stand_ins), inside)])
+
+
+def _facts_on_loops(goal: Truth, region: Region, reasoner: Reasoner) -> Iterator[Truth]:
+    """A loop's invariants are proved without the facts on loops, which could lead back here."""
+    states = [node for node in outside_the_opaque([goal, *region.facts]) if type(node) is State]
+    without = region.knowing_only(
+        fact for fact in region.facts if not any(type(node) is State for node in outside_the_opaque([fact]))
+    )
+    for recurrence, count in {(node.recurrence, node.children[0]): None for node in states}:
+        count = plain(count)
+        if not reasoner.lemma(compare(count, ">="), without):
+            continue
+        if (kept := invariants_of(recurrence, count, without, reasoner)) is not None:
+            *carried, _ = recurrence.after(count, most_unrolled=-1)
+            yield recurrence.exists_after(count)
+            yield from (recurrence.at(truth, count, carried) for truth in kept)
+
+
+def _is_a_flag(fact: Truth) -> bool:
+    return any(
+        type(node) is State and node.defined_if is True and node.recurrence.needs is not True
+        for node in outside_the_opaque([fact])
+    )

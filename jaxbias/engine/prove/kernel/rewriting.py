@@ -1,0 +1,99 @@
+"""Rules that take a root, a logarithm or an exponential out of a lower bound, or split it on one of its factors."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from jaxbias.engine.prove.kernel import terms
+from jaxbias.engine.prove.kernel.algebra import Algebra
+from jaxbias.engine.prove.kernel.cases import split
+from jaxbias.engine.prove.kernel.conditions import Signs, compare, has_sign
+from jaxbias.engine.prove.kernel.functions import EXP, LOG, Call, exp, is_call
+from jaxbias.engine.prove.kernel.nodes import size_of
+from jaxbias.engine.prove.kernel.reasoning import Goals, Reduction, Step
+from jaxbias.engine.prove.kernel.region import Region
+from jaxbias.engine.prove.kernel.terms import HALF, Value, linear_form
+
+MOST_CALLS, HIGHEST_POWER = 3, 12
+
+
+def by_a_factor(value: Value, signs: Signs, region: Region) -> Iterator[Reduction]:
+    """Where a linear factor changes its sign, another may do so too."""
+    algebra = Algebra(region)
+    ((top, _),) = algebra.ratios_of([value])
+    odd = [factor for factor, k in algebra.ring.factored(top)[1] if k % 2]
+    for factor in map(algebra.term_of, odd) if len(odd) > 1 else ():
+        is_linear = all(type(part) is terms.Variable for part in linear_form(factor)[1])
+        if is_linear and not any(
+            isinstance(region.truth(compare(factor, how)), bool) for how in (">=", "<=")
+        ):
+            step = Step("cases", "Take the cases in which {} is positive and negative.", [factor], region)
+            yield Reduction(
+                step, [(has_sign(value, signs), part) for part in split(region, compare(factor, ">="))]
+            )
+            return
+
+
+def without_roots(value: Value, signs: Signs, region: Region) -> Iterator[Reduction]:
+    """a + b·√v is not negative if the one of its two terms that is the larger in size is not."""
+    for root, a, b, divisor in _linear_in(value, region, lambda call: call.function.exponent == HALF, most=1):
+        room = b * b * root.argument - a * a
+        for larger, margin in ((b, room), (a, -room)):
+            goals: Goals = [
+                (compare(terms.divide(larger, divisor), ">="), region),
+                (has_sign(margin, signs), region),
+            ]
+            yield Reduction(Step("algebra", "Move {} to one side, and square both.", [root], region), goals)
+
+
+def without_logarithms(value: Value, signs: Signs, region: Region) -> Iterator[Reduction]:
+    """r + Σ c·log u has the sign of exp(r)·Π u^c − 1."""
+    algebra = Algebra(region)
+    ((top, bottom),) = algebra.ratios_of([value])
+    if not bottom.is_one():
+        return
+    simplest = algebra.term_of(top)
+    logs = {part: share for part, share in linear_form(simplest)[1].items() if is_call(part, LOG)}
+    whole = math.lcm(*(int(share.q) for share in logs.values()))
+    if any(part.support for part in logs) and all(
+        abs(share * whole) <= HIGHEST_POWER for share in logs.values()
+    ):
+        step = Step("algebra", "Take the exponential of both sides.")
+        yield Reduction(step, [(has_sign(exp(simplest * whole) - 1, signs), region)])
+
+
+def by_tangents(value: Value, signs: Signs, region: Region) -> Iterator[Reduction]:
+    """exp u ≥ 1 + u, and so 1 − 1/u ≤ log u ≤ u − 1."""
+    for call, a, b, divisor in _linear_in(
+        value, region, lambda call: call.function in (EXP, LOG), most=MOST_CALLS
+    ):
+        u = call.argument
+        if call.function is EXP:
+            ways = [(b, a + b * (1 + u)), (a, a * (1 - u) + b)]
+        else:
+            ways = [(b, a + b * (1 - terms.power(u, -1))), (-b, a + b * (u - 1))]
+        for weight, bound in ways:
+            text = "Use exp(u) ≥ 1 + u" if call.function is EXP else "Use 1 − 1/u ≤ log(u) ≤ u − 1"
+            yield Reduction(
+                Step("convexity", f"{text}, for {{}}.", [call], region),
+                [
+                    (compare(terms.divide(weight, divisor), ">="), region),
+                    (has_sign(terms.divide(bound, divisor), signs), region),
+                ],
+            )
+
+
+def _linear_in(
+    value: Value, region: Region, wanted: Any, *, most: int
+) -> Iterator[tuple[Call, Value, Value, Value]]:
+    """Calls c, the largest first, with the a, b and d for which the value is (a + b·c)/d."""
+    algebra = Algebra(region)
+    ((top, bottom),) = algebra.ratios_of([value])
+    calls = [
+        (atom, at)
+        for at, atom in enumerate(algebra.atoms)
+        if type(atom) is Call and atom.support and wanted(atom) and top.degrees()[at] == 1
+    ]
+    for call, at in sorted(calls, key=lambda pair: -size_of(pair[0]))[:most]:
+        a, b = map(algebra.term_of, algebra.ring.by_power(top, at))
+        yield call, a, b, algebra.term_of(bottom)

@@ -53,10 +53,15 @@ def as_a_claim(line, *, turned=False):
     return jb.Claim(
         line["id"],
         line["claim"],
-        {name: jb.Range(-math.inf if kind == "real" else 0.0, math.inf) for name, kind in line["variables"].items()},
+        {
+            name: jb.Range(-math.inf if kind == "real" else 0.0, math.inf)
+            for name, kind in line["variables"].items()
+        },
         smaller,
         (jb.at_least if turned else jb.at_most)(larger),
-        assume=(lambda **point: reduce(operator.and_, (function(text)(**point) for text in stated))) if stated else None,
+        assume=(lambda **point: reduce(operator.and_, (function(text)(**point) for text in stated)))
+        if stated
+        else None,
     )
 
 
@@ -87,7 +92,9 @@ def by_z3(line, seconds):
             case ast.Call():
                 return power(written(node.args[0]), Fraction(1, 2))
             case ast.Compare():
-                return OPERATORS[type(node.ops[0])](term(written(node.left)), term(written(node.comparators[0])))
+                return OPERATORS[type(node.ops[0])](
+                    term(written(node.left)), term(written(node.comparators[0]))
+                )
         sides = written(node.left), written(node.right)
         if type(node.op) is ast.Pow:
             return power(*sides)
@@ -97,7 +104,9 @@ def by_z3(line, seconds):
         return OPERATORS[type(node.op)](*sides)
 
     signs = [f"{name} >= 0" for name, kind in line["variables"].items() if kind == "nonnegative"]
-    *given, claim = (written(ast.parse(text, mode="eval").body) for text in (*signs, *hypotheses(line), line["claim"]))
+    *given, claim = (
+        written(ast.parse(text, mode="eval").body) for text in (*signs, *hypotheses(line), line["claim"])
+    )
     solver.add(*given, z3.Not(claim))
     start, answer = time.perf_counter(), str(solver.check())
     verdict = {"unsat": "proved", "sat": "refuted"}.get(answer, "inconclusive")
@@ -124,7 +133,9 @@ def main():
         }
         print(line["id"], row, flush=True)
     counts = Counter(
-        f"{name}, {str(row['true']).lower()} as printed: {row[name]['verdict']}" for row in rows.values() for name in list(row)[1:]
+        f"{name}, {str(row['true']).lower()} as printed: {row[name]['verdict']}"
+        for row in rows.values()
+        for name in list(row)[1:]
     )
     print(*sorted(counts.items()), sep="\n")
     if options.out:

@@ -6,8 +6,11 @@ Derivation: the softmax's normaliser cancels, so p_j/p_k = exp(Z_j − Z_k). Tha
 mean exp(Δ + σ²/2).
 
 At large σ the mean comes from draws too rare to sample, so the check integrates a real softmax by
-Gauss–Hermite quadrature, with 96 nodes for each source of noise. Sampling confirms it up to σ = 1.
+Gauss–Hermite quadrature, with 96 nodes for each source of noise. Sampling confirms it up to σ = 1. For
+every σ, the normal draws are integrated exactly.
 """
+
+from math import inf
 
 import jax.numpy as jnp
 from jax import Array
@@ -20,8 +23,10 @@ from proofs_numeric.sources import after_proposition
 NOTES = after_proposition(3, __doc__)
 
 
-def sampled_odds(sigma: Array, gap: Array, key: Array) -> Array:
-    return jnp.exp(mechanisms.log_odds(mechanisms.noisy_logits(key, *three_tokens(gap, sigma, 0.5)), 0, 1))
+def sampled_odds(sigma: Array, gap: Array, key: Array, correlation: Array | float = 0.5) -> Array:
+    return jnp.exp(
+        mechanisms.log_odds(mechanisms.noisy_logits(key, *three_tokens(gap, sigma, correlation)), 0, 1)
+    )
 
 
 mean_odds = jb.Claim(
@@ -39,6 +44,19 @@ sampled = jb.Claim(
     id="latent.mean-odds.sampled",
     statement="Sampled logits give the same mean odds, where σ is small enough to sample.",
     over={"sigma": jb.Range(0.125, 1.0, points=8), "gap": jb.Range(-1.0, 1.0, points=2)},
+    observed=sampled_odds,
+    relation=jb.equals(lambda sigma, gap: theory.mean_odds(gap, sigma)),
+    notes=NOTES,
+)
+
+every_sigma = jb.Claim(
+    id="latent.mean-odds.every-sigma",
+    statement="For every Δ, every σ ≥ 0 and any correlation, normal logits and a softmax over 3 tokens give those mean odds.",
+    over={
+        "sigma": jb.Range(0.0, inf, points=9),
+        "gap": jb.Range(-inf, inf, points=5),
+        "correlation": jb.Range(-1.0, 1.0, points=3),
+    },
     observed=sampled_odds,
     relation=jb.equals(lambda sigma, gap: theory.mean_odds(gap, sigma)),
     notes=NOTES,

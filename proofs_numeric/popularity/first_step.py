@@ -6,8 +6,10 @@ Derivation: the gradient of −log M_X(q) in k_h is (M_h − [X = h])·q/√d, a
 the step is η([X = h] − p_h)·q/√d, whose mean is η(p_h w_h − p_h w̄)/√d.
 """
 
+from math import inf
+
 import jaxbias as jb
-from jaxbias import theory
+from jaxbias import mechanisms, theory
 from proofs_numeric.popularity import FREQUENCIES, ORTHONORMAL, TOKENS, mean_keys, sampled_keys
 from proofs_numeric.sources import after_proposition
 
@@ -33,5 +35,23 @@ sampled = jb.Claim(
     over={"eta": jb.Range(0.25, 1.0, points=4), "tau": jb.Range(0.0, 1.0, points=3)},
     observed=lambda eta, tau, key: sampled_keys(key, eta, tau, steps=1),
     relation=jb.equals(lambda eta: theory.key_drift(eta, FREQUENCIES, ORTHONORMAL)),
+    notes=NOTES,
+)
+
+exact = jb.Claim(
+    id="popularity.first-step.exact",
+    statement="A real step of SGD has that mean over its own draws, for every η, τ, p > 0 and w. There are 3 tokens, "
+    "and d = 2.",
+    over={
+        "eta": jb.Range(0.0, inf, points=3),
+        "tau": jb.Range(0.0, inf, points=3),
+        "p": jb.Simplex(3, points=2),
+        "w": jb.Box(-inf, inf, (3, 2), points=2),
+    },
+    assume=lambda p: p > 0,
+    observed=lambda eta, tau, p, w, key: mechanisms.train_keys(
+        key, p, w, noise=tau, learning_rate=eta, steps=1
+    ),
+    relation=jb.equals(lambda eta, p, w: theory.key_drift(eta, p, w)),
     notes=NOTES,
 )

@@ -4,6 +4,8 @@ The profile is P's last row, and F(k) its mass on positions 1 to k. A kernel is 
 its mass on positions 1 to k does not rise from one row to the next.
 """
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -18,6 +20,38 @@ MIXING = jb.Box(0.0, 1.0, LAYERS, points=8)
 # A window of all the tokens is the causal mask.
 WINDOW = jb.Integers(1, TOKENS)
 FLOOR = jb.Range(0.01, 1 / TOKENS, points=9)
+
+# For a claim at every depth T: 3 tokens, with a λ and three shares from 0 to 1 for each layer.
+EVERY_DEPTH = {
+    "T": jb.Sizes(1),
+    "shares": jb.Box(0.0, 1.0, ("T", 3), points=16),
+    "mixing": jb.Box(0.0, 1.0, "T", points=8),
+}
+ANY_FLOOR = jb.Range(0.0, 1 / 3, points=5)
+
+
+def floored_kernel(shares: Array, floor: Array) -> Array:
+    """Any causal kernel on 3 tokens with at least `floor` on the mask. The shares divide what is left of each row."""
+    a, b, c = shares
+    rest = jnp.array([[1.0, 0.0, 0.0], [a, 1 - a, 0.0], [b, (1 - b) * c, (1 - b) * (1 - c)]])
+    mask = mechanisms.causal_mask(3)
+    return floor * mask + (1 - floor * mask.sum(axis=-1, keepdims=True)) * rest
+
+
+def stacked(
+    kernel: Callable[[Array], Array],
+    shares: Array,
+    mixing: Array,
+    before: Callable[[Array], None] = lambda P: None,
+) -> Array:
+    """P after each layer. `before` is shown the P that a layer starts from."""
+
+    def layer(P: Array, own: tuple[Array, Array]) -> tuple[Array, Array]:
+        before(P)
+        P = mechanisms.rollout_matrix(kernel(own[0])[None], own[1]) @ P
+        return P, P
+
+    return jax.lax.scan(layer, jnp.eye(3), (shares, mixing))[1]
 
 
 def any_kernels(logits: Array, mask: Array) -> Array:

@@ -11,12 +11,26 @@ The limit's bound is loose, since it ignores what the logits send to the first t
 too. rollout.collapse is tight where the mixing is 0.
 """
 
+from functools import partial
+
 import jax.numpy as jnp
 from jax import Array
 
 import jaxbias as jb
 from jaxbias import mechanisms, theory
-from proofs_numeric.rollout import FLOOR, LAYERS, LOGITS, MIXING, TOKENS, floored_kernels, has_room
+from proofs_numeric.rollout import (
+    ANY_FLOOR,
+    EVERY_DEPTH,
+    FLOOR,
+    LAYERS,
+    LOGITS,
+    MIXING,
+    TOKENS,
+    floored_kernel,
+    floored_kernels,
+    has_room,
+    stacked,
+)
 from proofs_numeric.sources import through_depth
 
 NOTES = through_depth("Theorem 5.4(ii)", __doc__)
@@ -61,5 +75,17 @@ limit = jb.Claim(
     assume=has_room,
     observed=off_the_first_token,
     relation=jb.at_most(lambda c, floor: theory.collapse_bound(floor, schedule(c).sum(), 1)),
+    notes=NOTES,
+)
+
+every_depth = jb.Claim(
+    id="rollout.collapse.every-depth",
+    statement="At every depth, with any causal kernels that have A_ij ≥ ε and any λ, P_ij ≤ exp(−(j − 1)εΣλ_t) for "
+    "j > 1. There are 3 tokens.",
+    over={"floor": ANY_FLOOR, **EVERY_DEPTH},
+    observed=lambda floor, shares, mixing: stacked(partial(floored_kernel, floor=floor), shares, mixing)[
+        -1, :, 1:
+    ],
+    relation=jb.at_most(lambda floor, mixing: theory.collapse_bound(floor, mixing.sum(), jnp.arange(1, 3))),
     notes=NOTES,
 )

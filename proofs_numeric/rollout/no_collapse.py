@@ -8,12 +8,25 @@ which is positive when Σλ_t is finite. In the uniform case it is Π_t (1 − x
 Euler's product for sin(πx)/(πx). The factors past T leave the relative error x²/T, to within 1/T².
 """
 
+from functools import partial
+
 import jax.numpy as jnp
 from jax import Array
 
 import jaxbias as jb
 from jaxbias import mechanisms, theory
-from proofs_numeric.rollout import FLOOR, LOGITS, MIXING, TOKENS, floored_kernels, has_room
+from proofs_numeric.rollout import (
+    ANY_FLOOR,
+    EVERY_DEPTH,
+    FLOOR,
+    LOGITS,
+    MIXING,
+    TOKENS,
+    floored_kernel,
+    floored_kernels,
+    has_room,
+    stacked,
+)
 from proofs_numeric.sources import through_depth
 
 NOTES = through_depth("Theorem 5.4(i)", __doc__)
@@ -44,5 +57,17 @@ limit = jb.Claim(
     relation=jb.equals(
         lambda c, n: theory.retention_limit(c, n) * (1 + c * (1 - 1 / n) / HORIZON), rtol=1 / HORIZON**2
     ),
+    notes=NOTES,
+)
+
+every_depth = jb.Claim(
+    id="rollout.no-collapse.every-depth",
+    statement="At every depth, with any causal kernels that have A_ij ≥ ε and any λ, P_ii ≥ Π(1 − (1 − ε)λ_t). There "
+    "are 3 tokens.",
+    over={"floor": ANY_FLOOR, **EVERY_DEPTH},
+    observed=lambda floor, shares, mixing: jnp.diagonal(
+        stacked(partial(floored_kernel, floor=floor), shares, mixing)[-1]
+    )[1:],
+    relation=jb.at_least(lambda floor, mixing: theory.retention_bound(floor, mixing)),
     notes=NOTES,
 )

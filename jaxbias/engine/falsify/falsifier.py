@@ -21,6 +21,7 @@ from jaxbias.engine.search.objective import Objective, row_of
 from jaxbias.engine.search.steps import ByGradient
 from jaxbias.engine.verify.checking import second_opinion
 from jaxbias.engine.verify.confirming import Confirmer
+from jaxbias.engine.verify.exact_means import ExactMeans
 from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.errors import summarise
 from jaxbias.runtime import hosts
@@ -54,6 +55,7 @@ class Falsifier:
     def run(self, seed: int, progress: Progress = no_progress) -> SearchResult:
         search, start, along = SearchResult(self.claim), time.perf_counter(), self.claim.relation.along
         confirmer = Confirmer(self._evaluator, seed, self.settings.risk)
+        search.found = ExactMeans(self._evaluator, seed).refutation()
         # The smallest static choices come first, so the first find has the fewest tokens.
         with self.settings.active(), np.errstate(all="ignore"):
             for done, objective in enumerate(self._objectives):

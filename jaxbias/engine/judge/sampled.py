@@ -13,6 +13,8 @@ from jaxbias.runtime.precision import relative_rounding
 from jaxbias.runtime.settings import FIRST_DRAWS
 
 RESOLUTION = 0.01
+# An exact mean refutes a formula only if it misses by this share. One that was typed to four digits then holds.
+ROUNDED_FORMULA = 1e-3
 # A rare large draw could still be unseen before this many.
 DRAWS_TO_CONCLUDE = 2**16
 # With fewer draws than this that meet `given`, no claim holds.

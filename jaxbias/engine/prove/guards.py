@@ -81,7 +81,7 @@ class Guard(Observer):
     def fault_in(self, found: Refuted) -> str | None:
         """The same for a counterexample. A mean cannot be replayed, so there its draws are."""
         if self._claim.random:
-            return self._mismatch(self._samples)
+            return self.fault_in_draws()
         witness = found.witness
         entries = (tuple(witness.get(key, witness["index"])) for key in ("index", "against_index"))
         return self._mismatch(
@@ -91,6 +91,9 @@ class Guard(Observer):
                 )
             )
         )
+
+    def fault_in_draws(self) -> str | None:
+        return self._mismatch(self._samples)
 
     def _sample_a_draw(
         self, case: Case, at: dict[int, fmpq], known: dict[Any, Any], parameters: dict[str, Any]

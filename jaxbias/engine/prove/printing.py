@@ -1,13 +1,17 @@
 """The statement that was proved, as the prover read it. A person can then see whether it is the one they meant."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from flint import fmpq
 
 from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.prove.kernel.algebra import Algebra
 from jaxbias.engine.prove.kernel.attempt import Observer
+from jaxbias.engine.prove.kernel.budget import Budget, TooLarge
 from jaxbias.engine.prove.kernel.chance.draws import Draw
 from jaxbias.engine.prove.kernel.conditions import SIGNS, Junction, Need, Sign
 from jaxbias.engine.prove.kernel.fractions import nearest_float, stands_for
@@ -16,14 +20,27 @@ from jaxbias.engine.prove.kernel.kinks import Floor, Maximum, Where
 from jaxbias.engine.prove.kernel.lengths.binders import Binder, Every, Largest, Some, Sorted, Total
 from jaxbias.engine.prove.kernel.lengths.elements import Element
 from jaxbias.engine.prove.kernel.loops.recurrence import State
+from jaxbias.engine.prove.kernel.nodes import size_of
 from jaxbias.engine.prove.kernel.reasoning import Step
 from jaxbias.engine.prove.kernel.region import Region
-from jaxbias.engine.prove.kernel.spectra import Spectral
+from jaxbias.engine.prove.kernel.spectra import Eigenvalue
 from jaxbias.engine.prove.kernel.statement import Case
-from jaxbias.engine.prove.kernel.terms import Product, Rounded, Sum, Variable
+from jaxbias.engine.prove.kernel.terms import (
+    ZERO,
+    Product,
+    Rounded,
+    Sum,
+    Term,
+    Value,
+    Variable,
+    combination,
+    linear_form,
+    plain,
+    product,
+)
 from jaxbias.runtime.wording import counted, format_point
 
-LONGEST_FORMULA, MOST_LINES = 160, 8
+LONGEST_FORMULA, MOST_LINES, LARGEST_FACTORED = 240, 8, 400
 _SYMBOLS = {signs: {"<=": "≤", ">=": "≥", "==": "=", "!=": "≠"}.get(how, how) for how, signs in SIGNS.items()}
 _BINDERS = {Total: "Σ", Largest: "max", Sorted: "sort", Every: "all", Some: "any"}
 _BOUND = "tuvw"
@@ -90,11 +107,11 @@ class Printer(Observer):
         if (case := self._last) is None:
             return ()
         lines = [
-            step.text.format(*(self._text(case, step.region, term) for term in step.terms))
+            step.text.format(*(self._text(case, step.region, _factored(term)) for term in step.terms))
             for step in {step.text: step for step in steps if step.text}.values()
         ]
         if case.drawn and case.demands:
-            mean = self._text(case, None, case.demands[-1].observed.value)
+            mean = self._text(case, None, _factored(case.demands[-1].observed.value))
             lines.insert(0, f"Integrate over the draws, each by its law. That gives {mean}.")
         endings = [
             text for method, text in _ENDINGS.items() if any(step[:2] == (method, "") for step in steps)
@@ -119,11 +136,31 @@ class Printer(Observer):
         return _abridged(_words(root, name))
 
 
-def _abridged(words: Iterable[str]) -> str:
+def _factored(value: Value) -> Value:
+    """As a product, if that is no longer."""
+    if not isinstance(value, Term) or size_of(value) > LARGEST_FACTORED:
+        return value
+    with suppress(TooLarge):
+        algebra = Algebra(Region.of_one_point(Budget(math.inf)))
+        (ratio,) = algebra.ratios_of([value])
+        (top, above), (bottom, below) = map(algebra.ring.factored, ratio)
+        factors = [
+            (algebra.term_of(factor), k * side)
+            for own, side in ((above, 1), (below, -1))
+            for factor, k in own
+        ]
+        found = product([(top / bottom, 1), *factors])
+        return min(
+            found, value, key=lambda each: len(_abridged(_words(each, lambda _: "x"), 10 * LONGEST_FORMULA))
+        )
+    return value
+
+
+def _abridged(words: Iterable[str], longest: int = LONGEST_FORMULA) -> str:
     text = ""
     for word in words:
-        if len(text := text + word) > LONGEST_FORMULA:
-            return f"{text[:LONGEST_FORMULA]}…"
+        if len(text := text + word) > longest:
+            return f"{text[:longest]}…"
     return text
 
 
@@ -158,8 +195,8 @@ def _words(node: Any, name: Callable[[int], str], *, tight: bool = False) -> Ite
             yield from joined([node.count], "", f"state[{node.entry}](after ")
         case Draw():
             yield node.law.name
-        case Spectral():
-            yield f"{'σ' if node.is_singular else 'λ'}{node.rank + 1}"
+        case Eigenvalue():
+            yield f"σ{node.rank + 1}²" if node.is_of_gram else f"λ{node.rank + 1}"
             yield from joined([list(row) for row in node.matrix], ", ")
         case list():
             yield from joined(node, ", ", "[", "]")
@@ -188,8 +225,18 @@ def _words(node: Any, name: Callable[[int], str], *, tight: bool = False) -> Ite
             yield from joined(node.children, "", "(", f")^({function.exponent})")
         case Call():
             yield from joined(node.children, "", f"{node.function.name}(")
+        case Where() if [*map(plain, node.children[1:])] == [1, 0]:
+            yield from joined(node.children[:1], "", "[", "]")
         case Sign():
-            yield from joined([node.term], "", "", f" {_SYMBOLS[node.signs]} 0")
+            constant, parts = linear_form(node.term)
+            left, right = (
+                combination(
+                    ((part, share * side) for part, share in parts.items() if share * side > 0),
+                    max(constant * side, ZERO),
+                )
+                for side in (1, -1)
+            )
+            yield from joined([left, right], f" {_SYMBOLS[node.signs]} ", "", "")
         case Junction() | Need():
             yield from joined(node.children, " or " if getattr(node, "deciding", False) else " and ")
         case _:

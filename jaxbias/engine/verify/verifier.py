@@ -9,24 +9,27 @@ import numpy as np
 
 from jaxbias.engine.evaluation.evaluator import Evaluator
 from jaxbias.engine.evaluation.tracing import ClaimFailure
+from jaxbias.engine.judge.sampled import ROUNDED_FORMULA
 from jaxbias.engine.search.cube import Cube
 from jaxbias.engine.search.objective import Objective
 from jaxbias.engine.search.short import short_search
 from jaxbias.engine.verify.boxes import failure_in_boxes
 from jaxbias.engine.verify.confirming import Confirmer
 from jaxbias.engine.verify.edges import edge_axes
+from jaxbias.engine.verify.exact_means import ExactMeans
 from jaxbias.engine.verify.far import at_long_lengths
 from jaxbias.engine.verify.premises import with_premises_checked
 from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.engine.verify.sweep import Sweep
 from jaxbias.runtime.journal import Journal
-from jaxbias.runtime.settings import Progress, no_progress
+from jaxbias.runtime.settings import FIRST_DRAWS, Progress, no_progress
 from jaxbias.runtime.wording import counted, format_point
 
 # Of a random claim's error budget. The rest is the grid's.
 RISK_AT_THE_EDGES = RISK_OF_THE_SEARCH = 0.1
 NUMBERS_OF_A_SEARCH = 2**24
 STARTS_FROM_A_GRID = 8
+_NO_END = "The domain has no end, and was tried only so far ({}). `prove` means all of it."
 
 
 class Verifier:
@@ -37,19 +40,44 @@ class Verifier:
         self._risk, self._searched, self._scale = evaluator.settings.risk, 0, 0.0
 
     def run(self, progress: Progress = no_progress, journal: Journal | None = None) -> ClaimResult:
-        start, risk = time.perf_counter(), self._risk * (1 - RISK_AT_THE_EDGES - RISK_OF_THE_SEARCH)
+        start, exact = time.perf_counter(), ExactMeans(self._evaluator, self._seed)
+        result = self._by_exact_means(exact.points) if exact.points else self._by_points(progress, journal)
+        if result.verdict in ("holds", "inconclusive") and (found := exact.refutation()):
+            result = _overruled(result, found, found)
+        if result.verdict == "holds":
+            with self._evaluator.settings.active(), np.errstate(all="ignore"):
+                result = with_premises_checked(self._evaluator, result)
+        return replace(result, searched=self._searched, seconds=time.perf_counter() - start)
+
+    def _by_exact_means(self, points: int) -> ClaimResult:
+        """Far out, a mean comes from draws too rare to sample. One look is still taken, for errors and for figures."""
+        evaluator = Evaluator(self._claim, replace(self._evaluator.settings, draws=FIRST_DRAWS))
+        sampled, self._searched = Sweep(evaluator, self._claim, self._seed, risk=self._risk).run(), points
+        if sampled.verdict in ("refuted", "error"):
+            return sampled
+        tried = "; ".join(f"{name}: {self._claim.over[name].tried}" for name in self._claim.endless)
+        return replace(
+            sampled,
+            verdict="holds",
+            reason=f"Met at {counted(points, 'point')}, by exact integration over its draws.",
+            strength=f"To a relative tolerance of {ROUNDED_FORMULA:g}. {_NO_END.format(tried)}",
+            evidence="deterministic",
+            resolution=ROUNDED_FORMULA,
+            counterexample=None,
+            witness=None,
+        )
+
+    def _by_points(self, progress: Progress, journal: Journal | None) -> ClaimResult:
+        risk = self._risk * (1 - RISK_AT_THE_EDGES - RISK_OF_THE_SEARCH)
         sweep = Sweep(self._evaluator, self._claim, self._seed, risk=risk, progress=progress, journal=journal)
         result, self._scale = sweep.run(), sweep.tally.scale
         with self._evaluator.settings.active(), np.errstate(all="ignore"):
             if result.verdict == "holds":
                 result = self._beyond_the_grid(result)
                 result = self._with_no_end(result) if result.verdict == "holds" else result
-                result = (
-                    with_premises_checked(self._evaluator, result) if result.verdict == "holds" else result
-                )
             elif result.verdict == "inconclusive" and result.worst and self._claim.coupled:
                 result = self._unless_refuted_at_the_edges(result)
-        return replace(result, searched=self._searched, seconds=time.perf_counter() - start)
+        return result
 
     def _beyond_the_grid(self, result: ClaimResult) -> ClaimResult:
         swept, remark = [result], ""
@@ -90,8 +118,7 @@ class Verifier:
             for name in tried.keys() & long.claim.choices.keys() if found.verdict == "holds" else ():
                 tried[name] += "" if long.claim.over[name].endless else f" and {long.claim.over[name]}"
         extent = "; ".join(f"{name}: {text}" for name, text in tried.items())
-        more = f" The domain has no end, and was tried only so far ({extent}). `prove` means all of it."
-        return replace(result, strength=f"{result.strength}{more}") if tried else result
+        return replace(result, strength=f"{result.strength} {_NO_END.format(extent)}") if tried else result
 
     def _overrules(self, found: ClaimResult) -> bool:
         """A doubt counts only if the claim is exact. Off the grid, draws are few, and at a vertex often all equal."""

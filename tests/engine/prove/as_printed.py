@@ -36,24 +36,72 @@ add("proved.sigmoid-slope", {"x": REAL}, lambda x: jax.grad(jax.nn.sigmoid)(x), 
 add("proved.sigmoid-rises", {"x": REAL}, lambda x: jax.nn.sigmoid(x), increasing("x", strict=True))
 add("proved.with-room", {"x": HALF_LINE}, lambda x: x * jnp.exp(-x), at_most(0.4))
 add("proved.bump", {"x": REAL}, lambda x: jnp.sin(x) / (1 + x * x), at_most(0.5))
-add("proved.young", {"x": REAL, "y": Range(0.1, inf)}, lambda x, y: x * y, at_most(lambda x, y: jnp.exp(x) + y * jnp.log(y) - y))
-add("proved.schur", ABC, lambda a, b, c: a * (a - b) * (a - c) + b * (b - a) * (b - c) + c * (c - a) * (c - b), at_least(0.0))
-add("proved.nesbitt", ABC, lambda a, b, c: a / (b + c) + b / (a + c) + c / (a + b), at_least(1.5), assume=positive)
-add("proved.product-one", ABC, lambda a, b, c: a + b + c, at_least(3.0), assume=lambda a, b, c: a * b * c == 1)
+add(
+    "proved.young",
+    {"x": REAL, "y": Range(0.1, inf)},
+    lambda x, y: x * y,
+    at_most(lambda x, y: jnp.exp(x) + y * jnp.log(y) - y),
+)
+add(
+    "proved.schur",
+    ABC,
+    lambda a, b, c: a * (a - b) * (a - c) + b * (b - a) * (b - c) + c * (c - a) * (c - b),
+    at_least(0.0),
+)
+add(
+    "proved.nesbitt",
+    ABC,
+    lambda a, b, c: a / (b + c) + b / (a + c) + c / (a + b),
+    at_least(1.5),
+    assume=positive,
+)
+add(
+    "proved.product-one", ABC, lambda a, b, c: a + b + c, at_least(3.0), assume=lambda a, b, c: a * b * c == 1
+)
 add("proved.sum-one", ABC, lambda a, b, c: a * b * c, at_most(1 / 27), assume=lambda a, b, c: a + b + c == 1)
-add("proved.circle", {"x": REAL, "y": REAL}, lambda x, y: x + y, at_most(1.5), assume=lambda x, y: x * x + y * y == 1)
-add("proved.two-equations", ABC, lambda a, b, c: c, at_most(0.25), assume=lambda a, b, c: (a + b == 1) & (a * b == c))
+add(
+    "proved.circle",
+    {"x": REAL, "y": REAL},
+    lambda x, y: x + y,
+    at_most(1.5),
+    assume=lambda x, y: x * x + y * y == 1,
+)
+add(
+    "proved.two-equations",
+    ABC,
+    lambda a, b, c: c,
+    at_most(0.25),
+    assume=lambda a, b, c: (a + b == 1) & (a * b == c),
+)
 add("proved.irrational-point", {"x": HALF_LINE}, lambda x: x**4, equals(4.0), assume=lambda x: x * x == 2)
 add("proved.whole", {"k": Integers(1, inf)}, lambda k: 1 / k - 1 / (k + 1), at_most(lambda k: 1 / k**2))
 add("refuted.far-out", {"x": HALF_LINE}, lambda x: x**3 * 1e-30, at_most(lambda x: x * x))
 add("refuted.far-left", {"x": Range(-inf, 0.0)}, lambda x: x, at_least(-1e9))
-add("refuted.on-an-equation", ABC, lambda a, b, c: a + b + c, at_least(3.1), assume=lambda a, b, c: a * b * c == 1)
+add(
+    "refuted.on-an-equation",
+    ABC,
+    lambda a, b, c: a + b + c,
+    at_least(3.1),
+    assume=lambda a, b, c: a * b * c == 1,
+)
 add("refuted.irrational-point", {"x": HALF_LINE}, lambda x: x, at_most(1.41), assume=lambda x: x * x == 2)
 add("not-proved.narrow-and-far", {"x": HALF_LINE}, lambda x: (x - 123456789.5) ** 2, at_least(1e-3))
 add("not-proved.slow", {"x": Range(3.0, inf)}, lambda x: jnp.log(jnp.log(x)), at_most(100.0))
-add("not-proved.a-root-is-lost", ABC, lambda a, b, c: b, at_most(lambda c: c), assume=lambda a, b, c: a * b == a * c)
+add(
+    "not-proved.a-root-is-lost",
+    ABC,
+    lambda a, b, c: b,
+    at_most(lambda c: c),
+    assume=lambda a, b, c: a * b == a * c,
+)
 add("inconclusive.no-solution", {"x": REAL}, lambda x: x, at_least(1.0), assume=lambda x: x * x == -1)
-add("inconclusive.only-floats-solve-it", {"x": HALF_LINE}, lambda x: x, at_least(1.0), assume=lambda x: jnp.exp(-x) == 0)
+add(
+    "inconclusive.only-floats-solve-it",
+    {"x": HALF_LINE},
+    lambda x: x,
+    at_least(1.0),
+    assume=lambda x: jnp.exp(-x) == 0,
+)
 
 # Every length.
 Z, XY = {"n": N, "z": ANY}, {"n": N, "x": ANY, "y": ANY}
@@ -65,8 +113,18 @@ add("proved.squares-at-most-one", Z, lambda z: (softmax(z) ** 2).sum(), at_most(
 add("proved.largest-weight", Z, lambda z: softmax(z).max(), at_least(lambda n: 1 / n))
 add("proved.sharpens", Z | {"t": HALF_LINE}, lambda z, t: softmax(t * z) @ z, increasing("t"))
 add("proved.cauchy-schwarz", XY, lambda x, y: (x @ y) ** 2, at_most(lambda x, y: (x @ x) * (y @ y)))
-add("proved.cosine", XY, lambda x, y: abs(x @ y), at_most(lambda x, y: jnp.linalg.norm(x) * jnp.linalg.norm(y)))
-add("proved.triangle", XY, lambda x, y: jnp.linalg.norm(x + y), at_most(lambda x, y: jnp.linalg.norm(x) + jnp.linalg.norm(y)))
+add(
+    "proved.cosine",
+    XY,
+    lambda x, y: abs(x @ y),
+    at_most(lambda x, y: jnp.linalg.norm(x) * jnp.linalg.norm(y)),
+)
+add(
+    "proved.triangle",
+    XY,
+    lambda x, y: jnp.linalg.norm(x + y),
+    at_most(lambda x, y: jnp.linalg.norm(x) + jnp.linalg.norm(y)),
+)
 add("proved.norms", Z, lambda z: jnp.linalg.norm(z), at_most(lambda z: abs(z).sum()))
 add("proved.hoelder", XY, lambda x, y: x @ y, at_most(lambda x, y: abs(x).sum() * abs(y).max()))
 add("proved.variance", Z, lambda z: z.var(), equals(lambda z: (z * z).mean() - z.mean() ** 2))
@@ -79,18 +137,59 @@ add("proved.gibbs", XY, lambda x, y: softmax(x) @ (log_softmax(x) - log_softmax(
 add("proved.jensen", Z, lambda z: jnp.exp(z.mean()), at_most(lambda z: jnp.exp(z).mean()))
 add("proved.simplex", {"n": N, "p": Simplex("n")}, lambda p: p @ p, at_least(lambda n: 1 / n))
 add("proved.sums-to-one", Z, lambda z: z @ z, at_least(lambda n: 1 / n), assume=lambda z: z.sum() == 1)
-add("proved.harmonic", {"n": N, "x": POSITIVE}, lambda x: x.sum() * (1 / x).sum(), at_least(lambda n: n * n), assume=lambda x: x > 0)
-add("proved.chebyshev", XY, lambda x, y: (jnp.sort(x) * jnp.sort(y)).mean(), at_least(lambda x, y: jnp.sort(x).mean() * jnp.sort(y).mean()))
-add("proved.dispersion", {"n": N, "z": Box(0.0, 2.0, "n")}, lambda z: softmax(z), at_most(lambda n: jnp.exp(2.0) / n))
+add(
+    "proved.harmonic",
+    {"n": N, "x": POSITIVE},
+    lambda x: x.sum() * (1 / x).sum(),
+    at_least(lambda n: n * n),
+    assume=lambda x: x > 0,
+)
+add(
+    "proved.chebyshev",
+    XY,
+    lambda x, y: (jnp.sort(x) * jnp.sort(y)).mean(),
+    at_least(lambda x, y: jnp.sort(x).mean() * jnp.sort(y).mean()),
+)
+add(
+    "proved.dispersion",
+    {"n": N, "z": Box(0.0, 2.0, "n")},
+    lambda z: softmax(z),
+    at_most(lambda n: jnp.exp(2.0) / n),
+)
 add("proved.gauss", {"n": N}, lambda n: jnp.arange(n).sum(), equals(lambda n: n * (n - 1) / 2))
-add("proved.geometric", {"n": N, "g": Range(0.0, 0.99)}, lambda n, g: (g ** jnp.arange(n)).sum(), equals(lambda n, g: (1 - g**n) / (1 - g)))
+add(
+    "proved.geometric",
+    {"n": N, "g": Range(0.0, 0.99)},
+    lambda n, g: (g ** jnp.arange(n)).sum(),
+    equals(lambda n, g: (1 - g**n) / (1 - g)),
+)
 add("proved.telescope", Z, lambda z: jnp.diff(z).sum(), equals(lambda z: z[-1] - z[0]))
 add("proved.running-sum", {"n": N, "x": POSITIVE}, lambda x: jnp.cumsum(x), increasing(axis=0))
-add("proved.weierstrass", {"n": N, "x": Box(0.0, 1.0, "n")}, lambda x: jnp.prod(1 - x), at_least(lambda x: 1 - x.sum()))
-add("proved.rows", {"n": N, "m": N, "s": Box(-inf, inf, ("n", "m"))}, lambda s: softmax(s, axis=1).sum(), equals(lambda n: n))
-add("proved.causal", {"n": N, "s": Box(-inf, inf, ("n", "n"))}, lambda s, n: softmax(s, where=jnp.tri(n, dtype=bool)).sum(axis=1), equals(1.0))
+add(
+    "proved.weierstrass",
+    {"n": N, "x": Box(0.0, 1.0, "n")},
+    lambda x: jnp.prod(1 - x),
+    at_least(lambda x: 1 - x.sum()),
+)
+add(
+    "proved.rows",
+    {"n": N, "m": N, "s": Box(-inf, inf, ("n", "m"))},
+    lambda s: softmax(s, axis=1).sum(),
+    equals(lambda n: n),
+)
+add(
+    "proved.causal",
+    {"n": N, "s": Box(-inf, inf, ("n", "n"))},
+    lambda s, n: softmax(s, where=jnp.tri(n, dtype=bool)).sum(axis=1),
+    equals(1.0),
+)
 add("proved.from-two", {"n": Sizes(2), "z": ANY}, lambda z: softmax(z)[0] + softmax(z)[1], at_most(1.0))
-add("refuted.only-at-one", Z, lambda z: softmax(z)[0], at_most(lambda z: jnp.where(jnp.asarray(z.shape[0]) == 1, 0.9, 1.0)))
+add(
+    "refuted.only-at-one",
+    Z,
+    lambda z: softmax(z)[0],
+    at_most(lambda z: jnp.where(jnp.asarray(z.shape[0]) == 1, 0.9, 1.0)),
+)
 add("refuted.ends-meet-at-one", Z, lambda z: softmax(z)[0] + softmax(z)[-1], at_most(1.0))
 add("refuted.past-a-thousand", Z, lambda z: (softmax(z) ** 2).sum(), at_least(0.001))
 add("refuted.unsorted", XY, lambda x, y: (x * y).mean(), at_least(lambda x, y: x.mean() * y.mean()))
@@ -127,29 +226,125 @@ def scanned(xs, b):
 
 
 T, START = {"T": STEPS}, jnp.array([1.0, 0.0])
-add("proved.descent", T | {"eta": Range(0.0, 2.0)}, lambda T, eta: repeated(lambda x: x - eta * x, T, 1.0), equals(lambda T, eta: (1 - eta) ** T))
-add("proved.descent-squared", T | {"eta": REAL}, lambda T, eta: repeated(lambda x: x - eta * x, T, 1.0) ** 2, equals(lambda T, eta: (1 - eta) ** (2 * T)))
-add("proved.descent-falls", T | {"eta": Range(0.0, 2.0)}, lambda T, eta: repeated(lambda x: x - eta * x, T, 1.0) ** 2, decreasing("T"))
-add("proved.exponential-rate", T | {"eta": UNIT}, lambda T, eta: repeated(lambda x: x - eta * x, T, 1.0), at_most(lambda T, eta: jnp.exp(-eta * T)))
-add("proved.bernoulli", T | {"x": Range(-1.0, inf)}, lambda T, x: (1 + x) ** T, at_least(lambda T, x: 1 + T * x))
-add("proved.bias-correction", {"T": Integers(1, inf), "b": Range(0.0, 0.999), "g": REAL}, lambda T, b, g: adam_moment(T, b, g) / (1 - b**T), equals(lambda g: g))
-add("proved.counter", T, lambda T: jax.lax.fori_loop(0, T, lambda i, s: s + 2 * i + 1, 0), equals(lambda T: T * T))
-add("proved.basel", {"T": Integers(1, inf)}, lambda T: jax.lax.fori_loop(1, T + 1, lambda i, s: s + 1 / i**2, 0.0), at_most(lambda T: 2 - 1 / T))
-add("proved.logistic", T | {"x": UNIT}, lambda T, x: repeated(lambda x: x * (1 - x), T, x), at_most(lambda T: 1 / (T + 1)))
+add(
+    "proved.descent",
+    T | {"eta": Range(0.0, 2.0)},
+    lambda T, eta: repeated(lambda x: x - eta * x, T, 1.0),
+    equals(lambda T, eta: (1 - eta) ** T),
+)
+add(
+    "proved.descent-squared",
+    T | {"eta": REAL},
+    lambda T, eta: repeated(lambda x: x - eta * x, T, 1.0) ** 2,
+    equals(lambda T, eta: (1 - eta) ** (2 * T)),
+)
+add(
+    "proved.descent-falls",
+    T | {"eta": Range(0.0, 2.0)},
+    lambda T, eta: repeated(lambda x: x - eta * x, T, 1.0) ** 2,
+    decreasing("T"),
+)
+add(
+    "proved.exponential-rate",
+    T | {"eta": UNIT},
+    lambda T, eta: repeated(lambda x: x - eta * x, T, 1.0),
+    at_most(lambda T, eta: jnp.exp(-eta * T)),
+)
+add(
+    "proved.bernoulli",
+    T | {"x": Range(-1.0, inf)},
+    lambda T, x: (1 + x) ** T,
+    at_least(lambda T, x: 1 + T * x),
+)
+add(
+    "proved.bias-correction",
+    {"T": Integers(1, inf), "b": Range(0.0, 0.999), "g": REAL},
+    lambda T, b, g: adam_moment(T, b, g) / (1 - b**T),
+    equals(lambda g: g),
+)
+add(
+    "proved.counter",
+    T,
+    lambda T: jax.lax.fori_loop(0, T, lambda i, s: s + 2 * i + 1, 0),
+    equals(lambda T: T * T),
+)
+add(
+    "proved.basel",
+    {"T": Integers(1, inf)},
+    lambda T: jax.lax.fori_loop(1, T + 1, lambda i, s: s + 1 / i**2, 0.0),
+    at_most(lambda T: 2 - 1 / T),
+)
+add(
+    "proved.logistic",
+    T | {"x": UNIT},
+    lambda T, x: repeated(lambda x: x * (1 - x), T, x),
+    at_most(lambda T: 1 / (T + 1)),
+)
 add("proved.rotation", T, lambda T: repeated(kept(lambda v: v @ v == 1, rotated), T, START)[0], at_most(1.0))
-add("proved.heron", T | {"a": Range(1.0, inf)}, lambda T, a: repeated(lambda x: (x + a / x) / 2, T, a) ** 2, at_least(lambda a: a))
-add("proved.markov", T | {"P": jb.Stochastic(2, 2)}, lambda T, P: repeated(lambda p: p @ P, T, START), at_most(1.0))
-add("proved.any-inputs", {"n": N, "xs": Box(-1.0, 1.0, "n"), "b": UNIT}, lambda xs, b: abs(scanned(xs, b)[0]), at_most(1.0))
-add("proved.every-output", {"n": N, "xs": Box(0.0, 1.0, "n"), "b": UNIT}, lambda xs, b: scanned(xs, b)[1], at_least(0.0))
-add("proved.long-and-fixed", {"x": UNIT}, lambda x: repeated(kept(lambda x: (x >= 0) & (x <= 1), lambda x: 4 * x * (1 - x)), 5000, x), at_most(1.0))
+add(
+    "proved.heron",
+    T | {"a": Range(1.0, inf)},
+    lambda T, a: repeated(lambda x: (x + a / x) / 2, T, a) ** 2,
+    at_least(lambda a: a),
+)
+add(
+    "proved.markov",
+    T | {"P": jb.Stochastic(2, 2)},
+    lambda T, P: repeated(lambda p: p @ P, T, START),
+    at_most(1.0),
+)
+add(
+    "proved.any-inputs",
+    {"n": N, "xs": Box(-1.0, 1.0, "n"), "b": UNIT},
+    lambda xs, b: abs(scanned(xs, b)[0]),
+    at_most(1.0),
+)
+add(
+    "proved.every-output",
+    {"n": N, "xs": Box(0.0, 1.0, "n"), "b": UNIT},
+    lambda xs, b: scanned(xs, b)[1],
+    at_least(0.0),
+)
+add(
+    "proved.long-and-fixed",
+    {"x": UNIT},
+    lambda x: repeated(kept(lambda x: (x >= 0) & (x <= 1), lambda x: 4 * x * (1 - x)), 5000, x),
+    at_most(1.0),
+)
 add("refuted.at-the-start", T, lambda T: repeated(lambda x: x / 2, T, 2.0), at_most(1.0))
-add("refuted.unstable", T | {"eta": Range(0.0, 2.01)}, lambda T, eta: abs(repeated(lambda x: x - eta * x, T, 1.0)), at_most(1.0))
-add("refuted.negative-count", {"T": Integers(-inf, inf)}, lambda T: repeated(lambda x: x + 1, T, 0.0), equals(lambda T: T))
+add(
+    "refuted.unstable",
+    T | {"eta": Range(0.0, 2.01)},
+    lambda T, eta: abs(repeated(lambda x: x - eta * x, T, 1.0)),
+    at_most(1.0),
+)
+add(
+    "refuted.negative-count",
+    {"T": Integers(-inf, inf)},
+    lambda T: repeated(lambda x: x + 1, T, 0.0),
+    equals(lambda T: T),
+)
 add("not-proved.after-a-billion", T, lambda T: repeated(lambda x: x + 1e-9, T, 0.0), at_most(1.0))
 add("not-proved.slow-growth", T, lambda T: repeated(lambda x: x * (1 + 1e-9), T, 1.0), at_most(3.0))
-add("not-proved.false-invariant", T, lambda T: repeated(kept(lambda x: x <= 2, lambda x: x * (1 + 1e-9)), T, 1.0), at_most(3.0))
-add("not-proved.late-pole", T, lambda T: jax.lax.fori_loop(0, T, lambda i, s: s + 0 / (i - 10**9), 0.0), equals(0.0))
-add("not-proved.hypothesis-skips-steps", T, lambda T: repeated(lambda x: jnp.where(x == 5e3, 1e9, x + 1), T, 0.0), at_most(lambda T: T), assume=lambda T: T != 5001)
+add(
+    "not-proved.false-invariant",
+    T,
+    lambda T: repeated(kept(lambda x: x <= 2, lambda x: x * (1 + 1e-9)), T, 1.0),
+    at_most(3.0),
+)
+add(
+    "not-proved.late-pole",
+    T,
+    lambda T: jax.lax.fori_loop(0, T, lambda i, s: s + 0 / (i - 10**9), 0.0),
+    equals(0.0),
+)
+add(
+    "not-proved.hypothesis-skips-steps",
+    T,
+    lambda T: repeated(lambda x: jnp.where(x == 5e3, 1e9, x + 1), T, 0.0),
+    at_most(lambda T: T),
+    assume=lambda T: T != 5001,
+)
 
 
 # In expectation.
@@ -181,41 +376,129 @@ def pair(key):
 
 P3, SIGMA = {"p": Simplex(3)}, {"s": HALF_LINE}
 add("proved.fourth-moment", SIGMA, lambda s, key: (s * random.normal(key)) ** 4, equals(lambda s: 3 * s**4))
-add("proved.lognormal", SIGMA, lambda s, key: jnp.exp(s * random.normal(key)), equals(lambda s: jnp.exp(s * s) * jnp.expm1(s * s)), statistic=jb.Variance())
-add("proved.relu", SIGMA, lambda s, key: jax.nn.relu(s * random.normal(key)) ** 2, equals(lambda s: s * s / 2))
+add(
+    "proved.lognormal",
+    SIGMA,
+    lambda s, key: jnp.exp(s * random.normal(key)),
+    equals(lambda s: jnp.exp(s * s) * jnp.expm1(s * s)),
+    statistic=jb.Variance(),
+)
+add(
+    "proved.relu", SIGMA, lambda s, key: jax.nn.relu(s * random.normal(key)) ** 2, equals(lambda s: s * s / 2)
+)
 add("proved.tail", {"t": REAL}, lambda t, key: random.normal(key) > t, equals(lambda t: ndtr(-t)))
-add("proved.chi-squared", {"t": Range(-inf, 0.4)}, lambda t, key: jnp.exp(t * random.normal(key) ** 2), equals(lambda t: (1 - 2 * t) ** -0.5))
-add("proved.laplace", {"t": HALF_LINE}, lambda t, key: jnp.exp(-t * random.exponential(key)), equals(lambda t: 1 / (1 + t)))
-add("proved.memoryless", {"t": HALF_LINE}, lambda key: random.exponential(key), equals(lambda t: 1 + t), given=lambda t, key: random.exponential(key) > t)
+add(
+    "proved.chi-squared",
+    {"t": Range(-inf, 0.4)},
+    lambda t, key: jnp.exp(t * random.normal(key) ** 2),
+    equals(lambda t: (1 - 2 * t) ** -0.5),
+)
+add(
+    "proved.laplace",
+    {"t": HALF_LINE},
+    lambda t, key: jnp.exp(-t * random.exponential(key)),
+    equals(lambda t: 1 / (1 + t)),
+)
+add(
+    "proved.memoryless",
+    {"t": HALF_LINE},
+    lambda key: random.exponential(key),
+    equals(lambda t: 1 + t),
+    given=lambda t, key: random.exponential(key) > t,
+)
 add("proved.largest-uniform", {}, lambda key: random.uniform(key, (3,)).max(), equals(0.75))
-add("proved.dropout", {"p": Range(0.01, 1.0), "x": REAL}, lambda p, x, key: random.bernoulli(key, p) * x / p, equals(lambda p, x: x * x * (1 - p) / p), statistic=jb.Variance())
+add(
+    "proved.dropout",
+    {"p": Range(0.01, 1.0), "x": REAL},
+    lambda p, x, key: random.bernoulli(key, p) * x / p,
+    equals(lambda p, x: x * x * (1 - p) / p),
+    statistic=jb.Variance(),
+)
 add("proved.die", {}, lambda key: random.randint(key, (2,), 1, 7).max(), equals(161 / 36))
 add("proved.choice", P3, lambda p, key: jax.nn.one_hot(random.choice(key, 3, p=p), 3), equals(lambda p: p))
-add("proved.gumbel-max", {"z": Box(-inf, inf, 3)}, lambda z, key: random.categorical(key, z) == 1, equals(lambda z: softmax(z)[1]))
-add("proved.markov-bound", {"d": Range(0.01, 1.0)}, lambda key: random.exponential(key), at_most(lambda d: 1 / d, probability=lambda d: 1 - d))
-add("proved.hutchinson", {"A": CUBE}, lambda A, key: (v := random.rademacher(key, (3,))) @ A @ v, equals(lambda A: jnp.trace(A)))
-add("proved.paired", {"a": REAL}, lambda a, key: (a + pair(key)[0]) ** 2, at_least(lambda key: pair(key)[1] ** 2))
+add(
+    "proved.gumbel-max",
+    {"z": Box(-inf, inf, 3)},
+    lambda z, key: random.categorical(key, z) == 1,
+    equals(lambda z: softmax(z)[1]),
+)
+add(
+    "proved.markov-bound",
+    {"d": Range(0.01, 1.0)},
+    lambda key: random.exponential(key),
+    at_most(lambda d: 1 / d, probability=lambda d: 1 - d),
+)
+add(
+    "proved.hutchinson",
+    {"A": CUBE},
+    lambda A, key: (v := random.rademacher(key, (3,))) @ A @ v,
+    equals(lambda A: jnp.trace(A)),
+)
+add(
+    "proved.paired",
+    {"a": REAL},
+    lambda a, key: (a + pair(key)[0]) ** 2,
+    at_least(lambda key: pair(key)[1] ** 2),
+)
 add("proved.mean-rises", SIGMA, lambda s, key: jnp.exp(s * random.normal(key)), increasing("s"))
-add("proved.sample-mean", {"n": N}, lambda n, key: random.normal(key, (n,)).mean(), equals(lambda n: 1 / n), statistic=jb.Variance())
+add(
+    "proved.sample-mean",
+    {"n": N},
+    lambda n, key: random.normal(key, (n,)).mean(),
+    equals(lambda n: 1 / n),
+    statistic=jb.Variance(),
+)
 add("proved.projection", Z, lambda z, key: (z @ random.normal(key, z.shape)) ** 2, equals(lambda z: z @ z))
 add("proved.random-walk", T, lambda T, key: walk(T, key) ** 2, equals(lambda T: T))
-add("proved.noise-floor", T | {"eta": Range(0.01, 1.0)}, lambda T, eta, key: noisy_descent(T, eta, key) ** 2, at_most(lambda T, eta: (1 - eta) ** (2 * T) + eta / (2 - eta)))
+add(
+    "proved.noise-floor",
+    T | {"eta": Range(0.01, 1.0)},
+    lambda T, eta, key: noisy_descent(T, eta, key) ** 2,
+    at_most(lambda T, eta: (1 - eta) ** (2 * T) + eta / (2 - eta)),
+)
 add("refuted.barely", {}, lambda key: random.uniform(key), equals(0.500001))
 add("refuted.rare", {}, lambda key: 1e9 * random.bernoulli(key, 1e-7), at_most(0.6))
 add("refuted.one-key", {}, lambda key: random.normal(key) * random.normal(key), equals(0.0))
 add("refuted.one-key-two-shapes", {}, lambda key: random.normal(key) * pair(key)[0], equals(0.0))
-add("refuted.split-is-fold-in", {}, lambda key: random.normal(random.split(key)[1]) * random.normal(random.fold_in(key, 1)), equals(0.0))
-add("refuted.one-key-two-coins", {}, lambda key: random.bernoulli(key, 0.5) & random.bernoulli(key, 0.4), equals(0.2))
+add(
+    "refuted.split-is-fold-in",
+    {},
+    lambda key: random.normal(random.split(key)[1]) * random.normal(random.fold_in(key, 1)),
+    equals(0.0),
+)
+add(
+    "refuted.one-key-two-coins",
+    {},
+    lambda key: random.bernoulli(key, 0.5) & random.bernoulli(key, 0.4),
+    equals(0.2),
+)
 add("refuted.fixed-key", {}, lambda key: random.normal(key) + random.normal(random.key(0)), equals(0.0))
 add("not-proved.one-key-two-laws", {}, lambda key: random.normal(key) * random.uniform(key), equals(0.0))
-add("not-proved.one-key-in-a-die", {}, lambda key: (random.randint(key, (), 0, 2) - 0.5) * random.uniform(random.split(key)[1]), at_least(1e-3))
+add(
+    "not-proved.one-key-in-a-die",
+    {},
+    lambda key: (random.randint(key, (), 0, 2) - 0.5) * random.uniform(random.split(key)[1]),
+    at_least(1e-3),
+)
 add("not-proved.one-key-each-step", T, lambda T, key: walk(T, key, lambda i: 0) ** 2, equals(lambda T: T))
-add("not-proved.one-key-two-steps", T, lambda T, key: walk(T, key, lambda i: i // 2) ** 2, equals(lambda T: T))
+add(
+    "not-proved.one-key-two-steps", T, lambda T, key: walk(T, key, lambda i: i // 2) ** 2, equals(lambda T: T)
+)
 add("not-proved.key-handed-on", T, lambda T, key: reusing(T, key) ** 2, equals(lambda T: 2 * T))
-add("not-proved.key-before-the-loop", T, lambda T, key: walk(T, key) * random.rademacher(random.fold_in(key, 9999), ()), equals(0.0))
+add(
+    "not-proved.key-before-the-loop",
+    T,
+    lambda T, key: walk(T, key) * random.rademacher(random.fold_in(key, 9999), ()),
+    equals(0.0),
+)
 add("not-proved.no-mean", {}, lambda key: pair(key)[0] * jnp.exp(pair(key)[1] ** 2), equals(0.0))
 add("not-proved.cauchy", {}, lambda key: pair(key)[0] / pair(key)[1], equals(0.0))
-add("not-proved.past-the-rate", {"t": Range(1.5, 3.0)}, lambda t, key: jnp.exp(t * random.exponential(key)), equals(lambda t: 1 / (1 - t)))
+add(
+    "not-proved.past-the-rate",
+    {"t": Range(1.5, 3.0)},
+    lambda t, key: jnp.exp(t * random.exponential(key)),
+    equals(lambda t: 1 / (1 - t)),
+)
 
 
 # Spectra.
@@ -229,16 +512,56 @@ def largest(A):
 
 add("proved.frobenius", {"A": CUBE}, lambda A: norm(A), at_most(lambda A: jnp.linalg.norm(A)))
 add("proved.frobenius-rank", {"A": CUBE}, lambda A: 3 * norm(A) ** 2, at_least(lambda A: (A * A).sum()))
-add("proved.operator", {"A": CUBE, "x": Box(-inf, inf, 3)}, lambda A, x: jnp.linalg.norm(A @ x), at_most(lambda A, x: norm(A) * jnp.linalg.norm(x)))
-add("proved.rayleigh", {"A": CUBE, "x": Box(-inf, inf, 3)}, lambda A, x: x @ A @ x, at_most(lambda A, x: largest(A) * (x @ x)))
+add(
+    "proved.operator",
+    {"A": CUBE, "x": Box(-inf, inf, 3)},
+    lambda A, x: jnp.linalg.norm(A @ x),
+    at_most(lambda A, x: norm(A) * jnp.linalg.norm(x)),
+)
+add(
+    "proved.rayleigh",
+    {"A": CUBE, "x": Box(-inf, inf, 3)},
+    lambda A, x: x @ A @ x,
+    at_most(lambda A, x: largest(A) * (x @ x)),
+)
 add("proved.diagonal", {"A": CUBE}, lambda A: jnp.diag(A), at_most(lambda A: largest(A)))
 add("proved.entries", {"A": SQUARE}, lambda A: abs(A), at_most(lambda A: norm(A)))
-add("proved.weyl", {"A": CUBE, "B": CUBE}, lambda A, B: largest(A + B), at_most(lambda A, B: largest(A) + largest(B)))
-add("proved.products", {"A": SQUARE, "B": SQUARE}, lambda A, B: norm(A @ B), at_most(lambda A, B: norm(A) * norm(B)))
-add("proved.sums", {"A": SQUARE, "B": SQUARE}, lambda A, B: norm(A + B), at_most(lambda A, B: norm(A) + norm(B)))
+add(
+    "proved.weyl",
+    {"A": CUBE, "B": CUBE},
+    lambda A, B: largest(A + B),
+    at_most(lambda A, B: largest(A) + largest(B)),
+)
+add(
+    "proved.products",
+    {"A": SQUARE, "B": SQUARE},
+    lambda A, B: norm(A @ B),
+    at_most(lambda A, B: norm(A) * norm(B)),
+)
+add(
+    "proved.sums",
+    {"A": SQUARE, "B": SQUARE},
+    lambda A, B: norm(A + B),
+    at_most(lambda A, B: norm(A) + norm(B)),
+)
 add("proved.gram", {"A": CUBE}, lambda A: jnp.linalg.eigvalsh(A.T @ A)[0], at_least(0.0))
-add("proved.softmax-jacobian", {"z": Box(-inf, inf, 2)}, lambda z: norm(jax.jacobian(softmax)(z)), at_most(0.5))
-add("proved.determinant", {"A": SQUARE}, lambda A: jnp.linalg.svd(A, compute_uv=False).prod() ** 2, equals(lambda A: jnp.linalg.det(A) ** 2))
-add("refuted.least-for-largest", {"A": CUBE}, lambda A: jnp.diag(A), at_most(lambda A: jnp.linalg.eigvalsh(A)[1]))
+add(
+    "proved.softmax-jacobian",
+    {"z": Box(-inf, inf, 2)},
+    lambda z: norm(jax.jacobian(softmax)(z)),
+    at_most(0.5),
+)
+add(
+    "proved.determinant",
+    {"A": SQUARE},
+    lambda A: jnp.linalg.svd(A, compute_uv=False).prod() ** 2,
+    equals(lambda A: jnp.linalg.det(A) ** 2),
+)
+add(
+    "refuted.least-for-largest",
+    {"A": CUBE},
+    lambda A: jnp.diag(A),
+    at_most(lambda A: jnp.linalg.eigvalsh(A)[1]),
+)
 add("refuted.largest-entry", {"A": SQUARE}, lambda A: norm(A), at_most(lambda A: 1.99 * abs(A).max()))
 add("refuted.eigenvalue-is-no-norm", {"A": SQUARE}, lambda A: largest(A), at_least(0.0))

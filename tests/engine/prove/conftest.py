@@ -5,10 +5,10 @@ import pytest
 from jaxbias.engine.evaluation.exact import precise
 from jaxbias.engine.prove import tactics
 from jaxbias.engine.prove.kernel.budget import Budget
-from jaxbias.engine.prove.kernel.entries import as_partial
+from jaxbias.engine.prove.kernel.entries import as_partial, finite
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.terms import variable
-from jaxbias.engine.prove.kernel.unfolding import Unfolding, finite
+from jaxbias.engine.prove.kernel.unfolding import Unfolding
 from jaxbias.engine.prove.prover import Prover
 
 

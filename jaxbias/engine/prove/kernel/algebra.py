@@ -265,6 +265,10 @@ class Algebra:
         return found
 
     def _exp(self, argument: Ratio) -> Ratio:
+        if not argument.bottom.is_one() and (parts := divmod(*argument))[0]:
+            # With its whole part taken out, a fraction has one form.
+            whole, rest = Ratio(parts[0], self.ring.one), Ratio(parts[1], argument.bottom)
+            return self.ring.product((self._exp(part), 1) for part in (whole, rest))
         factors = []
         for term, ratio, multiple in self._multiples(argument, EXP, HIGHEST_POWER):
             part, share = next(iter(terms.linear_form(term)[1].items()), (term, ONE))
@@ -355,6 +359,12 @@ class Algebra:
         if not self.region.signs_of(node_of(term)).within(Signs.NOT_POSITIVE):
             return self._atom(ERFC(term), argument)
         return Ratio(2 - self._atom(ERFC(-term), Ratio(-argument.top, argument.bottom)).top, self.ring.one)
+
+
+def simplest(value: Value, region: Region) -> Value:
+    """The same term, with all that cancels taken out."""
+    algebra = Algebra(region)
+    return algebra.term_of_ratio(algebra.ratios_of([value])[0])
 
 
 def _opened(node: Node) -> Sequence[Node]:

@@ -9,10 +9,10 @@ from flint import arb
 from jaxbias.engine.evaluation.program import Site
 from jaxbias.engine.prove.kernel.budget import Budget, NoRule, OutOfTime, TooLarge
 from jaxbias.engine.prove.kernel.conditions import ball_at
-from jaxbias.engine.prove.kernel.entries import Undecided, as_partial
+from jaxbias.engine.prove.kernel.entries import Undecided, as_partial, finite
 from jaxbias.engine.prove.kernel.points import simplest, truth_at, without_ties
 from jaxbias.engine.prove.kernel.region import Region
-from jaxbias.engine.prove.kernel.unfolding import Unfolding, finite
+from jaxbias.engine.prove.kernel.unfolding import Unfolding
 
 
 class Unsettled(Exception):

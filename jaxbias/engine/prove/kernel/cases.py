@@ -1,17 +1,20 @@
 """Taking a goal apart into its cases."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from jaxbias.engine.prove.kernel.budget import TooLarge
 from jaxbias.engine.prove.kernel.conditions import Sign, Signs, Truth, all_of, disjuncts, has_sign, negation
 from jaxbias.engine.prove.kernel.kinks import Maximum, open_kinks
-from jaxbias.engine.prove.kernel.nodes import size_of, support_of, walk
+from jaxbias.engine.prove.kernel.nodes import replaced, size_of, support_of, walk
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.signs import SignFinder
 from jaxbias.engine.prove.kernel.terms import Value, linear_form, plain
 
 LARGEST_QUESTION = 200
+FEWEST_QUESTIONS, MOST_QUESTIONS, MOST_LEAVES = 4, 64, 2**12
+_STRICT = Signs.NEGATIVE, Signs.ZERO, Signs.POSITIVE, Signs.NOT_ZERO
 
 
 def kink_count(value: Value) -> int:
@@ -36,6 +39,42 @@ def cases_of(value: Value, region: Region) -> list[Region] | None:
             if question is not None and not isinstance(region.truth(question), bool):
                 return _implied(question, region) or split(region, question)
     return None
+
+
+def in_every_case(goal: Truth, region: Region) -> bool:
+    """Whether a goal with many cases is plain in each, with no thought of which of them can occur together."""
+    questions = [
+        node for node in walk([goal]) if type(node) is Sign and node is not goal and not node.has_kinks
+    ]
+    if not FEWEST_QUESTIONS <= len(questions) <= MOST_QUESTIONS:
+        return False
+    answers = {question: region.truth(_by_algebra(question, region)) for question in questions}
+    waiting = [replaced(goal, {question: own for question, own in answers.items() if isinstance(own, bool)})]
+    for _ in range(MOST_LEAVES):
+        region.budget.check()
+        if (own := region.truth(waiting.pop())) is not True:
+            inner = (
+                node for node in walk([own]) if type(node) is Sign and node is not own and not node.has_kinks
+            )
+            if question := next(inner, None):
+                waiting += [replaced(own, {question: answer}) for answer in (True, False)]
+            elif type(own) is not Sign or _by_algebra(own, region) is not True:
+                return False
+        if not waiting:
+            return True
+    return False
+
+
+def _by_algebra(question: Sign, region: Region) -> Truth:
+    """Its answer, if it has the same one throughout."""
+    for answer, truth in ((True, question), (False, negation(question))):
+        with suppress(TooLarge):
+            is_plausible = region.tactics.failure(truth, region) is None
+            if is_plausible and SignFinder(truth.term, region).signs(strict=truth.signs in _STRICT).within(
+                truth.signs
+            ):
+                return answer
+    return question
 
 
 def split(region: Region, question: Truth) -> list[Region]:

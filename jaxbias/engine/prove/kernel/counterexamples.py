@@ -58,6 +58,7 @@ class Examiner:
             )
 
     def demand(self, demand: Demand, numbers: np.ndarray) -> None:
+        """It raises Refuted if the demand fails there, or on a short step from there."""
         numbers = numbers[: len(self._case.box.low)]
         needs = [
             *(own.needs for own in self._case.existences),
@@ -77,6 +78,11 @@ class Examiner:
         # The longest step that goes the wrong way may barely do so, and the next is clearer.
         if found := list(itertools.islice(filter(fails, _pairs(demand, numbers)), 2)):
             raise self._refutation(demand, _exact(found[-1]))
+
+    def is_met(self, demand: Demand, numbers: np.ndarray) -> bool | None:
+        """None if that cannot be told, or it has no value there."""
+        point, needs = _exact(numbers), all_of([demand.needs, demand.observed.needs, demand.predicted.needs])
+        return self._truth(demand.goal, point) if self._truth(needs, point) else None
 
     def finds_a_point(self) -> bool:
         """One that meets the hypotheses in exact arithmetic, since rounding can meet those that no number does."""

@@ -16,13 +16,13 @@ from jaxbias.engine.meaning.literals import is_exact, read
 from jaxbias.engine.prove.kernel.advice import Tactics
 from jaxbias.engine.prove.kernel.budget import Budget, NoRule, TooLarge
 from jaxbias.engine.prove.kernel.conditions import SIGNS, Truth, all_of, compare, has_sign
-from jaxbias.engine.prove.kernel.entries import as_partial
+from jaxbias.engine.prove.kernel.entries import as_partial, finite
 from jaxbias.engine.prove.kernel.fractions import beyond, float_beside
 from jaxbias.engine.prove.kernel.lengths.arrays import Array, built, is_symbolic, stored
 from jaxbias.engine.prove.kernel.lengths.elements import element
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.terms import Value, variable
-from jaxbias.engine.prove.kernel.unfolding import Unfolding, finite
+from jaxbias.engine.prove.kernel.unfolding import Unfolding
 
 MOST_VARIABLES = 2**12
 

@@ -5,6 +5,7 @@ An entry is a value or a truth, a float if it is infinite, or a Partial if it ex
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import wraps
 from typing import Any
 
@@ -42,6 +43,18 @@ class Partial:
     __radd__, __rmul__ = __add__, __mul__
 
 
+@dataclass(frozen=True)
+class Masked:
+    """One of two entries, of which some case is infinite. It is for a condition that no fork can settle."""
+
+    condition: Truth
+    first: Entry
+    second: Entry
+
+    def mapped(self, function: Callable[[Entry], Entry]) -> Entry:
+        return masked(self.condition, function(self.first), function(self.second))
+
+
 class Undecided(Exception):
     """Unfolding cannot go on until it knows whether this holds."""
 
@@ -50,12 +63,31 @@ class Undecided(Exception):
 
 
 def as_partial(entry: Entry) -> Partial:
+    if type(entry) is Masked:
+        return as_partial(finite(entry))
     return entry if type(entry) is Partial else Partial(entry, True)
+
+
+def finite(entry: Entry) -> Entry:
+    """A result, as a real number or a truth."""
+    if type(entry) is Masked:
+        return entry.mapped(finite)
+    return undefined("is infinite") if is_infinite(entry) else entry
+
+
+def masked(condition: Entry, first: Entry, second: Entry) -> Entry:
+    """As `select`, but it keeps a case that is infinite."""
+    which = as_partial(condition)
+    if type(which.value) is bool or not (is_infinite(first) or is_infinite(second)):
+        return select(condition, first, second)
+    return Masked(which.value, *(needing(case, which.needs) for case in (first, second)))
 
 
 def needing(entry: Entry, needs: Truth) -> Entry:
     if needs is True:
         return entry
+    if type(entry) is Masked:
+        return entry.mapped(lambda case: needing(case, needs))
     own = as_partial(entry)
     return Partial(own.value, all_of([own.needs, needs]))
 
@@ -65,7 +97,8 @@ def undefined(why: str, line: str | None = None) -> Partial:
 
 
 def is_infinite(entry: Entry) -> bool:
-    return type(entry.value if type(entry) is Partial else entry) is float
+    """In any case."""
+    return type(entry.value if type(entry) is Partial else entry) in (float, Masked)
 
 
 def _too_far(*_: Any) -> Entry:
@@ -78,10 +111,13 @@ def lifted(rule: Callable[..., Entry], at_infinity: Callable[..., Entry] = _too_
     @wraps(rule)
     def on_entries(*entries: Entry) -> Entry:
         for entry in entries:
-            if type(entry) is Partial or type(entry) is float:
+            if type(entry) is Partial or type(entry) is float or type(entry) is Masked:
                 break
         else:
             return rule(*entries)
+        for at, entry in enumerate(entries):
+            if type(entry) is Masked:
+                return entry.mapped(lambda case, at=at: on_entries(*entries[:at], case, *entries[at + 1 :]))  # type: ignore[misc]
         values = [entry.value if type(entry) is Partial else entry for entry in entries]
         needs = [entry.needs for entry in entries if type(entry) is Partial]
         result = (at_infinity if float in map(type, values) else rule)(*values)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from flint import fmpq
 
 from jaxbias.engine.prove.kernel import terms
@@ -74,29 +75,47 @@ def by_equations(goal: Truth, region: Region) -> Iterator[Reduction]:
 
 
 def by_slacks(goal: Truth, region: Region) -> Iterator[Reduction]:
-    """Where x ≤ f(y), write x = f(y) − s, with s ≥ 0. The latest facts come first, since a step of induction adds them."""
-    done, changed, inside = 0, goal, region
-    while inside:
+    """Where x ≤ f(y), write x = f(y) − s with s ≥ 0. If x has a least value a, first try a + t·(f(y) − a) with t up to 1."""
+    tried = [goal]
+    for with_shares in (True, False):
+        changed, inside = _in_slacks(goal, region, with_shares=with_shares)
+        if (changed, inside is None) not in [(each, False) for each in tried]:
+            tried.append(changed)
+            yield Reduction(
+                Step("algebra", "Write it in how far each hypothesis is from tight."), [(changed, inside)]
+            )
+
+
+def _in_slacks(goal: Truth, region: Any, *, with_shares: bool) -> tuple[Truth, Region | None]:
+    """The latest facts come first, since a step of induction adds them. So do the last variables, for the same reason."""
+    while region:
         solutions = (
             (fact, index, found)
-            for fact in inside.live_facts[::-1]
+            for fact in region.live_facts[::-1]
             if type(fact) is Sign
             and fact.signs not in (Signs.ZERO, Signs.NOT_ZERO)
             and fact.support.bit_count() > 1
-            for index in variables_in(fact.support & support_of(changed))[::-1]
-            if inside.name_of(index) != "slack" and (found := solved_for(fact, index)) is not None
+            for index in variables_in(fact.support & support_of(goal))[::-1]
+            if region.name_of(index) != "slack" and (found := solved_for(fact, index)) is not None
         )
         if (solution := next(solutions, None)) is None:
             break
         fact, index, border = solution
-        side = (1 if fact.signs & Signs.POSITIVE else -1) * (
-            1 if linear_form(fact.term)[1][variable(index)] > 0 else -1
+        side = (
+            1 if bool(fact.signs & Signs.POSITIVE) == (linear_form(fact.term)[1][variable(index)] > 0) else -1
         )
-        inside, slack = inside.extended("slack", 0.0)
-        changed, inside = _with_value(changed, inside, index, border + slack * side)  # type: ignore[assignment]
-        done |= slack.support
-    if done:
-        yield Reduction(Step("algebra", "Write it in the slack of each hypothesis."), [(changed, inside)])
+        end = region.ends(index)[side > 0] if with_shares else None
+        region, slack = region.extended("slack", 0.0, np.inf if end is None else 1.0)
+        if end is not None:
+            # Both bounds now hold by construction, and would only be in the way.
+            low, high = region.low.copy(), region.high.copy()
+            (high if side > 0 else low)[index] = side * np.inf
+            bounds = fact, compare((end - variable(index)) * side, ">=")
+            region = region.inside(low, high).knowing_only(x for x in region.facts if x not in bounds)
+            region = region.assuming(compare((end - border) * side, ">="))
+        value = border + slack * (side if end is None else end - border)
+        goal, region = _with_value(goal, region, index, value) if region else (goal, None)
+    return goal, region
 
 
 def _with_value(goal: Truth, region: Region, index: int, value: Value) -> tuple[Truth, Region | None]:

@@ -21,6 +21,7 @@ from jaxbias.engine.prove.kernel.terms import (
     Value,
     combination,
     divide,
+    is_zero,
     linear_form,
     multiply,
     node_of,
@@ -125,6 +126,11 @@ class Call(Term):
         if function.direction and function.exact and type(other) is fmpq and other == function.exact[1]:
             return (self.argument - function.exact[0]) * function.direction
         return None
+
+    def is_at_least(self, other: Value) -> bool:
+        if is_call(other, self.function) and self.function.direction > 0:
+            return node_of(self.argument).is_at_least(other.argument)
+        return is_zero(other) and self.function.range.low >= 0
 
     def times_its_argument(self, own: Interval) -> Interval | None:
         if self.function is not LOG:

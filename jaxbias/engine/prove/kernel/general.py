@@ -18,7 +18,7 @@ from jaxbias.engine.prove.kernel import entries, matrices
 from jaxbias.engine.prove.kernel.budget import NoRule
 from jaxbias.engine.prove.kernel.chance import sampling
 from jaxbias.engine.prove.kernel.conditions import need
-from jaxbias.engine.prove.kernel.entries import Entry, Partial, as_partial, lifted
+from jaxbias.engine.prove.kernel.entries import Entry, Masked, Partial, as_partial, lifted
 from jaxbias.engine.prove.kernel.lengths.arrays import (
     POSITIONS,
     Array,
@@ -49,9 +49,7 @@ class GeneralUnfolding(Unfolding):
     def __init__(self, named: Mapping[float, Callable[[Any], Any]], sizes: Mapping[str, Value]) -> None:
         """`sizes` has a variable for each name that JAX has for a symbolic size."""
         super().__init__(named)
-        self.operations = Operations(
-            sizes, lambda value: self.consulted().simplified(value), self._lines.current
-        )
+        self.operations = Operations(sizes, self.consulted, self._lines.current)
         self.counts: list[Value] = []
         """Of the loops that were not written out."""
         self._stated: list[Entry] | None = None
@@ -93,16 +91,12 @@ class GeneralUnfolding(Unfolding):
         )
         last = loop.run(count)
         self.counts.append(count)
-        return (
-            last
-            + [
-                built(
-                    aval.shape,
-                    lambda at, x=Array(x, aval.shape[1:]): loop.at_step(x.at(at[1:]), turned(at[0])),
-                )  # type: ignore[misc]  # noqa: B008
-                for x, aval in zip(loop.outputs, avals[len(carry) :], strict=True)
-            ]
-        )
+
+        def stacked(outputs: np.ndarray, shape: tuple[Any, ...]) -> np.ndarray:
+            row = Array(outputs, shape[1:])
+            return built(shape, lambda at: loop.at_step(row.at(at[1:]), turned(at[0]), is_an_output=True))
+
+        return last + list(map(stacked, loop.outputs, (aval.shape for aval in avals[len(carry) :])))
 
     def loop(self, test: Body, body: Body, carry: list[Any]) -> list[Any]:
         support, region = support_of(as_partial(test(*carry)[0].flat[0]).value), self._region
@@ -266,9 +260,14 @@ class GeneralUnfolding(Unfolding):
         repeated = entries.needing(multiplied(factor.value, index, own - first), factor.needs)
         return entries.multiply(plain(base, constant + parts[own] * first), repeated)
 
+    def _either(self, condition: Entry, first: Entry, second: Entry) -> Entry:
+        if support_of(as_partial(condition).value) & POSITIONS or Masked in (type(first), type(second)):
+            return entries.masked(condition, first, second)
+        return super()._either(condition, first, second)
+
     def _known(self, entry: Entry) -> Any:
         if support_of(as_partial(entry).value) & POSITIONS:
-            raise NoRule("an index, a loop or an infinite mask that differs along an array of any length")
+            raise NoRule("an index or a loop that differs along an array of any length")
         return super()._known(entry)
 
     def _natively(self, equation: Any, inputs: list[Any]) -> list[Any]:

@@ -14,7 +14,7 @@ from jaxbias.engine.prove.kernel.loops.recurrence import State
 from jaxbias.engine.prove.kernel.nodes import outside_the_opaque, replaced
 from jaxbias.engine.prove.kernel.reasoning import Reasoner, Reduction, Step
 from jaxbias.engine.prove.kernel.region import Region
-from jaxbias.engine.prove.kernel.rewriting import without_logarithms, without_roots
+from jaxbias.engine.prove.kernel.rewriting import in_logarithms, without_logarithms, without_roots
 from jaxbias.engine.prove.kernel.terms import plain
 
 
@@ -42,7 +42,9 @@ def reductions(goal: Truth, region: Region, reasoner: Reasoner) -> Iterator[Redu
     if signs != Signs.ZERO:
         yield from without_roots(value, signs, region)
         yield from without_logarithms(value, signs, region)
-        yield from by_jensen(value, signs, region)
+        for form, condition in [(value, True), *in_logarithms(value, region)]:
+            for step, goals in by_jensen(form, signs, region):
+                yield Reduction(step, [(condition, region), *(goals or ())])
 
 
 def generalised(goal: Truth, region: Region, reasoner: Reasoner, *, with_spectra: bool = True) -> Reduction:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from flint import arb
+from flint import arb, ctx
 
 from jaxbias.engine.prove.kernel.conditions import Need, Truth, all_met, all_of, any_of, negation
 from jaxbias.engine.prove.kernel.fractions import beyond
@@ -131,6 +131,13 @@ def enclosed(root: Any, sides: Mapping[int, Interval]) -> Any:
             else node.enclosure([found[c] for c in node.children])
         )
     return found[root]
+
+
+def point_of(balls: Iterable[arb]) -> tuple[Any, ...]:
+    """It is the same for balls that are, at one precision."""
+    return ctx.prec, *(
+        (ball.mid().man_exp(), ball.rad().man_exp()) if ball.is_finite() else None for ball in balls
+    )
 
 
 def whole_in(ball: arb, most: float = np.inf) -> int | None:

@@ -119,9 +119,9 @@ class Region:
         """True if it is nowhere false, False if it is nowhere true, and otherwise itself."""
         if isinstance(condition, bool):
             return condition
-        if type(condition) is Junction or condition.is_opaque:
-            if condition in self.facts or negation(condition) in self.facts:
-                return condition in self.facts
+        is_whole = type(condition) is Junction or condition.is_opaque
+        if is_whole and self.facts and (condition in self.facts or negation(condition) in self.facts):
+            return condition in self.facts
         if type(condition) is Junction:
             return condition.rebuilt([self.truth(part) for part in condition.children])
         if type(condition) is Sign:
@@ -162,6 +162,11 @@ class Region:
         return rewritten(root, lambda node: node.has_kinks, settled)
 
     @cached_property
+    def key(self) -> Any:
+        """It is the same for regions that are."""
+        return frozenset(self.facts), self.low.tobytes(), self.high.tobytes(), self.whole.tobytes()
+
+    @cached_property
     def memory(self) -> dict[Any, Any]:
         """What was worked out here. The cases of a claim share a region, and most of their terms."""
         return {}
@@ -175,8 +180,8 @@ class Region:
         return self.memory[truths]
 
     def _narrowed(self, truths: Iterable[Truth]) -> "Region | None":
-        new = (self._tightened(part) for truth in truths for part in conjuncts(truth))
-        facts = conjuncts(all_of([*self.facts, *new]))
+        new = [part for truth in truths for part in conjuncts(truth)]
+        facts = conjuncts(all_of([*self.facts, *new, *map(self._tightened, new)]))
         if False in facts:
             return None
         low, high = self.low.copy(), self.high.copy()

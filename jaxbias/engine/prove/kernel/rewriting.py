@@ -7,14 +7,15 @@ from typing import Any
 from jaxbias.engine.prove.kernel import terms
 from jaxbias.engine.prove.kernel.algebra import Algebra
 from jaxbias.engine.prove.kernel.cases import split
-from jaxbias.engine.prove.kernel.conditions import Signs, compare, has_sign
-from jaxbias.engine.prove.kernel.functions import EXP, LOG, Call, exp, is_call
-from jaxbias.engine.prove.kernel.nodes import size_of
+from jaxbias.engine.prove.kernel.conditions import Signs, Truth, all_of, compare, has_sign
+from jaxbias.engine.prove.kernel.functions import EXP, LOG, Call, exp, is_call, log
+from jaxbias.engine.prove.kernel.nodes import size_of, walk
 from jaxbias.engine.prove.kernel.reasoning import Goals, Reduction, Step
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.terms import HALF, Value, linear_form
 
 MOST_CALLS, HIGHEST_POWER = 3, 12
+TAYLOR_DEGREES = 1, 3, 9
 
 
 def by_a_factor(value: Value, signs: Signs, region: Region) -> Iterator[Reduction]:
@@ -62,20 +63,41 @@ def without_logarithms(value: Value, signs: Signs, region: Region) -> Iterator[R
         yield Reduction(step, [(has_sign(exp(simplest * whole) - 1, signs), region)])
 
 
+def in_logarithms(value: Value, region: Region) -> Iterator[tuple[Value, Truth]]:
+    """a − b·exp(u) has the sign of log(a/b) − u, under a condition."""
+    for call, a, b, divisor in _linear_in(value, region, lambda call: call.function is EXP, most=1):
+        yield (
+            log(terms.divide(a, -b)) - call.argument,
+            all_of([compare(terms.divide(x, divisor), ">") for x in (a, -b)]),
+        )
+
+
 def by_tangents(value: Value, signs: Signs, region: Region) -> Iterator[Reduction]:
-    """exp u ≥ 1 + u, and so 1 − 1/u ≤ log u ≤ u − 1."""
+    """exp lies above its tangents and its Taylor polynomials of odd degree. And 1 − 1/u ≤ log u ≤ u − 1."""
+    logs = [node for node in walk([value], lambda node: node.needed) if is_call(node, LOG)][:MOST_CALLS]
+
+    def bounds(call: Call, a: Value, b: Value) -> Iterator[tuple[str, Value, Value]]:
+        """Words, what must not be negative, and a lower bound on a + b·call, or on that over the call."""
+        u = call.argument
+        if call.function is LOG:
+            yield "log(u) ≥ 1 − 1/u", b, a + b * (1 - terms.power(u, -1))
+            yield "log(u) ≤ u − 1", -b, a + b * (u - 1)
+            return
+        for degree in TAYLOR_DEGREES:
+            up, down = (
+                terms.total((u * side) ** k / math.factorial(k) for k in range(1, degree + 1)) + 1
+                for side in (1, -1)
+            )
+            text = "exp(u) ≥ 1 + u" + f" + … + u^{degree}/{degree}!" * (degree > 1)
+            yield from ((text, b, a + b * up), (text, a, a * down + b))
+        yield from (("exp(u) ≥ v·(1 + u − log(v))", b, a + b * at.argument * (1 + u - at)) for at in logs)
+
     for call, a, b, divisor in _linear_in(
         value, region, lambda call: call.function in (EXP, LOG), most=MOST_CALLS
     ):
-        u = call.argument
-        if call.function is EXP:
-            ways = [(b, a + b * (1 + u)), (a, a * (1 - u) + b)]
-        else:
-            ways = [(b, a + b * (1 - terms.power(u, -1))), (-b, a + b * (u - 1))]
-        for weight, bound in ways:
-            text = "Use exp(u) ≥ 1 + u" if call.function is EXP else "Use 1 − 1/u ≤ log(u) ≤ u − 1"
+        for text, weight, bound in bounds(call, a, b):
             yield Reduction(
-                Step("convexity", f"{text}, for {{}}.", [call], region),
+                Step("convexity", f"Bound {{}} by {text}.", [call], region),
                 [
                     (compare(terms.divide(weight, divisor), ">="), region),
                     (has_sign(terms.divide(bound, divisor), signs), region),

@@ -33,7 +33,7 @@ LARGEST_FORM = 2**17
 MOST_HALVINGS = 12
 MOST_TERMS_SQUARED, MOST_TERMS_ORDERED = 200, 200
 MOST_TERMS_COMBINED = 400
-# In terms that are written: on a box, and with no end.
+# In terms that are written. The second is for a factor of the term itself, if there is no end.
 WORK_ON_DIFFERENCES = 2**14, 2**20
 DEEPEST = 12
 
@@ -311,7 +311,7 @@ class SignFinder:
             and not _is_settled(self._by_monomials(fact), False)
             if all(at in spans for at, degree in enumerate(fact.degrees()) if degree > 0)
         ]
-        work = WORK_ON_DIFFERENCES[endless]
+        work = WORK_ON_DIFFERENCES[endless and divmod(self.ratio.top, polynomial)[1].is_zero()]
         return by_differences(polynomial, facts, rays, work, self.region.budget)
 
     def _of_ratio(self, ratio: Ratio, strict: bool, depth: int) -> Signs:

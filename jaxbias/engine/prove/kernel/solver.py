@@ -15,7 +15,7 @@ from jaxbias.engine.prove.kernel.advice import finite_floats
 from jaxbias.engine.prove.kernel.algebra import Coarse
 from jaxbias.engine.prove.kernel.bisection import Bisection, Boxes
 from jaxbias.engine.prove.kernel.budget import TooLarge
-from jaxbias.engine.prove.kernel.cases import cases_of, for_each_rival, kink_count
+from jaxbias.engine.prove.kernel.cases import cases_of, for_each_rival, in_every_case, kink_count
 from jaxbias.engine.prove.kernel.conditions import (
     Junction,
     Need,
@@ -49,9 +49,12 @@ FEW_KINKS, MOST_INNER_TERMS = 12, 3
 MOST_VARIABLES = 32
 THIN = 1 / 200
 DEEPEST, HIGHEST_LEVEL, HIGHEST_LEVEL_OF_RULES = 24, 8, 2
-SECONDS_FOR_A_RULE = 8.0
+# A rule that leads nowhere must leave time for the next.
+SECONDS_FOR_A_RULE, SHARE_FOR_A_RULE = 3.0, 0.7
 # A tall polynomial is quicker to expand than to enclose.
 TALL = 8
+# In steps or entries, for a point that may refute the claim itself.
+LONGEST_PROBE = 64
 
 
 @dataclass
@@ -126,10 +129,13 @@ class Solver:
     def lemma(self, goal: Truth, region: Region | None, *, thorough: bool = False) -> bool:
         if goal is True or region is None:
             return True
-        unheard = replace(self, steps=[], with_induction=False)
-        if unheard.shown([(goal, region)], with_boxes=False, with_rules=True):
-            return True
-        return thorough and unheard.shown([(goal, region)], with_boxes=True, with_rules=True)
+        key, unheard = (goal, region.key, self.level, thorough), replace(self, steps=[], with_induction=False)
+        if key not in self.memory:
+            self.memory[key] = any(
+                unheard.shown([(goal, region)], with_boxes=with_boxes, with_rules=True)
+                for with_boxes in (False, True)[: 1 + thorough]
+            )
+        return self.memory[key]
 
     def _by_a_deeper(
         self, gaps: Callable[["Solver"], Iterator[Gap]], step: Step | None = None, **changes: Any
@@ -160,7 +166,9 @@ class Solver:
         with_boxes = self.with_boxes and bool(self.depth or self.level)
         with suppress(TooLarge):
             for step, goals in reductions:
-                with region.budget.at_most(SECONDS_FOR_A_RULE * 4**self.level):
+                with region.budget.at_most(
+                    min(SECONDS_FOR_A_RULE * 4**self.level, region.budget.left * SHARE_FOR_A_RULE)
+                ):
                     if self.shown(goals, step, with_rules=True, with_boxes=with_boxes, **changes):
                         return True
         return False
@@ -170,12 +178,9 @@ class Solver:
         return replace(gap, goal=goal, level=self.level) if self.level < HIGHEST_LEVEL_OF_RULES else gap
 
     def _with_opaque_terms(self, goal: Truth, region: Region) -> Iterator[Gap]:
-        for point in (
-            region.tactics.probes(region.low, region.high, region.whole).T
-            if not self.depth + self.level
-            else ()
-        ):
-            self.suspect(point)
+        if not self.depth and (failure := region.tactics.failure(goal, region, LONGEST_PROBE)) is not None:
+            yield self._failed(region, failure)
+            return
         own, inside = aligned(goal, region)
         if own is not goal or inside is not region:
             is_shown = self._by_one_of(iter([Reduction(Step("algebra"), [(own, inside)])]), region)
@@ -228,6 +233,9 @@ class Solver:
         value, signs = plain(goal.term), goal.signs
         if signs in (Signs.NEGATIVE, Signs.NOT_POSITIVE):
             value, signs = -value, signs.flipped
+        if self.with_rules and in_every_case(goal, region):
+            self._done("cases", region)
+            return
         simpler = for_each_rival(value, signs)
         simpler = region.simplified(goal) if simpler is None else simpler
         if simpler is not goal:

@@ -22,14 +22,13 @@ from jaxbias.engine.prove.kernel.chance.draws import Key, Root
 from jaxbias.engine.prove.kernel.chance.statistics import exact_statistic
 from jaxbias.engine.prove.kernel.conditions import Truth, all_of, compare
 from jaxbias.engine.prove.kernel.domain import Domain, Space
-from jaxbias.engine.prove.kernel.entries import Partial, as_partial
+from jaxbias.engine.prove.kernel.entries import Partial, as_partial, finite
 from jaxbias.engine.prove.kernel.general import GeneralUnfolding
 from jaxbias.engine.prove.kernel.lengths.arrays import Array, built, is_symbolic, with_values
 from jaxbias.engine.prove.kernel.nodes import nodes_made, substituted
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.solver import Solver
 from jaxbias.engine.prove.kernel.terms import Value, Variable, variable
-from jaxbias.engine.prove.kernel.unfolding import finite
 
 MOST_NODES_REMEMBERED = 50_000
 

@@ -34,6 +34,7 @@ from jaxbias.engine.prove.kernel.entries import (
     Entry,
     Undecided,
     as_partial,
+    finite,
     lifted,
     needing,
     select,
@@ -348,11 +349,6 @@ class Unfolding(Entrywise):
             result[part] = _entrywise(function, *(array.flat[part] for array in arrays))
             self._region.budget.charge(result[part])
         return result.reshape(arrays[0].shape)
-
-
-def finite(entry: Entry) -> Entry:
-    """A result, as a real number or a truth."""
-    return undefined("is infinite") if entries.is_infinite(entry) else entry
 
 
 def _is_held(dtype: Any, entry: Entry) -> bool:

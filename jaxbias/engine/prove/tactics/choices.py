@@ -11,11 +11,11 @@ from jaxbias.engine.prove.kernel import calculus
 from jaxbias.engine.prove.kernel.algebra import Coarse
 from jaxbias.engine.prove.kernel.bisection import Bisection, Boxes
 from jaxbias.engine.prove.kernel.boxes import Enclosures
-from jaxbias.engine.prove.kernel.conditions import Sign, Signs, Truth, all_of, compare
+from jaxbias.engine.prove.kernel.conditions import Sign, Signs, Truth, all_of, ball_at, compare
 from jaxbias.engine.prove.kernel.fractions import exactly, simplest_between, stands_for
 from jaxbias.engine.prove.kernel.functions import Call
 from jaxbias.engine.prove.kernel.intervals import Interval, middle, point
-from jaxbias.engine.prove.kernel.nodes import size_of, substituted, support_of, variables_in, walk
+from jaxbias.engine.prove.kernel.nodes import has_opaque, size_of, substituted, support_of, variables_in, walk
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.terms import Product, Value, derivative, is_zero, variable
 from jaxbias.engine.prove.tactics import hints
@@ -23,14 +23,32 @@ from jaxbias.engine.prove.tactics import hints
 TRIAL_BOXES = 2**8
 MANY_DIVISORS, LARGEST_COARSE = 4, 200
 NARROW = 1 / 4
+LONGEST_PROBE = 12
 MOST_CONVEX, MOST_PAIRED, MOST_TOUCHING = 12, 6, 4
 
 
-def failure(goal: Truth, region: Region) -> np.ndarray | None:
-    """One of a few points at which the facts are true and the goal is false."""
+def failure(goal: Truth, region: Region, longest: float = LONGEST_PROBE) -> np.ndarray | None:
+    """One of a few points at which the facts are true and the goal is false. No count there is past `longest`."""
     points, found = _probed(region)
+    if has_opaque(goal, *region.facts):
+        return next(
+            (
+                row
+                for row in points.T
+                if abs(row[region.whole]).max(initial=0) <= longest and _fails_at(goal, region, row)
+            ),
+            None,
+        )
     fails = np.broadcast_to(~found.of(all_of(region.facts)).false & ~found.of(goal).true, points.shape[1:])
     return points[:, fails.argmax()] if fails.any() else None
+
+
+def _fails_at(goal: Truth, region: Region, numbers: np.ndarray) -> bool:
+    """Intervals know little of an opaque term, so it is computed."""
+    region.budget.check()
+    at, known = dict(enumerate(map(stands_for, numbers.tolist()))), {}  # type: dict[int, fmpq], dict[Any, Any]
+    facts = sorted(region.facts, key=has_opaque)
+    return all(ball_at(fact, at, known) for fact in facts) and ball_at(goal, at, known) is False
 
 
 def coarseness(value: Value) -> Coarse:

@@ -15,7 +15,7 @@ from jaxbias.engine.prove.kernel.opaque import Opaque, whole_in
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.terms import Value, node_of, plain
 
-MOST_REPEATED, FURTHEST_PLACE = 2**10, 2**22
+MOST_REPEATED, FURTHEST_PLACE = 2**7, 2**22
 
 
 @dataclass(frozen=True)
@@ -61,18 +61,27 @@ class Draw(Opaque):
     def __init__(self, law: Law, key: Key, children: Sequence[Any]) -> None:
         super().__init__(children)
         self.law, self.key, self.place = law, key, plain(children[1])
+        self._balls: dict[tuple[Any, ...], arb] = {}
 
     def rebuilt(self, children: Sequence[Value]) -> Value:
         return draw(self.law, self.key.with_numbers(children[2:]), children[1])
 
     def ball(self, children: Sequence[arb]) -> arb:
-        key, (place, *numbers) = self.key.root.real, (whole_in(ball, FURTHEST_PLACE) for ball in children[1:])
+        given = tuple(whole_in(ball, FURTHEST_PLACE) for ball in children[1:])
+        if any(number is None or number < 0 for number in given):
+            return arb.nan()
+        if given not in self._balls:
+            self._balls[given] = self._drawn(*given)
+        return self._balls[given]
+
+    def _drawn(self, place: Any, *numbers: Any) -> arb:
+        key = self.key.root.real
         for turn, number in zip(self.key.turns, numbers, strict=True):
-            if number is None or number < 0 or (turn.pattern and number > MOST_REPEATED):
+            if turn.pattern and number > MOST_REPEATED:
                 return arb.nan()
             for each in turn.pattern * number if turn.pattern else [number]:
                 key = jax.random.fold_in(key, np.uint32(each))
-        return arb.nan() if place is None else self.law.drawn(key, place)
+        return self.law.drawn(key, place)
 
     def enclosure(self, children: Sequence[Interval]) -> Interval:
         return Interval(*map(np.float64, self.law.ends))

@@ -8,10 +8,10 @@ from typing import Any
 from flint import fmpq
 
 from jaxbias.engine.prove.kernel import terms
-from jaxbias.engine.prove.kernel.algebra import Algebra
+from jaxbias.engine.prove.kernel.algebra import Algebra, simplest
 from jaxbias.engine.prove.kernel.budget import NoRule
 from jaxbias.engine.prove.kernel.chance.draws import Draw, Root
-from jaxbias.engine.prove.kernel.chance.integrals import Integral, simplest
+from jaxbias.engine.prove.kernel.chance.integrals import Integral
 from jaxbias.engine.prove.kernel.conditions import Truth, all_of
 from jaxbias.engine.prove.kernel.equations import without_linear_equations
 from jaxbias.engine.prove.kernel.functions import Call
@@ -19,7 +19,7 @@ from jaxbias.engine.prove.kernel.lengths.binders import Binder, Total, summed
 from jaxbias.engine.prove.kernel.lengths.tuples import partitions, typical
 from jaxbias.engine.prove.kernel.loops.invariants import at_any_step, invariants_of
 from jaxbias.engine.prove.kernel.loops.recurrence import Recurrence, State
-from jaxbias.engine.prove.kernel.nodes import outside_the_opaque, substituted, support_of, walk
+from jaxbias.engine.prove.kernel.nodes import outside_the_opaque, replaced, substituted, support_of, walk
 from jaxbias.engine.prove.kernel.opaque import definedness, unused
 from jaxbias.engine.prove.kernel.ratios import monomials
 from jaxbias.engine.prove.kernel.reasoning import Reasoner
@@ -47,6 +47,8 @@ class Expectation:
         region.budget.check()
         value = simplest(value, region)
         random = [node for node in outside_the_opaque([value]) if node.support & self._bit]
+        if random and len({_fold_of(node) for node in random}) == 1 and type(random[0]) is State:
+            return self._of_a_loop(value, random, region)
         if any(type(node) is not Draw for node in random):
             folds = [node for node in random if type(node) is not Draw]
             parts = self._polynomial(value, folds, region)
@@ -58,7 +60,9 @@ class Expectation:
         integral = Integral(
             random[0], region, self._reasoner, self.needs.append, lambda tail: self._tail(tail, region)
         )
-        return self.of(integral.of(value), region)
+        # Once to merge the exponentials, and `of` once more for what then cancels in their exponent.
+        mean = self.of(simplest(integral.of(value), region), region)
+        return simplest(mean, region)
 
     def _tail(self, factor: Value, region: Region) -> None:
         """A mean that is 0 by symmetry need not exist, so what multiplies it is integrated by itself."""
@@ -97,14 +101,18 @@ class Expectation:
         folds = [node for node, k in powers for _ in range(k)]
         if any(one.may_share_bits(other) for one in _draws_in([factor]) for other in _draws_in(folds)):
             raise NoRule(SHARED_BITS)
-        kinds = {(node.recurrence if type(node) is State else type(node), node.children[0]) for node in folds}
+        kinds = set(map(_fold_of, folds))
         if not folds:
             return self.of(factor, region)
         if len(kinds) > 1 or type(folds[0]) not in (State, Total):
             raise NoRule(
                 "the mean of a random maximum or sorting of any length, or of a product of different random loops"
             )
-        mean = self._of_a_loop(folds, region) if type(folds[0]) is State else self._of_sums(folds, region)
+        mean = (
+            self.of(terms.product(powers), region)
+            if type(folds[0]) is State
+            else self._of_sums(folds, region)
+        )
         return self.of(factor, region) * mean
 
     def _of_sums(self, sums: list[Total], region: Region) -> Value:
@@ -129,7 +137,7 @@ class Expectation:
 
         return terms.total(math.prod(map(cumulant, blocks), start=ONE) for blocks in partitions(sums))
 
-    def _of_a_loop(self, states: list[State], region: Region) -> Value:
+    def _of_a_loop(self, value: Value, states: list[State], region: Region) -> Value:
         """The means of monomials in what it carries follow a recurrence of their own, if there are few of them."""
         recurrence, count = states[0].recurrence, states[0].count
         if (kept := invariants_of(recurrence, count, region, self._reasoner)) is None:
@@ -137,10 +145,8 @@ class Expectation:
                 "the mean of a random loop, until each step is shown to exist and to keep its invariants"
             )
         inside, number, carried = at_any_step(recurrence, count, region)
-        start, target = (
-            list(map(plain, recurrence.start)),
-            math.prod((carried[x.entry] for x in states), start=ONE),
-        )
+        start = list(map(plain, recurrence.start))
+        target = replaced(value, {state: carried[state.entry] for state in states})
         at_first = dict(zip((own.index for own in carried), start, strict=True))
         inside = inside and inside.assuming(*(recurrence.at(truth, number, carried) for truth in kept))
         if inside is None:
@@ -154,7 +160,7 @@ class Expectation:
             raise NoRule(SHARED_BITS)
 
         names: dict[Powers, int] = {}
-        bound = unused(MOST_MOMENTS, states[0].support)
+        bound = unused(MOST_MOMENTS, support_of(value))
 
         def in_moments(value: Value, *, is_a_step: bool) -> Value:
             value, known = without_linear_equations(value, inside)
@@ -194,6 +200,11 @@ class Expectation:
             raise NoRule(
                 "draws that may use one key at two steps. Split the key at each step, or fold the step's number in"
             )
+
+
+def _fold_of(node: Any) -> Any:
+    """It is the same for the entries of one loop after one count, and for sums of one length."""
+    return node.recurrence if type(node) is State else type(node), node.children[0]
 
 
 def _is_fresh(one: Draw, other: Draw, index: Any) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 from flint import fmpq
 
 from jaxbias.engine.prove.kernel import terms
-from jaxbias.engine.prove.kernel.algebra import Algebra
+from jaxbias.engine.prove.kernel.algebra import Algebra, simplest
 from jaxbias.engine.prove.kernel.budget import NoRule
 from jaxbias.engine.prove.kernel.chance.draws import Draw
 from jaxbias.engine.prove.kernel.chance.laws import Dice, End, Require
@@ -25,11 +25,6 @@ NO_CLOSED_FORM = (
     "the mean of this function of {} draw. It must be a polynomial times the exponential of a linear form, between "
     "thresholds that are linear in the draw"
 )
-
-
-def simplest(value: Value, region: Region) -> Value:
-    algebra = Algebra(region)
-    return algebra.term_of_ratio(algebra.ratios_of([value])[0])
 
 
 class Integral:

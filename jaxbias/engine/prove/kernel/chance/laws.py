@@ -51,7 +51,7 @@ class Normal(Law):
         """The exponential moves the law and widens it."""
         require(compare(square, "<", HALF))
         variance = power(1 - square * 2, -1)
-        mean, spread = slope * variance, sqrt(variance)
+        mean, spread = slope * variance, power(sqrt(1 - square * 2), -1)
         first, last = (None if end is None else divide(end - mean, spread) for end in (low, high))
 
         def above(end: End, otherwise: Value) -> Value:

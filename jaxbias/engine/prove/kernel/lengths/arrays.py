@@ -13,11 +13,12 @@ from jaxbias.engine.prove.kernel import entries
 from jaxbias.engine.prove.kernel.budget import NoRule
 from jaxbias.engine.prove.kernel.chance.draws import Key
 from jaxbias.engine.prove.kernel.conditions import Need, Truth, all_of, compare, conjuncts, need, negation
-from jaxbias.engine.prove.kernel.entries import Entry, Partial, as_partial, needing
+from jaxbias.engine.prove.kernel.entries import Entry, Masked, Partial, as_partial, needing
 from jaxbias.engine.prove.kernel.lengths.binders import Every, Largest, Sorted, summed
 from jaxbias.engine.prove.kernel.loops.recurrence import multiplied
 from jaxbias.engine.prove.kernel.nodes import substituted, walk
 from jaxbias.engine.prove.kernel.opaque import FIRST_BOUND, FIRST_POSITION, without_needs
+from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.terms import ZERO, Value, variable
 
 POSITIONS = (1 << FIRST_BOUND) - (1 << FIRST_POSITION)
@@ -64,6 +65,10 @@ def with_values(entry: Any, values: Mapping[int, Value]) -> Any:
     """An entry, a key or a need, with values in place of some variables."""
     if type(entry) is Partial:
         return Partial(substituted(entry.value, values), substituted(entry.needs, values))
+    if type(entry) is Masked:
+        return entries.masked(
+            *(with_values(part, values) for part in (entry.condition, entry.first, entry.second))
+        )
     if type(entry) is Key:
         return entry.with_numbers([substituted(turn.number, values) for turn in entry.turns])
     return substituted(entry, values)
@@ -81,7 +86,7 @@ class Array(NamedTuple):
                     raise NoRule(f"an index of any size into more than {LONGEST_TABLE} entries")
                 cases = [self.at([*index[:axis], fmpq(at), *index[axis + 1 :]]) for at in range(size)]
                 for at, case in enumerate(cases[1:], 1):
-                    cases[0] = entries.select(compare(own, ">=", at), case, cases[0])
+                    cases[0] = entries.masked(compare(own, ">=", at), case, cases[0])
                 return cases[0]
         sizes = list(zip(index, self.shape, strict=True))
         entry = self.entries[
@@ -93,24 +98,14 @@ class Array(NamedTuple):
         )
 
 
-def for_every(needs: Truth, index: int, count: Value) -> Truth:
-    """Each keeps its words."""
-    found = []
-    for part in conjuncts(needs):
-        first = next((node for node in walk([part]) if type(node) is Need), None)
-        every = Every.of(without_needs(part), index, count)
-        found.append(need(every, first.otherwise, first.line) if first else every)
-    return all_of(found)
-
-
 class Operations:
     """The primitives that move or combine the entries of such arrays. Each gives the entry at an index of its result."""
 
     def __init__(
-        self, sizes: Mapping[str, Value], simplified: Callable[[Any], Any], line: Callable[[], str | None]
+        self, sizes: Mapping[str, Value], region: Callable[[], Region], line: Callable[[], str | None]
     ) -> None:
         """`sizes` has a variable for each name that JAX has for one."""
-        self._sizes, self._simplified, self._line = sizes, simplified, line
+        self._sizes, self._region, self._line = sizes, region, line
 
     def length(self, size: Any) -> Value:
         if not is_symbolic_dim(size):
@@ -195,7 +190,7 @@ class Operations:
         later = [*at[:dimension], own - size, *at[dimension + 1 :]]
         if isinstance(is_first, bool):
             return first.at(at) if is_first else self._on_concatenate(later, *rest, dimension=dimension)
-        return entries.select(is_first, first.at(at), self._on_concatenate(later, *rest, dimension=dimension))
+        return entries.masked(is_first, first.at(at), self._on_concatenate(later, *rest, dimension=dimension))
 
     def _on_stack(self, at: Index, *parts: Array, axis: int, **_: Any) -> Entry:
         return parts[int(at[axis].p)].at([*at[:axis], *at[axis + 1 :]])
@@ -236,7 +231,8 @@ class Operations:
         if len(arrays) > 1 or entry is None or entries.is_infinite(entry):
             raise NoRule("`argsort`, or this kind of `sort`, of an array of any length")
         return needing(
-            Sorted.of(entry.value, _RUNNING, count, at[dimension]), for_every(entry.needs, _RUNNING, count)
+            Sorted.of(entry.value, _RUNNING, count, at[dimension]),
+            self._for_every(entry.needs, _RUNNING, count),
         )
 
     def _reduce(self, how: str, at: Index, x: Array, *, axes: Any, **_: Any) -> Entry:
@@ -268,9 +264,11 @@ class Operations:
     def _over(self, how: str, term: Callable[[Value], Entry], count: Value, index: int) -> Entry:
         if type(count) is fmpq:
             return entries.FOLDS[how](*(term(fmpq(at)) for at in range(int(count.p))))
-        if entries.is_infinite(entry := as_partial(term(variable(index)))):
+        if type(entry := term(variable(index))) is Masked and how == "max":
+            return self._largest_unmasked(entry, count, index)
+        if entries.is_infinite(entry := as_partial(entry)):
             raise NoRule("infinity in an array of any length")
-        value, needs = self._simplified(entry.value), []
+        value, needs = self._region().simplified(entry.value), []
         if how in ("and", "or"):
             result = (
                 Every.of(value, index, count)
@@ -284,19 +282,44 @@ class Operations:
         else:
             result = summed(value, index, count, needs) if how == "sum" else multiplied(value, index, count)
         own = need(
-            all_of(needs), "has a sum or a maximum that may have no terms, and then no value", self._line()
+            self._region().truth(all_of(needs)),
+            "has a sum or a maximum that may have no terms, and then no value",
+            self._line(),
         )
-        return needing(result, all_of([for_every(entry.needs, index, count), own]))
+        return needing(result, all_of([self._for_every(entry.needs, index, count), own]))
+
+    def _for_every(self, needs: Truth, index: int, count: Value) -> Truth:
+        """Each keeps its words."""
+        found = []
+        for part in conjuncts(needs):
+            first = next((node for node in walk([part]) if type(node) is Need), None)
+            every = self._region().truth(Every.of(without_needs(part), index, count))
+            found.append(need(every, first.otherwise, first.line) if first else every)
+        return all_of(found)
+
+    def _largest_unmasked(self, entry: Masked, count: Value, index: int) -> Entry:
+        """In place of −∞ stands the least of the entries, with 0 for each that is masked."""
+
+        def over(how: str, own: Entry) -> Entry:
+            return self._over(how, lambda _: own, count, index)
+
+        is_shown = entries.comparison(">")(entry, -math.inf)
+        least = over("min", entries.select(is_shown, entries.finite(entry), ZERO))
+        largest = over("max", entries.select(is_shown, entries.finite(entry), least))
+        return entries.masked(over("or", is_shown), largest, -math.inf)
 
     def _window(self, x: Array, starts: Sequence[Entry], sizes: Sequence[Any], offsets: Index) -> Entry:
         own = [as_partial(start) for start in starts]
-        values = [self._simplified(start.value) for start in own]
+        values = [self._region().simplified(start.value) for start in own]
         inside = all_of(
             all_of([compare(start, ">="), compare(start + self.length(size), "<=", self.length(room))])
             for start, size, room in zip(values, sizes, x.shape, strict=True)
         )
         needs = all_of(
-            [*(start.needs for start in own), need(inside, "indexes past the end of an array", self._line())]
+            [
+                *(start.needs for start in own),
+                need(self._region().truth(inside), "indexes past the end of an array", self._line()),
+            ]
         )
         entry = x.at([start + offset for start, offset in zip(values, offsets, strict=True)])
         if type(entry) is not Key:

@@ -11,9 +11,11 @@ from flint import arb, fmpq
 from jaxbias.engine.prove.kernel import terms
 from jaxbias.engine.prove.kernel.algebra import Algebra
 from jaxbias.engine.prove.kernel.budget import Budget
+from jaxbias.engine.prove.kernel.calculus import solved_for
 from jaxbias.engine.prove.kernel.conditions import (
     Condition,
     Possible,
+    Signs,
     Truth,
     all_met,
     all_of,
@@ -33,6 +35,7 @@ from jaxbias.engine.prove.kernel.opaque import (
     definedness,
     enclosed,
     free_variables,
+    point_of,
     support_of_all,
     unused,
     whole_in,
@@ -52,7 +55,7 @@ from jaxbias.engine.prove.kernel.terms import (
 )
 
 # In steps: those that are written out if their number is a constant, and those that are computed at a point.
-MOST_UNROLLED, MOST_COMPUTED = 16, 100
+MOST_UNROLLED, MOST_COMPUTED = 16, 40
 
 
 class Binder(Node):
@@ -62,6 +65,7 @@ class Binder(Node):
         self.free = free_variables(support_of(body) & ~(1 << index))
         super().__init__([*arguments, *self.free])
         self.body, self.index, self.count = plain(body), index, plain(arguments[0])
+        self._last: tuple[Any, list[Any]] = None, []
 
     @classmethod
     def made(cls, body: Any, index: int, *arguments: Value) -> Any:
@@ -104,7 +108,12 @@ class Binder(Node):
     def _balls(self, children: Sequence[arb]) -> list[Any] | None:
         if (count := whole_in(children[0], MOST_COMPUTED)) is None:
             return None
-        return [ball_at(self.body, self._given(children) | {self.index: fmpq(at)}) for at in range(count)]
+        # A sum inside another is asked for at the same point again and again.
+        given = self._given(children)
+        key = count, point_of(given.values())
+        if key != self._last[0]:
+            self._last = key, [ball_at(self.body, given | {self.index: fmpq(at)}) for at in range(count)]
+        return self._last[1]
 
     def _enclosed(self, children: Sequence[Interval]) -> Interval:
         return enclosed(node_of(self.body), self._given(children) | {self.index: Interval(0.0, np.inf)})
@@ -127,7 +136,13 @@ class Total(Binder, Opaque, Fold):
 
     def continuous_if(self, index: int) -> list[Limit] | None:
         """It asks for a finite slope too."""
-        moving = [node for node in walk([self.body]) if node.support >> index & 1]
+        # A case that the variable has no say in is the same all along a line.
+        moving = [
+            node
+            for node in walk([self.body])
+            if node.support >> index & 1
+            and (type(node) is not Where or node.children[0].support >> index & 1)
+        ]
         found = [node.continuous_if(index) if isinstance(node, Term) else None for node in moving]
         if None in found or support_of(self.count) >> index & 1:
             return None
@@ -168,7 +183,7 @@ class Largest(Binder, Opaque, Fold):
 
 
 class Sorted(Binder, Opaque):
-    """The entry that has a given place, from the least up."""
+    """The entry that has a given place, from the least up. Past either end it is the one at that end."""
 
     @property
     def place(self) -> Value:
@@ -176,12 +191,13 @@ class Sorted(Binder, Opaque):
 
     @property
     def defined_if(self) -> Truth:
-        return all_of([compare(self.place, ">="), compare(self.place, "<", self.count), super().defined_if])
+        return all_of([super().defined_if, definedness(self.at(ZERO))])
 
     def ball(self, children: Sequence[arb]) -> arb:
         balls, place = self._balls(children) or [], whole_in(children[1])
-        if place is None or not 0 <= place < len(balls) or not all(ball.is_finite() for ball in balls):
+        if place is None or not balls or not all(ball.is_finite() for ball in balls):
             return arb.nan()
+        place = min(max(place, 0), len(balls) - 1)
         return sorted(map(arb.lower, balls))[place].union(sorted(map(arb.upper, balls))[place])
 
     def enclosure(self, children: Sequence[Interval]) -> Interval:
@@ -203,12 +219,17 @@ class Every(_Quantified, Fold):
     def of(cls, body: Truth, index: int, *arguments: Value) -> Truth:
         if (few := _written_out(body, index, arguments[0])) is not None:
             return all_of(few)
-        return all_of(
-            cls.made(part, index, *arguments)
-            if support_of(part) >> index & 1
-            else any_of([part, compare(arguments[0], "<=")])
-            for part in conjuncts(body)
-        )
+        return all_of(cls._of_one(part, index, arguments[0]) for part in conjuncts(body))
+
+    @classmethod
+    def _of_one(cls, part: Truth, index: int, count: Value) -> Truth:
+        if not support_of(part) >> index & 1:
+            return any_of([part, compare(count, "<=")])
+        if solved_for(part, index) is not None and part.signs != Signs.NOT_ZERO:
+            # What is linear in the index is true throughout if it is true at both ends.
+            ends = (substituted(part, {index: end}) for end in (ZERO, count - 1))
+            return any_of([all_of(ends), compare(count, "<=")])
+        return cls.made(part, index, count)
 
     def last_step(self) -> Truth:
         return all_of([self.of(self.body, self.index, self.count - 1), self.at(self.count - 1)])

@@ -4,17 +4,28 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
+from jaxbias.engine.prove.kernel.algebra import simplest
 from jaxbias.engine.prove.kernel.conditions import Truth, all_of, compare
-from jaxbias.engine.prove.kernel.lengths.binders import Binder, Every, Largest, Some, Sorted, Total
+from jaxbias.engine.prove.kernel.kinks import Floor
+from jaxbias.engine.prove.kernel.lengths.binders import Binder, Every, Largest, Some, Sorted, Total, summed
 from jaxbias.engine.prove.kernel.lengths.elements import Element
 from jaxbias.engine.prove.kernel.lengths.tuples import typical
-from jaxbias.engine.prove.kernel.nodes import outside_the_opaque, support_of, walk
-from jaxbias.engine.prove.kernel.opaque import definedness
+from jaxbias.engine.prove.kernel.nodes import outside_the_opaque, support_of, variables_in, walk
+from jaxbias.engine.prove.kernel.opaque import FIRST_POSITION, definedness, support_of_all
 from jaxbias.engine.prove.kernel.reasoning import Reasoner
 from jaxbias.engine.prove.kernel.region import Region
-from jaxbias.engine.prove.kernel.terms import Value, node_of, plain, variable
+from jaxbias.engine.prove.kernel.terms import (
+    ONE,
+    Value,
+    combination,
+    is_zero,
+    linear_form,
+    node_of,
+    plain,
+    variable,
+)
 
-MOST_INDICES = 12
+MOST_INDICES, MOST_SUMS = 12, 8
 
 
 def with_witnesses(goal: Truth, region: Region, reasoner: Reasoner) -> Region | None:
@@ -35,11 +46,13 @@ def facts_on_entries(goal: Truth, region: Region, reasoner: Reasoner) -> Iterato
     # The hypotheses on whole numbers say where an index is, and the others would only lead back here.
     plain_region = region.knowing_only(fact for fact in region.facts if not fact.has_opaque)
 
+    tied = variables_in(region.tied_to(support_of(goal)) | support_of_all(region.facts) * (goal is False))
+    wholes = [variable(index) for index in tied if region.is_whole(variable(index))]
+
     def at_its_indices(binder: Binder) -> Iterator[Any]:
-        for index in _indices(binder, nodes):
-            if reasoner.lemma(
-                all_of([compare(index, ">="), compare(index, "<", binder.count)]), plain_region
-            ):
+        for index in _indices(binder, nodes, wholes):
+            inside = all_of([compare(index, ">="), compare(index, "<", binder.count)])
+            if _is_whole(index, region) and reasoner.lemma(inside, plain_region):
                 yield binder.at(index)
 
     universal = [fact for fact in region.facts if type(fact) is Every]
@@ -49,16 +62,23 @@ def facts_on_entries(goal: Truth, region: Region, reasoner: Reasoner) -> Iterato
     for node in nodes:
         if type(node) is Largest and reasoner.lemma(definedness(node), general):
             yield from (compare(node, ">=", entry) for entry in at_its_indices(node))
+            needs: list[Truth] = []
+            total = summed(node.body, node.index, node.count, needs)
+            if type(total) is not Total and reasoner.lemma(all_of(needs), general):
+                yield compare(node * node.count, ">=", total)
         if type(node) is Total and (found := _sign_of(node, general, reasoner)):
             side, how = found
             yield compare(node * side, how)
             yield from (compare((node - entry) * side, ">=") for entry in at_its_indices(node))
+    yield from _by_cauchy_schwarz(
+        [node for node in nodes if type(node) is Total][:MOST_SUMS], general, reasoner
+    )
     for pair in itertools.permutations(nodes, 2):
         yield from _in_order(*pair, general, plain_region, reasoner)
 
 
-def _indices(binder: Binder, nodes: list[Any]) -> list[Value]:
-    """The values of its index at which its body has an entry that is among the nodes."""
+def _indices(binder: Binder, nodes: list[Any], wholes: list[Value]) -> list[Value]:
+    """The values of its index at which its body has an entry that is among the nodes. If it has cases, the `wholes` too."""
     own, found = variable(binder.index), {}
     for pattern, node in itertools.product(_elements_in(binder.body), nodes):
         if type(node) is Element and node.children[0] is pattern.children[0]:
@@ -66,7 +86,17 @@ def _indices(binder: Binder, nodes: list[Any]) -> list[Value]:
                 for side in (1, -1):
                     if not support_of(offset := general - own * side) & own.support:
                         found[node_of((special - offset) * side)] = None
+    if getattr(binder.body, "has_kinks", False) or not _elements_in(binder.body):
+        found |= dict.fromkeys(wholes)
     return list(map(plain, found))[:MOST_INDICES]
+
+
+def _is_whole(index: Value, region: Region) -> bool:
+    """A lemma on every index says nothing of a number between two."""
+    constant, parts = linear_form(index)
+    return region.is_whole(
+        combination(((part, share) for part, share in parts.items() if type(part) is not Floor), constant)
+    ) and all(share.q == 1 for share in parts.values())
 
 
 def _elements_in(body: Any) -> list[Element]:
@@ -75,7 +105,7 @@ def _elements_in(body: Any) -> list[Element]:
 
 def _sign_of(total: Total, region: Region, reasoner: Reasoner) -> tuple[int, str] | None:
     """A side of 0 on which all its terms are, and whether it is strictly there."""
-    key = total, region.facts, region.low.tobytes(), region.high.tobytes()
+    key = total, region.key
     if key not in reasoner.memory:
         reasoner.memory[key] = None
         inside, index = typical(total.count, region)
@@ -88,6 +118,21 @@ def _sign_of(total: Total, region: Region, reasoner: Reasoner) -> tuple[int, str
                 reasoner.memory[key] = side, ">" if is_strict else ">="
                 break
     return reasoner.memory[key]
+
+
+def _by_cauchy_schwarz(totals: list[Total], region: Region, reasoner: Reasoner) -> Iterator[Truth]:
+    """If a, b ≥ 0 and c² = ab at each index, then (Σc)² ≤ Σa·Σb. The count is the sum of 1."""
+    index = variable(FIRST_POSITION)
+    for count in dict.fromkeys(node_of(total.count) for total in totals):
+        own = [total for total in totals if node_of(total.count) is count]
+        bodies = {count: ONE} | {total: total.at(index) for total in own}
+        positive = [count, *(total for total in own if (_sign_of(total, region, reasoner) or [0])[0] > 0)]
+        for (a, b), c in itertools.product(itertools.combinations(positive, 2), bodies):
+            is_square = c not in (a, b) and is_zero(
+                simplest(bodies[a] * bodies[b] - bodies[c] * bodies[c], region)
+            )
+            if is_square and reasoner.lemma(definedness(c), region):
+                yield compare(plain(a) * b, ">=", plain(c) * plain(c))
 
 
 def _in_order(

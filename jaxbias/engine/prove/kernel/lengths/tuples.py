@@ -9,7 +9,7 @@ from typing import Any
 from flint import fmpq
 
 from jaxbias.engine.prove.kernel import terms
-from jaxbias.engine.prove.kernel.algebra import Algebra
+from jaxbias.engine.prove.kernel.algebra import Algebra, simplest
 from jaxbias.engine.prove.kernel.conditions import Signs, all_of, compare, has_sign
 from jaxbias.engine.prove.kernel.functions import exp, log
 from jaxbias.engine.prove.kernel.lengths.binders import Every, Total, summed
@@ -108,7 +108,7 @@ def by_jensen(value: Value, signs: Signs, region: Region) -> Iterator[Reduction]
         )
         for weight, total in [(ONE, count), *((each.at(index), each) for each in own if each not in linear)]:
             needs: list[Any] = []
-            exponent = _simplest(-each_term * total * terms.power(divisor * weight, -1), region)
+            exponent = simplest(-each_term * total * terms.power(divisor * weight, -1), region)
             mean = terms.divide(summed(weight * exp(exponent), index.index, count, needs), total)
             bound = terms.divide(algebra.term_of(rest), divisor) - log(mean)
             positive = Every.of(all_of([compare(weight, ">"), definedness(exponent)]), index.index, count)
@@ -119,11 +119,6 @@ def by_jensen(value: Value, signs: Signs, region: Region) -> Iterator[Reduction]
                     (has_sign(bound, signs), region),
                 ],
             )
-
-
-def _simplest(value: Value, region: Region) -> Value:
-    algebra = Algebra(region)
-    return algebra.term_of_ratio(algebra.ratios_of([value])[0])
 
 
 def _of_one_degree(

@@ -32,6 +32,8 @@ def inductions(goal: Truth, region: Region) -> Iterator[Reduction]:
         def at(value: Any, truths: list[Truth], index: int = index) -> Truth:
             return substituted(all_of(truths), {index: value})
 
+        # What is nowhere false may still have no value, and the next step could then not rely on it.
+        claimed = [definedness(goal), goal]
         base = line.with_range(index, line.low[index], line.low[index], whole=True).assuming(at(first, kept))
         yield Reduction(
             Step(
@@ -41,9 +43,8 @@ def inductions(goal: Truth, region: Region) -> Iterator[Reduction]:
                 region,
             ),
             [
-                (at(first, [goal]), base),
-                (definedness(goal), line.assuming(*kept)),
-                (at(own + 1, [goal]), line.assuming(*kept, at(own + 1, kept), goal)),
+                (at(first, claimed), base),
+                (at(own + 1, claimed), line.assuming(*kept, at(own + 1, kept), *claimed)),
             ],
         )
 

@@ -4,32 +4,46 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from flint import fmpq
 
 from jaxbias.engine.prove.kernel import terms
-from jaxbias.engine.prove.kernel.conditions import Truth, all_of, ball_at, compare, conjuncts
+from jaxbias.engine.prove.kernel.conditions import Signs, Truth, all_of, ball_at, compare, conjuncts
+from jaxbias.engine.prove.kernel.equations import without_linear_equations
 from jaxbias.engine.prove.kernel.fractions import stands_for
 from jaxbias.engine.prove.kernel.loops.recurrence import Recurrence
-from jaxbias.engine.prove.kernel.opaque import definedness
+from jaxbias.engine.prove.kernel.nodes import support_of, variables_in
+from jaxbias.engine.prove.kernel.opaque import definedness, support_of_all
 from jaxbias.engine.prove.kernel.reasoning import Reasoner
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.terms import ZERO, Value, plain, variable
 
 # Candidates are first run for so many steps at so many points, which can only drop some.
 TRIAL_STEPS, TRIAL_POINTS = 4, 4
-MOST_ENTRIES_GUESSED = 64
+MOST_ENTRIES_GUESSED, SECONDS_FOR_A_GUESS = 64, 0.5
 
 
 def invariants_of(
     recurrence: Recurrence, count: Value, region: Region, reasoner: Reasoner
 ) -> list[Truth] | None:
     """Conditions in its bound variables that are true from step 0 to the count. None unless every step exists."""
+    support = region.tied_to(support_of_all(recurrence.free) or 1 << len(region.low))
+    if support_of(count) & support or region.range_of(count)[1] < np.inf:
+        support = region.tied_to(support | support_of(count))
+    else:
+        # Nothing in the loop depends on when it ends, so one proof serves for every count.
+        count = None
+    region = region.knowing_only(fact for fact in region.facts if not fact.support & ~support)
+    box = [
+        (region.low[at], region.high[at], region.whole[at])
+        for at in variables_in(support)
+        if at < len(region.low)
+    ]
     key = (
         recurrence,
-        terms.node_of(count),
-        region.facts,
-        region.low.tobytes(),
-        region.high.tobytes(),
+        count is not None and terms.node_of(count),
+        frozenset(region.facts),
+        *box,
         reasoner.level,
     )
     if key not in reasoner.memory:
@@ -46,7 +60,7 @@ def at_any_step(
     for entry in range(len(recurrence.start)):
         region, own = region.extended(f"state[{entry}]")
         carried.append(own)
-    return region.assuming(compare(number, "<", count)), number, carried
+    return region if count is None else region.assuming(compare(number, "<", count)), number, carried
 
 
 def _kept(recurrence: Recurrence, count: Value, region: Region, reasoner: Reasoner) -> list[Truth] | None:
@@ -56,7 +70,13 @@ def _kept(recurrence: Recurrence, count: Value, region: Region, reasoner: Reason
 
     def follows(candidate: Truth, step: Value, state: list[Value], where: Region | None) -> bool:
         goal = recurrence.at(all_of([definedness(candidate), candidate]), step, state)
-        return reasoner.lemma(goal, where, thorough=candidate in stated)
+        goal, where = without_linear_equations(goal, where)
+        is_wanted = candidate in stated or getattr(candidate, "signs", None) == Signs.ZERO
+        with region.budget.at_most(
+            region.budget.left if is_wanted else SECONDS_FOR_A_GUESS * 4**reasoner.level
+        ):
+            return reasoner.lemma(goal, where, thorough=candidate in stated)
+        return False
 
     if not reasoner.lemma(all_of(map(definedness, start)), region, thorough=True):
         return None

@@ -1,22 +1,35 @@
 """A loop of any number of steps as a recurrence: its body is unfolded once, on variables."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 
 from jaxbias.engine.prove.kernel import entries
-from jaxbias.engine.prove.kernel.budget import NoRule
+from jaxbias.engine.prove.kernel.algebra import simplest
+from jaxbias.engine.prove.kernel.budget import Budget, NoRule, TooLarge
 from jaxbias.engine.prove.kernel.chance.draws import Key, Root
-from jaxbias.engine.prove.kernel.conditions import Condition, Need, Sign, Signs, all_of, compare, need
+from jaxbias.engine.prove.kernel.conditions import (
+    Condition,
+    Need,
+    Sign,
+    Signs,
+    Truth,
+    all_of,
+    compare,
+    has_sign,
+    need,
+)
 from jaxbias.engine.prove.kernel.entries import Entry, as_partial, needing
 from jaxbias.engine.prove.kernel.kinks import floor, maximum
 from jaxbias.engine.prove.kernel.lengths.arrays import POSITIONS, with_values
 from jaxbias.engine.prove.kernel.loops.recurrence import Recurrence
-from jaxbias.engine.prove.kernel.nodes import support_of, walk
-from jaxbias.engine.prove.kernel.opaque import support_of_all, without_needs
+from jaxbias.engine.prove.kernel.nodes import replaced, support_of, walk
+from jaxbias.engine.prove.kernel.opaque import definedness, support_of_all, without_needs
 from jaxbias.engine.prove.kernel.region import Region
-from jaxbias.engine.prove.kernel.terms import ZERO, Value, linear_form, plain
+from jaxbias.engine.prove.kernel.terms import ZERO, Value, linear_form, node_of, plain
 
 Step = Callable[[Value, list[np.ndarray], Region], tuple[list[np.ndarray], Entry]]
 """From a step's number and what is carried, in a region: the next carry and then any outputs, and its invariants."""
@@ -61,13 +74,17 @@ class Loop:
         """What is carried at the end. It readies `outputs`."""
         inside = self._inside.assuming(compare(self._number, "<", count)) or self._inside
         after, self.outputs, stated = self._run(self._state(self._number), inside)
+        # An output that is what the step hands on is the state one step later, if it has no other needs.
+        self._next = {_parts_of(after[at]): self._unknowns[at] for at in self._open}
         numbers = [as_partial(entry) for entry in after if type(entry) is not Key]
         invariants = without_needs(as_partial(stated).value)
         self._recurrence = Recurrence(
             (self._number.index, *(self._unknowns[at].index for at in self._open)),
             tuple(_as_number(self._start[at]) for at in self._open),
-            tuple(_as_number(after[at]) for at in self._open),
-            all_of([*(entry.needs for entry in numbers), as_partial(stated).needs, as_partial(stated).value]),
+            tuple(_tidied(_as_number(after[at])) for at in self._open),
+            _tidied_needs(
+                all_of([*(entry.needs for entry in [*numbers, as_partial(stated)]), as_partial(stated).value])
+            ),
             (invariants,) * isinstance(invariants, Condition),
             self._rows(),
         ).made()
@@ -79,8 +96,13 @@ class Loop:
         self._needs = all_of([*before, need(self._recurrence.exists_after(count), *words)])
         return self._shaped([self.at_step(entry, count) for entry in self._state(self._number)])
 
-    def at_step(self, entry: Any, number: Value) -> Any:
+    def at_step(self, entry: Any, number: Value, *, is_an_output: bool = False) -> Any:
         """An entry of `outputs` or of what is carried, at the step of this number."""
+        if type(entry) is not Key and not _is_a_truth(entry) and not entries.is_infinite(entry):
+            own = as_partial(entry)
+            if is_an_output and (handed_on := self._next.get(_parts_of(entry))):
+                return self.at_step(handed_on, number + 1)
+            entry = needing(_tidied(own.value), _tidied_needs(own.needs))
         carried = self._recurrence.after(number, most_unrolled=0)
         values = {self._unknowns[at].index: own for at, own in zip(self._open, carried, strict=False)}
         entry = with_values(entry, values | {self._number.index: number})
@@ -130,6 +152,27 @@ class Loop:
             for row in np.fromiter(places, int, array.size).reshape(-1, array.shape[-1] if array.ndim else 1):
                 rows.append(tuple(self._open.index(at) for at in row if at in self._open))
         return tuple(row for row in rows if len(row) > 1)
+
+
+def _tidied(value: Value) -> Value:
+    """Often a row is divided by its own sum, which is 1."""
+    with suppress(TooLarge):
+        tidy = simplest(value, Region.of_one_point(Budget(np.inf)))
+        if type(tidy) is fmpq or (definedness(tidy) is True and definedness(value) is not True):
+            return tidy
+    return value
+
+
+def _tidied_needs(needs: Truth) -> Truth:
+    return replaced(
+        needs,
+        {node: has_sign(_tidied(node.term), node.signs) for node in walk([needs]) if type(node) is Sign},
+    )
+
+
+def _parts_of(entry: Entry) -> tuple[Any, Any]:
+    own = as_partial(entry)
+    return own.value if _is_a_truth(own) else node_of(own.value), own.needs
 
 
 def _is_a_truth(entry: Any) -> bool:

@@ -1,5 +1,6 @@
 """What a loop carries after any number of steps."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,9 +16,11 @@ from jaxbias.engine.prove.kernel.opaque import (
     Opaque,
     definedness,
     free_variables,
+    point_of,
     support_of_all,
     unused,
     whole_in,
+    without_needs,
 )
 from jaxbias.engine.prove.kernel.terms import ONE, ZERO, Value, divide, node_of, plain, variable
 
@@ -80,7 +83,10 @@ class Recurrence:
 
     def with_the_flag(self, number: Value, carried: Sequence[Value]) -> list[Value]:
         *own, flag = carried
-        return [*self.stepped(number, own), where(self.at(self.needs, number, own), flag, ZERO)]
+        return [
+            *self.stepped(number, own),
+            where(self.at(without_needs(self.needs), number, own), flag, ZERO),
+        ]
 
     def exists_after(self, count: Value) -> Truth:
         return compare(self.after(count, most_unrolled=0)[-1], ">")
@@ -93,6 +99,15 @@ class Recurrence:
             yield (now := {**point, **dict(zip(self.bound, (fmpq(number), *carried), strict=True))})
             known = {}
             carried, number = [ball_at(value, now, known) for value in self.step], number + 1
+
+    def run(self, given: Sequence[arb], count: int) -> list[dict[int, Any]]:
+        """`balls` up to the count at least. The last run is kept, since every entry asks for it."""
+        key, last = point_of(given), vars(self).get("last")
+        if last is None or last[0] != key:
+            point = {free.index: ball for free, ball in zip(self.free, given, strict=True)}
+            last = vars(self)["last"] = key, self.balls(point), []
+        last[2].extend(itertools.islice(last[1], max(count + 1 - len(last[2]), 0)))
+        return last[2]
 
     def _state(self, entry: int, count: Any) -> "State":
         return interned((self, entry, count.serial), lambda: State(self, entry, count))
@@ -130,16 +145,13 @@ class State(Opaque, Fold):
         recurrence, count = self.recurrence, whole_in(children[0], MOST_COMPUTED)
         if count is None:
             return arb.nan()
-        steps = recurrence.balls(
-            {free.index: ball for free, ball in zip(recurrence.free, children[1:], strict=True)}
-        )
+        steps = recurrence.run(children[1:], count)
         if self.entry == len(recurrence.start):
-            met = (ball_at(recurrence.needs, now) for _, now in zip(range(count), steps, strict=False))
-            first = next((each for each in met if each is not True), True)
+            first = next(
+                (met for now in steps[:count] if (met := ball_at(recurrence.needs, now)) is not True), True
+            )
             return arb.nan() if first is None else arb(int(first))
-        for _ in range(count):
-            next(steps)
-        return next(steps)[recurrence.bound[1 + self.entry]]
+        return steps[count][recurrence.bound[1 + self.entry]]
 
 
 def multiplied(factor: Value, index: int, count: Value) -> Value:

@@ -49,6 +49,10 @@ class Proof(ByClaim[ProofResult]):
     def proved_statement(self) -> str | None:
         return self._only.proved_statement
 
+    @property
+    def steps(self) -> tuple[str, ...]:
+        return self._only.steps
+
     def _commands(self) -> list[dict[str, str]]:
         return [
             {

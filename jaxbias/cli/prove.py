@@ -33,7 +33,7 @@ def command(
             seed,
             progress=screen.progress,
             with_helpers=True,
-            on_result=lambda result: _announce(screen, result),
+            on_result=lambda result: _announce(screen, result, named=bool(targets)),
         )
         screen.conclude(conclude_proofs(list(outcome)))
         screen.lines(
@@ -42,7 +42,7 @@ def command(
         screen.finish(outcome)
 
 
-def _announce(screen: Terminal, result: "ProofResult") -> None:
+def _announce(screen: Terminal, result: "ProofResult", *, named: bool) -> None:
     from jaxbias.report.verdict_conclusions import tone_of
 
     claim = result.claim
@@ -54,5 +54,7 @@ def _announce(screen: Terminal, result: "ProofResult") -> None:
     screen.detail(f"{'':<13}{result.reason}")
     if result.proved_statement:
         screen.detail(f"{'':<13}{result.proved_statement}")
+    for number, step in enumerate(result.steps if named else (), 1):
+        screen.detail(f"{'':<13}{number}. {step}")
     for warning in claim.warnings:
         screen.detail((f"{'warning':<12}", "inconclusive"), f" {warning}")

@@ -45,11 +45,13 @@ def _section(number: int, result: ProofResult, commands: Mapping[str, str]) -> S
         **({"Where": f"assume is met ({claim.functions['assume'].line})"} if claim.assume else {}),
         **({"Proved": result.proved_statement, "Trusted": TRUSTED} if result.proved_statement else {}),
     }
+    steps: list[list[Cell | str]] = [[str(at), step] for at, step in enumerate(result.steps, 1)]
     return Section(
         title=claim.id,
         anchor=f"claim-{number}",
         badge=Cell(result.verdict, tone=tone_of(result)),
         paragraphs=[claim.statement, result.reason, *claim.warnings],
+        table=Table(["Step", "The proof in outline"], steps) if steps else None,
         plots=_plots(result),
         facts=facts,
         commands={key.replace("_", " the ").capitalize(): text for key, text in commands.items()},

@@ -100,7 +100,7 @@ class Printer(Observer):
             f"The last of {counted(self._goals, 'goal')}{f', at {format_point(place)},' * bool(place)} is "
             * (self._goals > 1)
         )
-        return f"{f'For {domain}. ' * bool(domain)}{lead}{f'{claim.subject[0].upper()}{claim.subject[1:]}: ' * claim.random}{formula}."
+        return f"{f'For {domain}. ' * bool(domain)}{lead}{formula}{', once the draws are integrated' * claim.random}."
 
     def outline(self, steps: Sequence[Step]) -> tuple[str, ...]:
         """The steps that have words, and then how what they left was settled."""

@@ -418,7 +418,11 @@ class Solver:
 
     def _failed(self, region: Region, point: np.ndarray) -> Gap:
         self.suspect(point)
-        return Gap(region, Boxes.of(region), "it seems to fail at a point")
+        is_far = np.abs(point[region.whole]).max(initial=0) > LONGEST_PROBE
+        why = "it seems to fail at a point" + ", which may be too far out to replay" * bool(
+            is_far and region.endless
+        )
+        return Gap(region, Boxes.of(region), why)
 
 
 def _why_open(goal: Truth) -> str:

@@ -30,7 +30,7 @@ from jaxbias.engine.prove.kernel.budget import Budget, NoRule, OutOfTime, TooLar
 from jaxbias.engine.prove.kernel.cases import for_each_rival
 from jaxbias.engine.prove.kernel.conditions import SIGNS, Signs
 from jaxbias.engine.prove.kernel.nodes import variables_in, walk
-from jaxbias.engine.prove.kernel.statement import Statement
+from jaxbias.engine.prove.kernel.statement import Plan, Statement
 from jaxbias.engine.prove.prover import Prover
 from jaxbias.engine.prove.reasons import out_of_scope
 from jaxbias.runtime.settings import Settings
@@ -181,7 +181,7 @@ def by_peer(peer, claim, seconds):
             for demand in (
                 d
                 for case in Statement(
-                    claim, 0, (), Budget(seconds), tactics, partial(PointFunctions, claim)
+                    claim, 0, Plan(), Budget(seconds), tactics, partial(PointFunctions, claim)
                 ).cases()
                 for d in case.demands
             ):
@@ -206,7 +206,9 @@ def main():
     options, rows = parser.parse_args(), {}
     signal.signal(signal.SIGALRM, _too_late)
     files = sorted(path for path in (Path(__file__).parent / "textbook").glob("*.py") if path.stem != "pairs")
-    for claim in (claim for path in files for claim in load_file(path) if not out_of_scope(claim)):
+    for claim in (
+        claim for path in files for claim in load_file(path) if not (out_of_scope(claim) or claim.random)
+    ):
         ours = Prover(claim, 0, options.seconds).run()
         row = {"expected": claim.expect, "jaxbias": {"verdict": ours.verdict, "seconds": ours.seconds}}
         row["jaxbias"] |= (

@@ -7,6 +7,9 @@ it. Under a prefix of m, it sends mε to the prefix. A window needs L = ⌈(n �
 token 1, and L layers send at least ε^L there. See also Wu, Wang, Jegelka and Jadbabaie, arXiv 2502.01951.
 """
 
+from math import inf
+
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -18,6 +21,7 @@ from proofs_numeric.sources import through_depth
 NOTES = through_depth("The attention-only limit", __doc__)
 DEEPEST = 24
 OVER = {"T": jb.Integers(1, DEEPEST, points=12), "floor": FLOOR, "logits": LOGITS}
+ANY_DEPTH = OVER | {"T": jb.Integers(1, inf, points=13, far=DEEPEST)}
 
 
 def mass_past(start: Array | int, mask: Array, T: Array, floor: Array, logits: Array) -> Array:
@@ -27,12 +31,22 @@ def mass_past(start: Array | int, mask: Array, T: Array, floor: Array, logits: A
     return jnp.sum(profile, where=jnp.arange(TOKENS) >= start)
 
 
+def most_past(start: Array | int, mask: Array, T: Array, floor: Array, logits: Array) -> Array:
+    """The same for the token that has the most. Each layer averages it over the tokens that one sees."""
+
+    def layer(t: Array, masses: Array) -> Array:
+        kernel = floored_kernels(logits[t % LAYERS], mask, floor)
+        return mechanisms.rollout_matrix(kernel[None], 1.0) @ masses
+
+    return jax.lax.fori_loop(0, T, layer, jnp.where(jnp.arange(TOKENS) >= start, 1.0, 0.0)).max()
+
+
 causal = jb.Claim(
     id="rollout.attention-only.causal",
-    statement="With λ = 1 under the causal mask, 1 − F(1) ≤ (1 − ε)^T.",
-    over=OVER,
-    assume=lambda T, floor: has_room(floor) & (T <= DEEPEST),
-    observed=lambda T, floor, logits: mass_past(1, mechanisms.causal_mask(TOKENS), T, floor, logits),
+    statement="With λ = 1 under the causal mask, 1 − F(1) ≤ (1 − ε)^T, for every token and depth.",
+    over=ANY_DEPTH,
+    assume=has_room,
+    observed=lambda T, floor, logits: most_past(1, mechanisms.causal_mask(TOKENS), T, floor, logits),
     relation=jb.at_most(lambda T, floor: theory.attention_only_bound(floor, T)),
     notes=NOTES,
 )
@@ -49,10 +63,10 @@ window = jb.Claim(
 
 prefix = jb.Claim(
     id="rollout.attention-only.prefix",
-    statement="Under a prefix of m, 1 − F(m) ≤ (1 − mε)^T.",
-    over={**OVER, "m": jb.Integers(1, TOKENS - 1)},
-    assume=lambda T, floor, m: has_room(floor) & (T <= DEEPEST) & (m >= 1) & (m < TOKENS),
-    observed=lambda T, floor, logits, m: mass_past(m, mechanisms.prefix_mask(TOKENS, m), T, floor, logits),
+    statement="Under a prefix of m, 1 − F(m) ≤ (1 − mε)^T, for every token and depth.",
+    over={**ANY_DEPTH, "m": jb.Integers(1, TOKENS - 1)},
+    assume=lambda floor, m: has_room(floor) & (m >= 1) & (m < TOKENS),
+    observed=lambda T, floor, logits, m: most_past(m, mechanisms.prefix_mask(TOKENS, m), T, floor, logits),
     relation=jb.at_most(lambda T, floor, m: theory.attention_only_bound(floor, T, prefix=m)),
     notes=NOTES,
 )

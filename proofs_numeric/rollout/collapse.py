@@ -13,6 +13,7 @@ too. rollout.collapse is tight where the mixing is 0.
 
 from functools import partial
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -41,6 +42,16 @@ def kernels(floor: Array, logits: Array) -> Array:
     return floored_kernels(logits, mechanisms.causal_mask(TOKENS), floor)
 
 
+def most_on_each_token(floor: Array, logits: Array, mixing: Array) -> Array:
+    def layer(state: tuple[Array, Array], own: tuple[Array, Array]) -> tuple[tuple[Array, Array], None]:
+        (P, total), (scores, share) = state, own
+        jb.invariant(P <= jnp.exp(-jnp.arange(TOKENS) * floor * total))
+        return (mechanisms.rollout_matrix(kernels(floor, scores)[None], share) @ P, total + share), None
+
+    (P, _), _ = jax.lax.scan(layer, (jnp.eye(TOKENS), 0.0), (logits, mixing))
+    return P[:, 1:].max(axis=0)
+
+
 def schedule(c: Array) -> Array:
     return c / jnp.sqrt(jnp.arange(1.0, HORIZON + 1))
 
@@ -55,9 +66,7 @@ collapse = jb.Claim(
     statement="Under the causal mask with A_ij ≥ ε, P_ij ≤ exp(−(j − 1)εΣλ_t) for j > 1.",
     over={"floor": FLOOR, "logits": LOGITS, "mixing": MIXING},
     assume=has_room,
-    observed=lambda floor, logits, mixing: mechanisms.rollout_matrix(kernels(floor, logits), mixing)[
-        :, 1:
-    ].max(axis=0),
+    observed=most_on_each_token,
     relation=jb.at_most(
         lambda floor, mixing: theory.collapse_bound(floor, mixing.sum(), jnp.arange(1, TOKENS))
     ),

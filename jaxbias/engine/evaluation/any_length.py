@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
+from types import CodeType
 from typing import Any
 
 import jax
@@ -59,17 +60,15 @@ def refusing_python_tests() -> Iterator[None]:
 @cache
 def _watch() -> None:
     kind = type(export.symbolic_shape("n")[0])
-    kind.__eq__, kind.__hash__ = _watched(kind.__eq__), _watched(kind.__hash__)  # type: ignore[method-assign]
+    for name in ("__eq__", "__ne__", "__hash__", "__bool__"):
+        setattr(kind, name, _watched(name, getattr(kind, name, lambda size: True)))
 
 
-def _watched(method: Callable[..., Any]) -> Any:
+def _watched(name: str, method: Callable[..., Any]) -> Any:
     def watched(size: Any, *other: Any) -> Any:
         found = method(size, *other)
-        if (
-            found is not True
-            and getattr(_watching, "on", False)
-            and is_users_file(sys._getframe(1).f_code.co_filename)
-        ):
+        is_sure = (name, found) in (("__eq__", True), ("__ne__", False))
+        if getattr(_watching, "on", False) and not is_sure and _steers(sys._getframe(1).f_code):
             raise InputError(
                 "a Python test or look-up on a Sizes variable, whose answer depends on the length. "
                 "Compare jnp.asarray(n) in a jnp.where, or start the Sizes later"
@@ -77,3 +76,10 @@ def _watched(method: Callable[..., Any]) -> Any:
         return found
 
     return watched
+
+
+def _steers(code: CodeType) -> bool:
+    """JAX's own tests on shapes choose between equal programs, but for those that answer a user's question."""
+    if code.co_name in ("__eq__", "__hash__") and code.co_filename == "<string>":
+        return False
+    return is_users_file(code.co_filename) or code.co_name in ("array_equal", "array_equiv")

@@ -116,7 +116,7 @@ class PointFunctions:
         keyed = {**arguments, KEY: key}
         observed = _as_float(self._call("observed", keyed, root))
         others = {name: role for name, role in self.claim.drawn.items() if name != "observed"}
-        found = {name: self._shaped(role, keyed, root, observed.shape) for name, role in others.items()}
+        found = {name: self.shaped(role, keyed, root, observed.shape) for name, role in others.items()}
         if "given" in found:
             if self.kinds["given"] != "b":
                 raise self._failure("given", NO_EVENT)
@@ -130,7 +130,7 @@ class PointFunctions:
     def formulas(self, arguments: Arguments, root: Array, shape: tuple[int, ...]) -> dict[str, Array]:
         """What the relation holds observed against. A formula that is random is given at its first draw."""
         relation, keyed = self.claim.relation, {**arguments, KEY: self.key(root, 0)}
-        results = {role: self._shaped(role, keyed, root, shape) for role in relation.functions}
+        results = {role: self.shaped(role, keyed, root, shape) for role in relation.functions}
         return relation.formulas(results, {**self.static, **arguments})
 
     def as_traced(self, role: str, arguments: Arguments, root: Array, number: Array) -> Array:
@@ -140,7 +140,7 @@ class PointFunctions:
     def key(self, root: Array, number: Array | int) -> Array:
         return jax.random.fold_in(jax.random.fold_in(root, 0), number) if self.claim.random else root
 
-    def _shaped(self, role: str, arguments: Arguments, root: Array, shape: tuple[int, ...]) -> Array:
+    def shaped(self, role: str, arguments: Arguments, root: Array, shape: tuple[int, ...]) -> Array:
         value = _as_float(self._call(role, arguments, root))
         try:
             return jnp.broadcast_to(value, shape)
@@ -192,7 +192,9 @@ class PointFunctions:
             raise self._failure(
                 role, f"returned {type(returned).__name__}, not a number or an array"
             ) from None
-        if 0 in value.shape or not jnp.isdtype(value.dtype, ("bool", "integral", "real floating")):
+        if (0 in value.shape and role != "assume") or not jnp.isdtype(
+            value.dtype, ("bool", "integral", "real floating")
+        ):
             raise self._failure(role, f"returned {value.dtype} of shape {value.shape}, not real numbers")
         return value
 
@@ -204,7 +206,9 @@ def least_slack(value: Any) -> Any:
     """Of what `assume` returns. NaN is added back because a minimum need not propagate it."""
     library = library_of(value)
     slack = library.where(value, 0.0, -1.0) if value.dtype == bool else value
-    return library.where(library.any(library.isnan(slack)), library.nan, library.min(slack))
+    return library.where(
+        library.any(library.isnan(slack)), library.nan, library.min(slack) if slack.size else 0.0
+    )
 
 
 def misshapen(shape: tuple[int, ...], wanted: tuple[int, ...]) -> str:

@@ -102,7 +102,7 @@ class Guard(Observer):
             for entry in itertools.islice(np.ndindex(array.entries.shape), ENTRIES_OF_A_DRAW):
                 value = ball_at(array.at(list(map(fmpq, entry))).value, at, known)
                 if value is not None and _is_sharp(value := arb(value)):
-                    self._samples.append(Sample(parameters, name, entry, float(value)))
+                    self._samples.append(Sample(parameters, name, entry, _number(value)))
 
     def _sample(
         self, demand: Demand, at: dict[int, fmpq], known: dict[Any, Any], parameters: dict[str, Any]
@@ -114,7 +114,7 @@ class Guard(Observer):
             entry, other = (
                 whole_numbers(index, lambda value: float(ball_at(value, at, known))) for index in indices
             )
-            self._samples += self._sides(own, earlier, entry, other, float(observed), float(predicted))
+            self._samples += self._sides(own, earlier, entry, other, _number(observed), _number(predicted))
         if ball_at(demand.goal, at, known) is False and ball_at(all_of(demand.region.facts), at, known):  # type: ignore[union-attr]
             self._fault = f"a goal is false at {format_point(self._claim.label(own))}"
 
@@ -199,6 +199,10 @@ class Guard(Observer):
 
 def _is_sharp(ball: arb) -> bool:
     return bool(ball.rel_accuracy_bits() > 10 or ball.rad() < 1e-30)
+
+
+def _number(ball: arb) -> float:
+    return 0.0 if ball.contains(0) else float(ball)
 
 
 def _modest(case: Case, region: Region) -> tuple[np.ndarray, np.ndarray]:

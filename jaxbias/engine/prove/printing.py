@@ -18,7 +18,7 @@ from jaxbias.engine.prove.kernel.fractions import nearest_float, stands_for
 from jaxbias.engine.prove.kernel.functions import Call
 from jaxbias.engine.prove.kernel.kinks import Floor, Maximum, Where
 from jaxbias.engine.prove.kernel.lengths.binders import Binder, Every, Largest, Some, Sorted, Total
-from jaxbias.engine.prove.kernel.lengths.elements import Element
+from jaxbias.engine.prove.kernel.lengths.elements import Element, Lookup
 from jaxbias.engine.prove.kernel.loops.recurrence import State
 from jaxbias.engine.prove.kernel.nodes import size_of
 from jaxbias.engine.prove.kernel.reasoning import Step
@@ -52,7 +52,7 @@ _ENDINGS = {
     "convexity": "Where the bound touches, it is convex.",
     "derivatives": "Where the bound touches, the sign of a derivative settles it.",
 }
-_KINKS = {Where: "where", Maximum: "max", Floor: "floor"}
+_KINKS = {Lookup: "pick", Where: "where", Maximum: "max", Floor: "floor"}
 
 
 class Printer(Observer):

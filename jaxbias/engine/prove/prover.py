@@ -11,15 +11,17 @@ from jaxbias.engine.claims.relations.base import Misfit
 from jaxbias.engine.evaluation.evaluator import Evaluator
 from jaxbias.engine.evaluation.exact import precise
 from jaxbias.engine.evaluation.grid import Grid
+from jaxbias.engine.evaluation.replay import BUG_REPORT
 from jaxbias.engine.evaluation.tracing import ClaimFailure
 from jaxbias.engine.falsify.falsifier import Falsifier
 from jaxbias.engine.prove import reasons, tactics
 from jaxbias.engine.prove.guards import Guard
 from jaxbias.engine.prove.kernel.advice import Tactics
-from jaxbias.engine.prove.kernel.attempt import BITS, Attempt, plans
+from jaxbias.engine.prove.kernel.attempt import BITS, Attempt, more_general, plans
 from jaxbias.engine.prove.kernel.budget import Budget
 from jaxbias.engine.prove.kernel.counterexamples import Refuted
 from jaxbias.engine.prove.kernel.intervals import underflows_gradually
+from jaxbias.engine.prove.kernel.statement import Plan
 from jaxbias.engine.prove.printing import Printer
 from jaxbias.engine.prove.result import ProofResult
 from jaxbias.engine.prove.tiling import Tilings
@@ -34,6 +36,7 @@ from jaxbias.runtime.settings import Progress, Settings, no_progress
 MOST_POINTS = 2**16
 # The last search gets this share of the time, and is not begun with less time than it takes to compile.
 SHARE_FOR_SEARCH, SECONDS_TO_COMPILE = 1 / 10, 1.0
+SHARE_FOR_GENERAL = 1 / 2
 # The kernel looks at the clock between its steps. A step that is still running this many seconds late is abandoned.
 GRACE = 0.25
 
@@ -92,54 +95,76 @@ class Prover:
     def _by_proof(self, evaluator: Evaluator, progress: Progress) -> ProofResult:
         if not underflows_gradually():
             return self._inconclusive(reasons.FLUSHING)
-        results = []
+        results, every = [], plans(self.claim)
         with self._settings.active(), precise(BITS), np.errstate(all="ignore"):
-            for relaxed in (every := plans(self.claim)):
-                observers = guard, printer, tilings = (
-                    Guard(evaluator, self._seed),
-                    Printer(self.claim),
-                    Tilings(self.claim),
-                )
-                attempt = Attempt(
-                    self.claim,
-                    self._seed,
-                    relaxed,
-                    self._budget,
-                    self._tactics,
-                    functions=evaluator.functions,
-                    observers=observers,
-                )
-                try:
-                    with self._budget.at_most(
-                        self._budget.left * (1 / 2 if relaxed is not every[-1] else 1 - SHARE_FOR_SEARCH)
-                    ):
-                        attempt.run(progress)
-                except (ClaimFailure, Misfit) as error:
-                    return ProofResult(claim=self.claim, verdict="error", reason=f"{error}.")
-                except Refuted as found:
-                    if fault := guard.fault_in(found):
-                        return self._inconclusive(reasons.withheld("A counterexample", fault))
-                    return self._refuted(
-                        found.point,
-                        found.witness,
-                        "a point found by the proof, confirmed in exact arithmetic",
-                    )
-                if attempt.is_proof and not attempt.has_a_point:
-                    attempt.has_a_point = has_an_exact_point(evaluator, Grid(evaluator.claim, self._seed))
-                result = replace(reasons.concluded(attempt, self._budget), tiling=tilings.shown(attempt.open))
-                if result.verdict == "proved":
-                    fault = guard.fault()
-                    return (
-                        self._inconclusive(reasons.withheld("A proof", fault))
-                        if fault
-                        else replace(
-                            result, proved_statement=printer.statement, steps=printer.outline(attempt.steps)
-                        )
-                    )
-                if attempt.is_proof or attempt.undefined:
+            if result := self._by_a_more_general_claim(evaluator, progress):
+                return result
+            for plan in every:
+                share = 1 - SHARE_FOR_SEARCH if plan is every[-1] else 1 / 2
+                result, attempt = self._attempt(self.claim, evaluator, plan, share, progress)
+                if (
+                    result.verdict != "inconclusive"
+                    or attempt.is_proof
+                    or attempt.undefined
+                    or BUG_REPORT in result.reason
+                ):
                     return result
                 results.append(result)
         return max(results, key=lambda result: result.share)
+
+    def _by_a_more_general_claim(self, evaluator: Evaluator, progress: Progress) -> ProofResult | None:
+        """What is found against that may lie outside the claim's domain, so only a proof counts."""
+        if (found := more_general(self.claim)) is None:
+            return None
+        general, plan = found
+        result, _ = self._attempt(
+            general, Evaluator(general, self._settings), plan, SHARE_FOR_GENERAL, progress
+        )
+        if result.verdict == "proved" and (not self.claim.has_hypotheses or self._has_a_point(evaluator)):
+            return replace(result, claim=self.claim, tiling=None)
+        return None
+
+    def _attempt(
+        self, claim: Claim, evaluator: Evaluator, plan: Plan, share: float, progress: Progress
+    ) -> tuple[ProofResult, Attempt]:
+        """With this share of the time that is left."""
+        observers = guard, printer, tilings = Guard(evaluator, self._seed), Printer(claim), Tilings(claim)
+        attempt = Attempt(
+            claim,
+            self._seed,
+            plan,
+            self._budget,
+            self._tactics,
+            functions=evaluator.functions,
+            observers=observers,
+        )
+        try:
+            with self._budget.at_most(self._budget.left * share):
+                attempt.run(progress)
+        except (ClaimFailure, Misfit) as error:
+            return ProofResult(claim=claim, verdict="error", reason=f"{error}."), attempt
+        except Refuted as found:
+            if fault := guard.fault_in(found):
+                return self._inconclusive(reasons.withheld("A counterexample", fault)), attempt
+            method = "a point found by the proof, confirmed in exact arithmetic"
+            return self._refuted(found.point, found.witness, method), attempt
+        if attempt.is_proof and not attempt.has_a_point:
+            attempt.has_a_point = self._has_a_point(evaluator)
+        result = replace(reasons.concluded(attempt, self._budget), tiling=tilings.shown(attempt.open))
+        if result.verdict != "proved":
+            return result, attempt
+        try:
+            fault = guard.fault()
+        except ClaimFailure as error:
+            return ProofResult(claim=claim, verdict="error", reason=f"{error}."), attempt
+        if fault:
+            return self._inconclusive(reasons.withheld("A proof", fault)), attempt
+        return replace(
+            result, proved_statement=printer.statement, steps=printer.outline(attempt.steps)
+        ), attempt
+
+    def _has_a_point(self, evaluator: Evaluator) -> bool:
+        return has_an_exact_point(evaluator, Grid(evaluator.claim, self._seed, swept=False))
 
     def _refuted(self, point: dict[str, Any], witness: dict[str, Any], method: str) -> ProofResult:
         reason = reasons.refuted(self.claim, point, witness)

@@ -22,7 +22,7 @@ from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.terms import ONE, Product, Sum, Value, node_of, plain, powers_of
 
 MOST_ATOMS, SMALLEST_SHARED = 1024, 64
-MOST_TERMS_IN_AN_ARGUMENT = 512
+MOST_TERMS_IN_AN_ARGUMENT, MOST_TERMS_IN_A_DIVISOR = 512, 3
 # exp(kx) is the kth power of exp(x), and likewise for an angle and a root, up to these k.
 HIGHEST_POWER, HIGHEST_MULTIPLE, HIGHEST_ROOT = 2048, 8, 12
 LARGEST_FACTORED_BITS = 64
@@ -265,7 +265,7 @@ class Algebra:
         return found
 
     def _exp(self, argument: Ratio) -> Ratio:
-        if not argument.bottom.is_one() and (parts := divmod(*argument))[0]:
+        if 1 < len(argument.bottom) <= MOST_TERMS_IN_A_DIVISOR and (parts := divmod(*argument))[0]:
             # With its whole part taken out, a fraction has one form.
             whole, rest = Ratio(parts[0], self.ring.one), Ratio(parts[1], argument.bottom)
             return self.ring.product((self._exp(part), 1) for part in (whole, rest))

@@ -1,12 +1,13 @@
 """One run of the solver over all the goals of a claim. It is a proof if it ends with no gap."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from jaxbias.engine.claims.axes import Sizes
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.prove.kernel.advice import Tactics
 from jaxbias.engine.prove.kernel.bisection import Boxes
@@ -18,7 +19,7 @@ from jaxbias.engine.prove.kernel.monotony import goals_on_slopes
 from jaxbias.engine.prove.kernel.nodes import has_opaque
 from jaxbias.engine.prove.kernel.reasoning import Step
 from jaxbias.engine.prove.kernel.solver import Gap, Solver
-from jaxbias.engine.prove.kernel.statement import Case, Demand, Existence, Functions, Statement
+from jaxbias.engine.prove.kernel.statement import Case, Demand, Existence, Functions, Plan, Statement
 from jaxbias.runtime.settings import Progress, no_progress
 
 # Once a proof is out of reach, other goals still get this share of the time: one may be false.
@@ -28,6 +29,7 @@ MOST_GAPS, MOST_COMPANIONS = 256, 64
 BITS = 128
 # With more cases than this, long ranges of whole numbers are first tried as variables.
 MOST_CASES, LONG_RANGE = 1024, 64
+MOST_UNROLLED = 32
 
 
 @dataclass
@@ -55,15 +57,14 @@ class Attempt:
         self,
         claim: Claim,
         seed: int,
-        relaxed: Collection[str],
+        plan: Plan,
         budget: Budget,
         tactics: Tactics,
         *,
         functions: Functions,
         observers: Sequence[Observer] = (),
     ) -> None:
-        """The `relaxed` whole numbers are taken as variables, and the others one by one."""
-        self.claim, self._statement = claim, Statement(claim, seed, relaxed, budget, tactics, functions)
+        self.claim, self._statement = claim, Statement(claim, seed, plan, budget, tactics, functions)
         self._budget, self._observers = budget, observers
         self.steps: list[Step] = []
         self.open: list[Open] = []
@@ -73,6 +74,8 @@ class Attempt:
         """Whether every goal was tried, and whether some point is known to meet the hypotheses."""
         self.cases, self._tried = 0, 0.0
         self._current: Case | None = None
+        # Rules for what is not written out may work for long, and close no box.
+        self._is_patient = bool(claim.endless or claim.random or plan.most_unrolled < math.inf)
 
     @property
     def is_proof(self) -> bool:
@@ -92,9 +95,7 @@ class Attempt:
     def run(self, progress: Progress = no_progress) -> None:
         """It raises Refuted at a point that is confirmed."""
         budget, start = self._budget, self._budget.spent
-        # Rules for what has no end may work for long, and close no box.
-        budget.patience = math.inf if self.claim.endless or self.claim.random else budget.patience
-        budget.expect_headway()
+        budget.expect_headway(not self._is_patient)
         try:
             for case in self._statement.cases():
                 self._current = case
@@ -103,7 +104,7 @@ class Attempt:
                 self._first_pass(case)
                 self._current, self._tried = None, self._tried + case.space.share
                 self.cases += case.region is not None
-                budget.expect_headway()
+                budget.expect_headway(not self._is_patient)
                 progress(self._tried)
                 spent = budget.spent - start
                 if spent > budget.patience and spent / self._tried > OVERRUN * budget.seconds:
@@ -121,7 +122,7 @@ class Attempt:
 
     def _note(self, case: Case, demand: Demand | None, how: str, boxes: Boxes) -> None:
         if boxes.number:
-            self._budget.expect_headway(not self.is_complete)
+            self._budget.expect_headway(not (self.is_complete or self._is_patient))
             for observer in self._observers:
                 if demand:
                     observer.closed(case, demand, how, boxes)
@@ -201,15 +202,32 @@ class Attempt:
                 return
 
 
-def plans(claim: Claim) -> list[list[str]]:
-    """The whole numbers to relax in each attempt."""
+def plans(claim: Claim) -> list[Plan]:
+    """The last writes out all that can be."""
     names = [name for name, axis in claim.over.items() if not (axis.static or axis.continuous)]
     endless = [name for name in names if {name, *claim.dependence.ancestors(name)} & {*claim.endless}]
     wholes = {name: claim.over[name].envelope.every_value for name in names if name not in endless}
     long = [name for name, values in wholes.items() if len(values) > LONG_RANGE and claim.over[name].ordered]
-    return (
-        [endless + long, endless] if long and math.prod(map(len, wholes.values())) > MOST_CASES else [endless]
-    )
+    are_many = long and math.prod(map(len, wholes.values())) > MOST_CASES
+    return [Plan(endless + long)] * bool(are_many) + [Plan(endless)]
+
+
+def more_general(claim: Claim) -> tuple[Claim, Plan] | None:
+    """With any length for a Choice of sizes, any key for Seeds, and long scans as recurrences.
+
+    A proof of it is one of the claim, and may be far shorter. None if the claim has neither such axis.
+    """
+    sizes = {
+        name: Sizes(min(axis.values))
+        for name, axis in claim.choices.items()
+        if not axis.endless and all(type(value) is int and value > 0 for value in axis.values)
+        if max(axis.values) > MOST_UNROLLED and name != claim.relation.along
+    }
+    keys = [name for name, axis in claim.over.items() if not (axis.static or axis.continuous or axis.ordered)]
+    if claim.random or not (sizes or keys):
+        return None
+    general = claim.narrowed(sizes)
+    return general, Plan([*plans(general)[-1].relaxed, *keys], MOST_UNROLLED)
 
 
 class _NoHope(Exception):

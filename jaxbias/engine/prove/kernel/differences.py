@@ -80,7 +80,7 @@ def _least_sign(
     waiting: list[Cell], ring: Any, work: int, budget: Budget, *, is_affine: bool
 ) -> Signs | None:
     """A form is 0 at the origin, which is no point only if a generator stands for 1."""
-    generators, seen, signs = ring.gens(), set(), Signs.POSITIVE
+    generators, seen, signs = ring.gens(), set(), Signs.POSITIVE if is_affine else Signs.NOT_NEGATIVE
     orders = [
         [sum(generators[: place + 1]) for place in order]
         for order in itertools.permutations(range(len(generators)))
@@ -90,7 +90,7 @@ def _least_sign(
         if any(max(fact.coeffs(), default=0) < 0 and all(_corners(fact)) for fact in facts):
             continue
         if min(form.coeffs(), default=0) >= 0:
-            signs |= Signs.POSITIVE if is_affine and all(_corners(form)) else Signs.NOT_NEGATIVE
+            signs |= Signs.POSITIVE if all(_corners(form)) else Signs.NOT_NEGATIVE
             continue
         corners = zip(*map(_corners, cell), strict=True)
         if any(value < 0 and all(other >= 0 for other in others) for value, *others in corners):

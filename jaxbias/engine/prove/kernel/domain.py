@@ -192,7 +192,13 @@ class Domain:
             if (value := axis.symbolic(space, self.shapes[name])) is None:
                 raise NoRule(f"the domain of `{name}`")
             return [value]
-        return [space.unknown(*axis.limits, whole=True)] if name in self._relaxed else axis.every_value
+        if name not in self._relaxed:
+            return axis.every_value
+        return [
+            space.unknown(
+                *(axis.limits if axis.ordered else (axis.every_value[0], axis.every_value[-1])), whole=True
+            )
+        ]
 
     def _dependent(self, space: Space, axis: Axis) -> Sequence[Any]:
         """The range that `verify` samples for it is no bound, so its ends are enclosed anew."""

@@ -1,5 +1,6 @@
 """Unfolding what cannot be written out: arrays of any length, loops of any number of steps, and draws from any key."""
 
+import operator
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
@@ -12,15 +13,14 @@ from jaxbias.engine.meaning import moves
 from jaxbias.engine.meaning.approximations import callers
 from jaxbias.engine.meaning.equations import MOVES
 from jaxbias.engine.meaning.interpreter import Body
-from jaxbias.engine.meaning.invariants import has_invariants, is_invariant
+from jaxbias.engine.meaning.invariants import has_invariants, is_invariant, states_an_invariant
 from jaxbias.engine.meaning.library import exact_equations
 from jaxbias.engine.prove.kernel import entries, matrices
 from jaxbias.engine.prove.kernel.budget import NoRule
 from jaxbias.engine.prove.kernel.chance import sampling
-from jaxbias.engine.prove.kernel.conditions import need
+from jaxbias.engine.prove.kernel.conditions import all_of, need
 from jaxbias.engine.prove.kernel.entries import Entry, Masked, Partial, as_partial, lifted
 from jaxbias.engine.prove.kernel.lengths.arrays import (
-    POSITIONS,
     Array,
     Operations,
     built,
@@ -29,9 +29,9 @@ from jaxbias.engine.prove.kernel.lengths.arrays import (
 from jaxbias.engine.prove.kernel.loops.reading import Loop
 from jaxbias.engine.prove.kernel.loops.recurrence import multiplied
 from jaxbias.engine.prove.kernel.nodes import support_of, variables_in
-from jaxbias.engine.prove.kernel.opaque import unused
+from jaxbias.engine.prove.kernel.opaque import POSITIONS, unused
 from jaxbias.engine.prove.kernel.region import Region
-from jaxbias.engine.prove.kernel.terms import ZERO, Value, Variable, linear_form, variable
+from jaxbias.engine.prove.kernel.terms import ZERO, Value, Variable, linear_form, node_of, variable
 from jaxbias.engine.prove.kernel.unfolding import Unfolding
 
 _ENTRYWISE_MOVES = {
@@ -46,11 +46,14 @@ _ENTRYWISE_MOVES = {
 
 
 class GeneralUnfolding(Unfolding):
-    def __init__(self, named: Mapping[float, Callable[[Any], Any]], sizes: Mapping[str, Value]) -> None:
-        """`sizes` has a variable for each name that JAX has for a symbolic size."""
+    def __init__(
+        self, named: Mapping[float, Callable[[Any], Any]], sizes: Mapping[str, Value], most_unrolled: float
+    ) -> None:
+        """`sizes` has a variable for each name that JAX has for a symbolic size. A longer scan is a recurrence."""
+        self._most_unrolled = most_unrolled
         super().__init__(named)
         self.operations = Operations(sizes, self.consulted, self._lines.current)
-        self.counts: list[Value] = []
+        self.counts: dict[Any, None] = {}
         """Of the loops that were not written out."""
         self._stated: list[Entry] | None = None
         """The invariants of the step that is being unfolded."""
@@ -64,8 +67,10 @@ class GeneralUnfolding(Unfolding):
 
     def scan(self, equation: Any, body: Body, carry: list[Any], rows: list[Any]) -> list[Any]:
         length, avals = equation.params["length"], [result.aval for result in equation.outvars]
-        if not is_symbolic_dim(length) and (
-            self._stated is not None or not has_invariants(equation.params["jaxpr"])
+        if (
+            not is_symbolic_dim(length)
+            and length <= self._most_unrolled
+            and (self._stated is not None or not has_invariants(equation.params["jaxpr"]))
         ):
             if any(
                 is_symbolic(atom.aval.shape)
@@ -90,7 +95,7 @@ class GeneralUnfolding(Unfolding):
             self.consulted(),
         )
         last = loop.run(count)
-        self.counts.append(count)
+        self.counts[node_of(count)] = None
 
         def stacked(outputs: np.ndarray, shape: tuple[Any, ...]) -> np.ndarray:
             row = Array(outputs, shape[1:])
@@ -111,7 +116,7 @@ class GeneralUnfolding(Unfolding):
             if support & region.endless:
                 raise NoRule(self._lines.blamed(str(error))) from None
             return super().loop(test, body, carry)
-        self.counts.append(count)
+        self.counts[node_of(count)] = None
         return last
 
     def _as_a_step(self, body: Callable[..., list[Any]]) -> Any:
@@ -164,6 +169,9 @@ class GeneralUnfolding(Unfolding):
         ]
 
     def _step(self, equation: Any, inputs: list[Any]) -> list[Any]:
+        if self._stated is not None and states_an_invariant(equation):
+            # It has to be met again each time, so its last result is of no use.
+            self._last.pop(id(equation), None)
         sampler = sampling.sampler_in(equation) if inputs and sampling.is_random(inputs[0]) else None
         if sampler is None:
             return super()._step(equation, inputs)
@@ -185,6 +193,12 @@ class GeneralUnfolding(Unfolding):
             return inputs[0]
         if name == "dim_as_value" or (any(map(is_symbolic, shapes)) and not _is_entrywise(name)):
             return self._with_any_length(equation, inputs)
+        if (
+            name == "dynamic_slice"
+            and self._stated is not None
+            and all(type(x) is Variable for x in inputs[0].flat)
+        ):
+            return self._looked_up(equation, inputs)
         if is_random and name == "gather":
             indices = self.known(inputs[1], equation.invars[1].aval.dtype)
             if None in (found := moves.gather(equation, inputs[0], indices, np.array(None))):
@@ -197,15 +211,23 @@ class GeneralUnfolding(Unfolding):
             return self.moved(equation, [*which, *inputs[1:]], aval)
         return super()._compute(equation, inputs, aval)
 
+    def _looked_up(self, equation: Any, inputs: list[Any]) -> Any:
+        """A loop takes one row of a parameter at each step. Which one need not be known."""
+        table, shape = Array(inputs[0], inputs[0].shape), equation.outvars[0].aval.shape
+        starts = [as_partial(start.item()) for start in inputs[1:]]
+        if any(support_of(start.value) and size > 1 for start, size in zip(starts, shape, strict=True)):
+            return super()._compute(equation, inputs, equation.outvars[0].aval)
+        firsts = [
+            start.value if size == 1 else min(max(start.value, 0), room - size)
+            for start, size, room in zip(starts, shape, table.shape, strict=True)
+        ]
+        needs = all_of(start.needs for start in starts)
+        return built(shape, lambda at: entries.needing(table.at(list(map(operator.add, firsts, at))), needs))
+
     def _is_folded_in(self, array: Any) -> bool:
-        """`fold_in` casts its number. One that has no end stays a term, which nothing else on bits will take."""
-        endless = self._region.endless | POSITIONS
-        is_made_here = any(function == "fold_in" for _, function in callers(self._lines.innermost))
-        return (
-            is_made_here
-            and array.dtype == object
-            and any(support_of(as_partial(x).value) & endless for x in array.flat)
-        )
+        """`fold_in` casts its number. One that varies stays a term."""
+        varies = array.dtype == object and any(support_of(as_partial(entry).value) for entry in array.flat)
+        return varies and any(function == "fold_in" for _, function in callers(self._lines.innermost))
 
     def _with_any_length(self, equation: Any, inputs: list[Any]) -> list[np.ndarray]:
         rule = self.operations.rule(name := equation.primitive.name)
@@ -227,7 +249,6 @@ class GeneralUnfolding(Unfolding):
 
     def _state(self, truths: np.ndarray, shape: tuple[Any, ...]) -> None:
         assert self._stated is not None
-        self.consulted()
         whole = as_partial(
             self.operations.rule("reduce_and")([], Array(truths, shape), axes=range(len(shape)))
         )  # type: ignore[misc]

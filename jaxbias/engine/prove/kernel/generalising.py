@@ -91,6 +91,9 @@ def _facts_on_loops(goal: Truth, region: Region, reasoner: Reasoner) -> Iterator
         if (kept := invariants_of(recurrence, count, without, reasoner)) is not None:
             *carried, _ = recurrence.after(count, most_unrolled=-1)
             yield recurrence.exists_after(count)
+            yield from (
+                compare(carried[at], "==", value) for at, value in recurrence.written_out(count).items()
+            )
             yield from (recurrence.at(truth, count, carried) for truth in kept)
 
 

@@ -124,6 +124,10 @@ class Floor(Kink):
     def question(self) -> None:
         return None
 
+    @property
+    def rounded_down(self) -> Value:
+        return self.children[0]
+
     def rebuilt(self, children: Sequence[Value]) -> Value:
         return floor(children[0])
 

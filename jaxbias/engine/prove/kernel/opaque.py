@@ -21,6 +21,7 @@ from jaxbias.engine.prove.kernel.terms import ZERO, Limit, Term, Value, Variable
 # The variables of a region come before these: first one for each axis of an array, then those that a sum or a loop binds.
 FIRST_POSITION = 2**13
 FIRST_BOUND = FIRST_POSITION + 64
+POSITIONS = (1 << FIRST_BOUND) - (1 << FIRST_POSITION)
 
 
 class Opaque(Term):

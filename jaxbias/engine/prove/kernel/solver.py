@@ -46,7 +46,7 @@ from jaxbias.engine.prove.kernel.terms import MINUS_ONE, Value, node_of, plain, 
 
 FIRST_BOXES, FIRST_SECONDS = 2**11, 2.0
 FEW_KINKS, MOST_INNER_TERMS = 12, 3
-MOST_VARIABLES = 32
+MOST_VARIABLES, MANY_FACTS = 32, 3
 THIN = 1 / 200
 DEEPEST, HIGHEST_LEVEL, HIGHEST_LEVEL_OF_RULES = 24, 8, 2
 # A rule that leads nowhere must leave time for the next.
@@ -178,6 +178,8 @@ class Solver:
         return replace(gap, goal=goal, level=self.level) if self.level < HIGHEST_LEVEL_OF_RULES else gap
 
     def _with_opaque_terms(self, goal: Truth, region: Region) -> Iterator[Gap]:
+        if self.memory.get(key := ("shown", goal, region.key)):
+            return
         if not self.depth and (failure := region.tactics.failure(goal, region, LONGEST_PROBE)) is not None:
             yield self._failed(region, failure)
             return
@@ -192,6 +194,7 @@ class Solver:
                 )
         if not is_shown and self.with_induction and goal is not False:
             is_shown = self._by_induction(goal, region)
+        self.memory[key] = is_shown and not self.depth
         if not is_shown:
             yield self._unsolved(goal, region, _why_open(goal))
 
@@ -237,6 +240,8 @@ class Solver:
             self._done("cases", region)
             return
         simpler = for_each_rival(value, signs)
+        if simpler is not None and has_opaque(simpler):
+            self.companions = [part for each in self.companions for part in _against_each_rival(each)]
         simpler = region.simplified(goal) if simpler is None else simpler
         if simpler is not goal:
             if simpler is True:
@@ -275,6 +280,10 @@ class Solver:
 
     def _inequality(self, value: Value, signs: Signs, region: Region) -> Iterator[Gap]:
         strict, forms, why = not signs & Signs.ZERO, [value], "algebra does not settle it"
+        # A step of induction is most often linear in what it knows, and algebra is slow to divide by many facts.
+        are_many = self.with_rules and len(region.live_facts) >= MANY_FACTS
+        if are_many and self._by_one_of(by_slacks(has_sign(value, signs), region), region):
+            return
         try:
             for coarse in dict.fromkeys([region.tactics.coarseness(value), Coarse.NOT]):
                 finder = SignFinder(value, region, coarse)
@@ -327,7 +336,9 @@ class Solver:
             )
         elif self.with_rules or region.endless & region.tied_to(support_of(value)):
             yield from by_a_factor(remainder, signs, region)
-            yield from by_slacks(goal, region)
+            yield from (
+                by_slacks(goal, region) if len(region.live_facts) < MANY_FACTS or not self.with_rules else ()
+            )
             for rule in (without_roots, without_logarithms, by_tangents):
                 yield from rule(remainder, signs, region)
             for index, base in region.tactics.touching(value, region):
@@ -425,9 +436,17 @@ class Solver:
         return Gap(region, Boxes.of(region), why)
 
 
+def _against_each_rival(goal: Truth) -> list[Truth]:
+    if type(goal) is not Sign:
+        return [goal]
+    side = -1 if goal.signs & Signs.NEGATIVE else 1
+    found = for_each_rival(goal.term * side, goal.signs if side > 0 else goal.signs.flipped)
+    return [goal] if found is None else conjuncts(found)
+
+
 def _why_open(goal: Truth) -> str:
     if any(type(node) is State for node in outside_the_opaque([goal])):
-        return "induction does not show it. If the claim alone is too weak to carry a step, add jb.invariant to the loop"
+        return "induction does not show it. Claim more, so that a step has more to go on, or give its loop a jb.invariant"
     return "what is known of its sums, entries or spectra does not settle it"
 
 

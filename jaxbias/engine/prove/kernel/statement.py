@@ -38,6 +38,15 @@ Entries = Any
 """An array of Partials."""
 
 
+class Plan(NamedTuple):
+    """How much is written out. The less, the more general is what must be proved."""
+
+    relaxed: Collection[str] = ()
+    """The whole numbers that are variables. The others are taken one by one. For Seeds, that means any key."""
+    most_unrolled: float = np.inf
+    """In steps of a scan."""
+
+
 class Existence(NamedTuple):
     """That a function has a value throughout a region."""
 
@@ -105,15 +114,16 @@ class Statement:
         self,
         claim: Claim,
         seed: int,
-        relaxed: Collection[str],
+        plan: Plan,
         budget: Budget,
         tactics: Tactics,
         functions: Functions,
     ) -> None:
         self.claim, self._tactics, self._functions = claim, tactics, functions
-        self._root, self._relaxed, self._budget = root_key(seed), relaxed, budget
+        self._root, self._plan, self._budget = root_key(seed), plan, budget
         self._last_box: tuple[Any, Region | None, int] = None, None, 0
         self._lines: dict[Any, list[_Earlier]] = {}
+        self._keys: dict[Variable, np.ndarray] = {}
         self.solver = Solver()
         """For the lemmas that an exact mean needs."""
 
@@ -127,7 +137,7 @@ class Statement:
                 traces = _Traces(functions.as_written(), examples, self._root)
             variables = {str(size): variable(at) for at, size in enumerate(sizes.values())}
             self._unfolding = GeneralUnfolding(
-                constants_named_in(traces.assume, *traces.roles.values()), variables
+                constants_named_in(traces.assume, *traces.roles.values()), variables, self._plan.most_unrolled
             )
             first = Space(
                 self._unfolding.number, operations=self._unfolding.operations, share=1 / len(statics)
@@ -136,7 +146,7 @@ class Statement:
                 first = first.for_axis(name)
                 first.arguments[name] = np.array(first.unknown(*claim.over[name].limits, whole=True), object)
             self._unfolding.begin(self._box(first))
-            domain = Domain(claim, static, self._relaxed, self._unfolding, self._box)
+            domain = Domain(claim, static, self._plan.relaxed, self._unfolding, self._box)
             observed = None if sizes else traces.roles.get("observed")
             by_input = self._tactics.costs_by_input(observed) if observed else itertools.repeat(0.0)
             costs = dict(zip(sorted(examples), by_input, strict=False))
@@ -146,10 +156,13 @@ class Statement:
 
     def _case(self, static: Mapping[str, Any], space: Space, traces: "_Traces") -> Case:
         relation, pair, root = self.claim.relation, None, None
-        self._unfolding.counts = []
         if self.claim.random:
             space = space.for_axis("key")
             root = Root(space.unknown(0, 1, whole=False), traces.first_key)
+        run: Any = self._root
+        if not all(self.claim.over[name].ordered for name in self._plan.relaxed):
+            space = space.for_axis("seed")
+            run = self._any_key(space.unknown(0, 1, whole=False))
         space, typical = self._with_typical_indices(space, traces.shape)
         if (
             relation.along in space.arguments
@@ -159,7 +172,7 @@ class Statement:
             _, low, high, whole = space.variables[first.index]
             pair = first, space.unknown(low, high, whole=whole)
         box = self._box(space)
-        inputs = [*(space.arguments[name] for name in traces.names), self._root]
+        inputs = [*(space.arguments[name] for name in traces.names), run]
         existences = [
             Existence("the end of a range", needs, box.assuming(*space.facts[:count]))
             for needs, count in space.needs
@@ -212,8 +225,12 @@ class Statement:
             demands = list(self._along_the_output(region, observed, typical, traces.shape))
         if typical:
             demands = [_at_typical_indices(demand, typical) for demand in demands]
-        counts, drawn = self._unfolding.counts, {name: drawn[name] for name in self.claim.drawn if root}
+        counts, drawn = list(self._unfolding.counts), {name: drawn[name] for name in self.claim.drawn if root}
         return Case(static, space, box, region, existences, demands, assumed.value, counts, drawn)
+
+    def _any_key(self, own: Variable) -> np.ndarray:
+        """One array for all cases, so that what is computed from it is computed once."""
+        return self._keys.setdefault(own, np.array(Key(Root(own, self._root)), object))
 
     def _with_typical_indices(self, space: Space, shape: tuple[Any, ...]) -> tuple[Space, dict[int, Value]]:
         """A new variable for each axis of observed that has any length."""
@@ -339,7 +356,11 @@ class _Traces:
         try:
             self.roles = {name: traced(functions.draw_at, name) for name in claim.drawn}
             self.shape = self.roles["observed"].out_avals[0].shape
-            if claim.relation.functions and not claim.paired:
+            if claim.relation.of_a_draw:
+                self.roles["predicted"] = traced(
+                    lambda *given: {"": functions.shaped("probability", *given[:2], self.shape)}, ""
+                )
+            elif claim.relation.functions and not claim.paired:
                 self.roles["predicted"] = traced(
                     lambda *given: functions.formulas(*given[:2], self.shape), "predicted"
                 )

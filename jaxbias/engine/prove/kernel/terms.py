@@ -41,6 +41,11 @@ class Term(Node):
         """A simpler value that has the sign of itself less the other."""
         return None
 
+    @property
+    def rounded_down(self) -> Value | None:
+        """What it is the floor of."""
+        return None
+
     def is_at_least(self, other: Value) -> bool:
         """Whether its form alone shows that."""
         return False
@@ -138,9 +143,11 @@ class Sum(Term):
 
     @cached_property
     def _by_form(self) -> Interval | None:
-        """A maximum less one of its parts is not negative."""
+        """A maximum less one of its parts is not negative, and a remainder is less than its divisor."""
         kinks = [(child, share) for child, share in self.parts.items() if child.is_kink]
         for child, share in kinks[-2:]:
+            if (inner := child.rounded_down) and type(rest := self + (inner - child) * share) is fmpq:
+                return Interval.of(rest).hull(Interval.of(rest - share))
             if child.is_at_least(child - self * (1 / share)):
                 return Interval(0.0, math.inf) if share > 0 else Interval(-math.inf, 0.0)
         return None

@@ -63,7 +63,7 @@ class Unfolding(Entrywise):
         self._region: Region = region
         self._lines = Lines()
         self._rules = Rules(self._lines.current)
-        self._last: dict[int, tuple[Any, list[Any], list[Any]]] = {}
+        self._last: dict[int, tuple[Any, list[Any], list[Any], Region | None]] = {}
         self._needs: list[Any] = []
         """Of each entry whose value was used as an index or a decision."""
 
@@ -94,7 +94,7 @@ class Unfolding(Entrywise):
         return result if needs is True else self._each(partial(needing, needs=needs), result)
 
     def consulted(self) -> Region:
-        """The region of the case that is being run. What is computed from it is not kept for another."""
+        """The region of the case that is being run. What is computed from it is kept for that case alone."""
         self._needs.append(True)
         return self._region
 
@@ -142,14 +142,16 @@ class Unfolding(Entrywise):
         return np.frompyfunc(entries.FOLDS[how], 2, 1)
 
     def _step(self, equation: Any, inputs: list[Any]) -> list[Any]:
-        _, earlier, results = self._last.get(id(equation), (None, None, None))
-        if earlier is not None and all(a is b for a, b in zip(earlier, inputs, strict=True)):
+        _, earlier, results, region = self._last.get(id(equation), (None, None, None, None))
+        is_the_same = earlier is not None and all(a is b for a, b in zip(earlier, inputs, strict=True))
+        if is_the_same and (region is None or (region is self._region and self.consulted())):
             return results  # type: ignore[return-value]
-        decisions = len(self._needs)
+        before = len(self._needs)
         with self._lines.at(equation):
             results = super()._step(equation, inputs)
-        if len(self._needs) == decisions:
-            self._last[id(equation)] = equation, inputs, results
+        if all(needs is True for needs in self._needs[before:]):
+            region = self._region if len(self._needs) > before else None
+            self._last[id(equation)] = equation, inputs, results, region
         return results
 
     def _compute(self, equation: Any, inputs: list[Any], aval: Any) -> Any:

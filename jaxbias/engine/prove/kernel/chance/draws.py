@@ -10,8 +10,8 @@ from flint import arb, fmpq
 
 from jaxbias.engine.prove.kernel.chance.laws import Dice, Law
 from jaxbias.engine.prove.kernel.intervals import Interval
-from jaxbias.engine.prove.kernel.nodes import interned
-from jaxbias.engine.prove.kernel.opaque import Opaque, whole_in
+from jaxbias.engine.prove.kernel.nodes import interned, support_of
+from jaxbias.engine.prove.kernel.opaque import FIRST_BOUND, Opaque, whole_in
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.terms import Value, node_of, plain
 
@@ -106,8 +106,9 @@ def draw(law: Law, key: Key, place: Value) -> Draw:
 
 
 def _may_be_equal(first: Value, second: Value) -> bool:
+    """A variable that is bound may have another value in each."""
     gap = plain(plain(first) - plain(second))
-    return type(gap) is not fmpq or gap.p % 2**32 == 0
+    return support_of(first) >= 1 << FIRST_BOUND or type(gap) is not fmpq or gap.p % 2**32 == 0
 
 
 def _may_meet(first: Sequence[Turn], second: Sequence[Turn]) -> bool:

@@ -14,13 +14,13 @@ from jaxbias.engine.prove.kernel.chance.draws import Draw, Root
 from jaxbias.engine.prove.kernel.chance.integrals import Integral
 from jaxbias.engine.prove.kernel.conditions import Truth, all_of
 from jaxbias.engine.prove.kernel.equations import without_linear_equations
-from jaxbias.engine.prove.kernel.functions import Call
+from jaxbias.engine.prove.kernel.functions import EXP, Call, exp, is_call
 from jaxbias.engine.prove.kernel.lengths.binders import Binder, Total, summed
 from jaxbias.engine.prove.kernel.lengths.tuples import partitions, typical
 from jaxbias.engine.prove.kernel.loops.invariants import at_any_step, invariants_of
-from jaxbias.engine.prove.kernel.loops.recurrence import Recurrence, State
+from jaxbias.engine.prove.kernel.loops.recurrence import Recurrence, State, multiplied
 from jaxbias.engine.prove.kernel.nodes import outside_the_opaque, replaced, substituted, support_of, walk
-from jaxbias.engine.prove.kernel.opaque import definedness, unused
+from jaxbias.engine.prove.kernel.opaque import Fold, definedness, support_of_all, unused
 from jaxbias.engine.prove.kernel.ratios import monomials
 from jaxbias.engine.prove.kernel.reasoning import Reasoner
 from jaxbias.engine.prove.kernel.region import Region
@@ -45,8 +45,16 @@ class Expectation:
         if not support_of(value) & self._bit:
             return value
         region.budget.check()
-        value = simplest(value, region)
+        value = simplest(region.simplified(value), region)
         random = [node for node in outside_the_opaque([value]) if node.support & self._bit]
+        counts = [node.count for node in random if isinstance(node, Fold)]
+        if (
+            support_of_all([*counts, *(x for draw in _draws_in(random) for x in draw.children[1:])])
+            & self._bit
+        ):
+            raise NoRule("a random index into draws, or a random number of steps or terms")
+        if (mean := self._of_an_exponential(value, random, region)) is not None:
+            return mean
         if random and len({_fold_of(node) for node in random}) == 1 and type(random[0]) is State:
             return self._of_a_loop(value, random, region)
         if any(type(node) is not Draw for node in random):
@@ -115,6 +123,29 @@ class Expectation:
         )
         return self.of(factor, region) * mean
 
+    def _of_an_exponential(self, value: Value, random: list[Any], region: Region) -> Value | None:
+        """The exponential of a sum of independent terms is a product, and so is its mean."""
+        if not (random and type(random[0]) is Total and len(set(map(_fold_of, random))) == 1):
+            return None
+        factor, exponent = _as_an_exponential(value)
+        if support_of(factor) & self._bit:
+            return None
+        parts, count = self._polynomial(exponent, random, region), random[0].count
+        inside, index = typical(count, region)
+        if inside is None or any(
+            sum(k for _, k in powers) > 1 or x.support & self._bit
+            for powers, x in ((a, node_of(b)) for a, b in parts.items())
+        ):
+            return None
+        term = terms.total(share * powers[0][0].at(index) for powers, share in parts.items() if powers)
+        self._require_fresh(_draws_in([term]), index)
+        scale, own = _as_an_exponential(self._apart(exp(term), inside))
+        return (
+            factor
+            * exp(parts.get((), ZERO) + summed(own, index.index, count, self.needs))
+            * (ONE if node_of(scale) is node_of(ONE) else multiplied(scale, index.index, count))
+        )
+
     def _of_sums(self, sums: list[Total], region: Region) -> Value:
         """Terms at different indices are independent, so the mean of a product is a sum of products of cumulants."""
         inside, index = typical(sums[0].count, region)
@@ -144,11 +175,13 @@ class Expectation:
             raise NoRule(
                 "the mean of a random loop, until each step is shown to exist and to keep its invariants"
             )
+        # One that names a draw would bring it into every step, where it would pass for a fresh one.
+        sure = [truth for truth in kept if not support_of(truth) & self._bit]
         inside, number, carried = at_any_step(recurrence, count, region)
         start = list(map(plain, recurrence.start))
         target = replaced(value, {state: carried[state.entry] for state in states})
         at_first = dict(zip((own.index for own in carried), start, strict=True))
-        inside = inside and inside.assuming(*(recurrence.at(truth, number, carried) for truth in kept))
+        inside = inside and inside.assuming(*(recurrence.at(truth, number, carried) for truth in sure))
         if inside is None:
             return self.of(substituted(target, at_first), region)
         step = dict(zip(at_first, recurrence.stepped(number, carried), strict=True)) | {
@@ -200,6 +233,16 @@ class Expectation:
             raise NoRule(
                 "draws that may use one key at two steps. Split the key at each step, or fold the step's number in"
             )
+
+
+def _as_an_exponential(value: Value) -> tuple[Value, Value]:
+    """A factor and an exponent."""
+    constant, parts = terms.linear_form(value)
+    powers = terms.powers_of(next(iter(parts))) if len(parts) == 1 and not constant else {}
+    exponent = terms.combination((base.argument, fmpq(k)) for base, k in powers.items() if is_call(base, EXP))
+    return terms.product(
+        [(value, 1), *((base, -k) for base, k in powers.items() if is_call(base, EXP))]
+    ), exponent
 
 
 def _fold_of(node: Any) -> Any:

@@ -1,6 +1,5 @@
 """Integrating one draw out of a term: piece by piece between its kinks, and in each piece monomial by monomial."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -15,10 +14,11 @@ from jaxbias.engine.prove.kernel.conditions import Junction, Need, Truth, compar
 from jaxbias.engine.prove.kernel.functions import EXP, LOG, exp, is_call
 from jaxbias.engine.prove.kernel.kinks import maximum, open_kinks, where
 from jaxbias.engine.prove.kernel.nodes import replaced, substituted, support_of
+from jaxbias.engine.prove.kernel.opaque import unused
 from jaxbias.engine.prove.kernel.ratios import monomials
 from jaxbias.engine.prove.kernel.reasoning import Reasoner
 from jaxbias.engine.prove.kernel.region import Region
-from jaxbias.engine.prove.kernel.terms import HALF, ZERO, Value, derivative, divide, node_of
+from jaxbias.engine.prove.kernel.terms import HALF, ZERO, Value, derivative, divide, node_of, variable
 
 MOST_FACES = 2**10
 NO_CLOSED_FORM = (
@@ -31,7 +31,7 @@ class Integral:
     def __init__(
         self, draw: Draw, region: Region, reasoner: Reasoner, require: Require, tail: Callable[[Value], None]
     ) -> None:
-        """`tail` is shown each factor in the other draws, which must have a mean of its own even if it cancels."""
+        """`tail` is shown each term in the other draws, which must have a mean of its own even if it cancels."""
         self._draw, self._law, self._reasoner, self._require, self._tail = (
             draw,
             draw.law,
@@ -110,23 +110,17 @@ class Integral:
 
     def _solved(self, term: Value, outside: Region) -> tuple[Value, Value, Value]:
         """As slope·x + rest, or slope·log(x) + rest. And the x at which it is 0."""
-        x = self._x
+        x, (index,) = self._x, unused(1, support_of(term))
         for inner, inverse in ((x, lambda at: at), (LOG(x), exp)):
-            linear = simplest(replaced(term, {inner: x}), outside)
-            slope = simplest(derivative(linear, x.index), outside)
-            if (
-                not support_of(slope) & x.support
-                and not support_of(replaced(term, {inner: ZERO})) & x.support
-            ):
-                rest = substituted(linear, {x.index: ZERO})
-                if terms.is_zero(simplest(linear - rest - slope * x, outside)):
-                    return (
-                        slope,
-                        rest,
-                        inverse(simplest(divide(-rest, slope), outside))
-                        if not terms.is_zero(slope)
-                        else ZERO,
-                    )
+            linear = simplest(replaced(term, {inner: variable(index)}), outside)
+            slope, rest = simplest(derivative(linear, index), outside), substituted(linear, {index: ZERO})
+            is_linear = terms.is_zero(simplest(linear - rest - slope * variable(index), outside))
+            if is_linear and not (support_of(slope) | support_of(rest)) & (x.support | 1 << index):
+                return (
+                    slope,
+                    rest,
+                    ZERO if terms.is_zero(slope) else inverse(simplest(divide(-rest, slope), outside)),
+                )
         raise NoRule(NO_CLOSED_FORM.format(self._a_law))
 
     def _between(self, threshold: Value, low: End, high: End, region: Region) -> Value:
@@ -150,20 +144,20 @@ class Integral:
             divisor = divisor / algebra.ring.generators[at] ** k
         if any(divisor.degrees()[at] > 0 for at in moving):
             raise NoRule(NO_CLOSED_FORM.format(self._a_law))
-        groups = defaultdict(list)
+        moments, parts, below = {}, [], algebra.term_of(divisor)
         for powers, share in monomials(top):
-            own = tuple((at, dict(powers).get(at, 0) - k) for at, k in shift)
+            own = tuple(
+                (algebra.atoms[at], power) for at, k in shift if (power := dict(powers).get(at, 0) - k)
+            )
+            if own not in moments:
+                moments[own] = self._moment(own, region, low, high)
             factor = algebra.monomial(pair for pair in powers if pair[0] not in moving)
-            self._tail(divide(factor, algebra.term_of(divisor)))
-            groups[own].append(factor * share)
-        parts = (
-            terms.total(factors)
-            * self._moment([(algebra.atoms[at], k) for at, k in own if k], region, low, high)
-            for own, factors in groups.items()
-        )
-        return divide(terms.total(parts), algebra.term_of(divisor))
+            for tail in (factor, factor * moments[own]):
+                self._tail(divide(tail, below))
+            parts.append(factor * moments[own] * share)
+        return divide(terms.total(parts), below)
 
-    def _moment(self, powers: list[tuple[Any, int]], region: Region, low: End, high: End) -> Value:
+    def _moment(self, powers: tuple[tuple[Any, int], ...], region: Region, low: End, high: End) -> Value:
         x = self._x
         exponent = terms.combination((atom.argument, fmpq(k)) for atom, k in powers if is_call(atom, EXP))
         first = derivative(exponent, x.index)

@@ -15,13 +15,13 @@ from jaxbias.engine.prove.kernel.chance.draws import Key
 from jaxbias.engine.prove.kernel.conditions import Need, Truth, all_of, compare, conjuncts, need, negation
 from jaxbias.engine.prove.kernel.entries import Entry, Masked, Partial, as_partial, needing
 from jaxbias.engine.prove.kernel.lengths.binders import Every, Largest, Sorted, summed
+from jaxbias.engine.prove.kernel.lengths.elements import lookup
 from jaxbias.engine.prove.kernel.loops.recurrence import multiplied
 from jaxbias.engine.prove.kernel.nodes import substituted, walk
 from jaxbias.engine.prove.kernel.opaque import FIRST_BOUND, FIRST_POSITION, without_needs
 from jaxbias.engine.prove.kernel.region import Region
-from jaxbias.engine.prove.kernel.terms import ZERO, Value, variable
+from jaxbias.engine.prove.kernel.terms import ZERO, Value, Variable, variable
 
-POSITIONS = (1 << FIRST_BOUND) - (1 << FIRST_POSITION)
 # The position that a sum runs over, while it is being made.
 _RUNNING = FIRST_BOUND - 1
 LONGEST_TABLE = 64
@@ -53,9 +53,9 @@ def built(shape: Sequence[Any], entry: Callable[[list[Value]], Entry]) -> np.nda
 
 def places_in(shape: Sequence[Any], first: int) -> np.ndarray:
     """Each entry's place in the axes from `first` on, in row-major order. Only the first of those may be symbolic."""
-    if is_symbolic(shape[first + 1 :]):
+    if is_symbolic([size for size in shape[first:] if size != 1][1:]):
         raise NoRule("a draw whose shape has a Sizes variable after its first axis")
-    strides = [math.prod(shape[axis + 1 :]) for axis in range(first, len(shape))]
+    strides = [0 if shape[axis] == 1 else math.prod(shape[axis + 1 :]) for axis in range(first, len(shape))]
     return built(
         shape, lambda at: sum((own * stride for own, stride in zip(at[first:], strides, strict=True)), ZERO)
     )
@@ -79,12 +79,14 @@ class Array(NamedTuple):
     shape: tuple[Any, ...]
 
     def at(self, index: Index) -> Entry:
-        """An index along a fixed axis that varies becomes cases."""
+        """An index along a fixed axis that varies becomes cases, or among variables a look-up."""
         for axis, (own, size) in enumerate(zip(index, self.shape, strict=True)):
             if not is_symbolic_dim(size) and type(own) is not fmpq:
                 if size > LONGEST_TABLE:
                     raise NoRule(f"an index of any size into more than {LONGEST_TABLE} entries")
                 cases = [self.at([*index[:axis], fmpq(at), *index[axis + 1 :]]) for at in range(size)]
+                if all(type(case) is Variable for case in cases):
+                    return lookup(own, cases)
                 for at, case in enumerate(cases[1:], 1):
                     cases[0] = entries.masked(compare(own, ">=", at), case, cases[0])
                 return cases[0]

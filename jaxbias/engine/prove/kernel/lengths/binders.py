@@ -30,6 +30,7 @@ from jaxbias.engine.prove.kernel.intervals import Interval
 from jaxbias.engine.prove.kernel.kinks import Where, maximum, where
 from jaxbias.engine.prove.kernel.nodes import Node, interned, rewritten, substituted, support_of, walk
 from jaxbias.engine.prove.kernel.opaque import (
+    POSITIONS,
     Fold,
     Opaque,
     definedness,
@@ -48,6 +49,7 @@ from jaxbias.engine.prove.kernel.terms import (
     Limit,
     Term,
     Value,
+    Variable,
     derivative,
     node_of,
     plain,
@@ -270,9 +272,19 @@ def summed(body: Value, index: int, count: Value, needs: list[Truth] | None = No
         return needs is not None or definedness(factor) is True
 
     return terms.total(
-        factor * (Total.made(inner, index, count) if support_of(inner) >> index & 1 else inner * count)
-        for factor, inner in _factored(body, index, may_leave)
+        factor * _of_one_product(inner, index, count) for factor, inner in _factored(body, index, may_leave)
     )
+
+
+def _of_one_product(body: Value, index: int, count: Value) -> Value:
+    """If the index must equal another position, as on a diagonal, just one term is left."""
+    for factor in terms.powers_of(body) if support_of(body) >> index & 1 else ():
+        which = factor.children[0] if _is_0_or_1(factor) else None
+        place = solved_for(which, index) if getattr(which, "signs", None) == Signs.ZERO else None
+        if type(place) is Variable and POSITIONS & place.support:
+            inside = all_of([compare(place, ">="), compare(place, "<", count)])
+            return where(inside, substituted(body, {index: place}), ZERO)
+    return Total.made(body, index, count) if support_of(body) >> index & 1 else body * count
 
 
 def _factored(body: Value, index: int, may_leave: Callable[[Value], bool]) -> Iterator[tuple[Value, Value]]:

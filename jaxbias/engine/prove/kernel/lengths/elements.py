@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from jaxbias.engine.prove.kernel.intervals import Interval
 from jaxbias.engine.prove.kernel.nodes import interned
 from jaxbias.engine.prove.kernel.opaque import Opaque, whole_in
 from jaxbias.engine.prove.kernel.region import Region
-from jaxbias.engine.prove.kernel.terms import Value, node_of, plain
+from jaxbias.engine.prove.kernel.terms import Value, Variable, node_of, plain
 
 WIDTH_WITH_NO_END = 4
 
@@ -65,3 +66,30 @@ def _picked(low: float, high: float, seed: float, indices: list[int]) -> fmpq:
         else max(first, fmpq(-WIDTH_WITH_NO_END, 2)) + WIDTH_WITH_NO_END
     )
     return first + (last - first) * share
+
+
+class Lookup(Opaque):
+    """The one of some variables that an index picks, which is its first child. A proof knows only their ranges."""
+
+    def rebuilt(self, children: Sequence[Value]) -> Value:
+        return lookup(children[0], children[1:])
+
+    def ball(self, children: Sequence[arb]) -> arb:
+        index = whole_in(children[0])
+        return arb.nan() if index is None else children[1 + min(max(index, 0), len(children) - 2)]
+
+    def enclosure(self, children: Sequence[Interval]) -> Interval:
+        return reduce(Interval.hull, children[1:])
+
+    def span(self, region: Region) -> tuple[float, float]:
+        if not all(type(child) is Variable and child.index < len(region.low) for child in self.children[1:]):
+            return super().span(region)
+        indices = [child.index for child in self.children[1:]]
+        return region.low[indices].min(), region.high[indices].max()
+
+
+def lookup(index: Value, values: Sequence[Value]) -> Value:
+    if type(index := plain(index)) is fmpq:
+        return plain(values[min(max(int(index.floor()), 0), len(values) - 1)])
+    children = list(map(node_of, (index, *values)))
+    return interned((Lookup, *(child.serial for child in children)), lambda: Lookup(children))

@@ -70,9 +70,9 @@ def facts_on_entries(goal: Truth, region: Region, reasoner: Reasoner) -> Iterato
             side, how = found
             yield compare(node * side, how)
             yield from (compare((node - entry) * side, ">=") for entry in at_its_indices(node))
-    yield from _by_cauchy_schwarz(
-        [node for node in nodes if type(node) is Total][:MOST_SUMS], general, reasoner
-    )
+    totals = [node for node in nodes if type(node) is Total][:MOST_SUMS]
+    yield from _by_cauchy_schwarz(totals, general, reasoner)
+    yield from _term_by_term(totals, general, reasoner)
     for pair in itertools.permutations(nodes, 2):
         yield from _in_order(*pair, general, plain_region, reasoner)
 
@@ -118,6 +118,18 @@ def _sign_of(total: Total, region: Region, reasoner: Reasoner) -> tuple[int, str
                 reasoner.memory[key] = side, ">" if is_strict else ">="
                 break
     return reasoner.memory[key]
+
+
+def _term_by_term(totals: list[Total], region: Region, reasoner: Reasoner) -> Iterator[Truth]:
+    """Of two sums over the same entries."""
+    for a, b in itertools.permutations(totals, 2):
+        if a.children[0] is b.children[0] and a.inner_support == b.inner_support:
+            inside, index = typical(a.count, region)
+            first, second = a.at(index), b.at(index)
+            if reasoner.lemma(
+                all_of([definedness(first), definedness(second), compare(first, ">=", second)]), inside
+            ):
+                yield compare(a, ">=", b)
 
 
 def _by_cauchy_schwarz(totals: list[Total], region: Region, reasoner: Reasoner) -> Iterator[Truth]:

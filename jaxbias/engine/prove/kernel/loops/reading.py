@@ -24,10 +24,10 @@ from jaxbias.engine.prove.kernel.conditions import (
 )
 from jaxbias.engine.prove.kernel.entries import Entry, as_partial, needing
 from jaxbias.engine.prove.kernel.kinks import floor, maximum
-from jaxbias.engine.prove.kernel.lengths.arrays import POSITIONS, with_values
+from jaxbias.engine.prove.kernel.lengths.arrays import with_values
 from jaxbias.engine.prove.kernel.loops.recurrence import Recurrence
 from jaxbias.engine.prove.kernel.nodes import replaced, support_of, walk
-from jaxbias.engine.prove.kernel.opaque import definedness, support_of_all, without_needs
+from jaxbias.engine.prove.kernel.opaque import POSITIONS, definedness, support_of_all, without_needs
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.terms import ZERO, Value, linear_form, node_of, plain
 
@@ -51,7 +51,10 @@ class Loop:
             self._unknowns.append(
                 Key(Root(entry.root.variable, entry.root.real)) if type(entry) is Key else own
             )
-        self._varying = support_of_all([self._number, *self._unknowns])
+        # A draw from a key that is carried is another at each step.
+        self._varying = support_of_all(
+            [self._number, *(x.root.variable if type(x) is Key else x for x in self._unknowns)]
+        )
         after = self._run(self._unknowns, self._inside)[0]
         self._closed = list(map(self._closed_form, self._start, self._unknowns, after))
         self._open = [at for at, closed in enumerate(self._closed) if closed is None]

@@ -88,6 +88,16 @@ class Recurrence:
             where(self.at(without_needs(self.needs), number, own), flag, ZERO),
         ]
 
+    def written_out(self, count: Value) -> dict[int, Value]:
+        """After a few steps, the entries that depend on no other, such as a running total."""
+        found, others = {}, sum(1 << index for index in self.bound[1:])
+        for entry, step in enumerate(self.step if type(count) is fmpq and count <= MOST_UNROLLED else ()):
+            if not support_of(step) & others & ~(1 << self.bound[1 + entry]):
+                found[entry] = plain(self.start[entry])
+                for number in range(int(count.ceil())):
+                    found[entry] = self.at(step, fmpq(number), [found[entry]] * len(self.step))
+        return found
+
     def exists_after(self, count: Value) -> Truth:
         return compare(self.after(count, most_unrolled=0)[-1], ">")
 
@@ -145,7 +155,7 @@ class State(Opaque, Fold):
         recurrence, count = self.recurrence, whole_in(children[0], MOST_COMPUTED)
         if count is None:
             return arb.nan()
-        steps = recurrence.run(children[1:], count)
+        steps = recurrence.run(children[1:], count := max(count, 0))
         if self.entry == len(recurrence.start):
             first = next(
                 (met for now in steps[:count] if (met := ball_at(recurrence.needs, now)) is not True), True

@@ -1,7 +1,8 @@
 """`prove` on competition inequalities as they are printed, and turned round, beside Z3.
 
     pip install z3-solver
-    python benchmarks/inequalities.py ../shared/data/inequalities/statements.jsonl --out benchmarks/results/inequalities.json
+    python benchmarks/inequalities.py ../shared/data/inequalities/statements.jsonl \\
+        --out benchmarks/results/inequalities.json
 
 Each line of the file has `variables`, `assume` and `claim` as Python. Both tools get the same text and the same time.
 Z3 gets a new variable for each root, and is told that no divisor is 0, which we have to show.

@@ -22,7 +22,7 @@ def chunks(count: int, size: int) -> Iterator[Rows]:
         yield slice(start, stop) if stop <= count else np.minimum(np.arange(start, stop), count - 1)
 
 
-def rows_of(tree: Any) -> Take:
+def rows_of(tree: Any) -> Callable[[Rows | int], Any]:
     return lambda rows: jax.tree.map(lambda array: array[rows], tree)
 
 

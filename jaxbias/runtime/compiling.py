@@ -10,10 +10,11 @@ SMALL_WORK = 2**29
 # Seconds of work, as sampling most often is: worth optimising, though not at length.
 MODERATE_WORK = 2**33
 
-# That pass would remove the barriers that keep a shared draw from being fused into every point.
+# The first pass would remove the barriers that keep a shared draw from being fused into every point. The second
+# makes one kernel of a small loop, and aborts the process if there is still a barrier in it.
 _LIGHTLY_OPTIMISED: dict[str, Any] = {
     "xla_backend_optimization_level": 1,
-    "xla_disable_hlo_passes": "cse_barrier_expander",
+    "xla_disable_hlo_passes": "cse_barrier_expander,small-while-loop-hoisting",
 }
 _QUICK_TO_COMPILE = {
     "xla_backend_optimization_level": 0,

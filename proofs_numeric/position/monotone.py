@@ -42,8 +42,8 @@ monotone = jb.Claim(
 
 every_length = jb.Claim(
     id="position.monotone.every-length",
-    statement="For every n and K, any scores, any bias that never rises with distance, and every α ≥ 0, the recent mass "
-    "never falls as α grows.",
+    statement="For every n and K, any scores, any bias that never rises with distance, and every α ≥ 0, the recent "
+    "mass never falls as α grows.",
     over={
         "n": jb.Sizes(2),
         "alpha": jb.Range(0.0, inf),

@@ -45,10 +45,10 @@ def kernels(floor: Array, logits: Array) -> Array:
 def most_on_each_token(floor: Array, logits: Array, mixing: Array) -> Array:
     def layer(state: tuple[Array, Array], own: tuple[Array, Array]) -> tuple[tuple[Array, Array], None]:
         (P, total), (scores, share) = state, own
-        jb.invariant(P <= jnp.exp(-jnp.arange(TOKENS) * floor * total))
+        jb.invariant(jnp.exp(-jnp.arange(TOKENS) * floor * total) >= P)
         return (mechanisms.rollout_matrix(kernels(floor, scores)[None], share) @ P, total + share), None
 
-    (P, _), _ = jax.lax.scan(layer, (jnp.eye(TOKENS), 0.0), (logits, mixing))
+    (P, _), _ = jax.lax.scan(layer, (jnp.eye(TOKENS), jnp.zeros(())), (logits, mixing))
     return P[:, 1:].max(axis=0)
 
 

@@ -83,7 +83,7 @@ class Equations:
             return None
 
     def _has_the_line(self, assumed: Callable[[Point], Any], example: Point) -> bool:
-        if self._along not in example:
+        if self._along is None or self._along not in example:
             return False
         line = np.asarray(example[self._along])[None]
         sides = jax.vmap(lambda value: apart(assumed, {**example, self._along: value})[1], out_axes=None)

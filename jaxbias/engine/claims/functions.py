@@ -100,8 +100,8 @@ def why_raised(error: BaseException, *, traced: bool) -> str:
         "_DimExpr|[Ss]ymbolic dimension|polymorphi|InconclusiveDimension", f"{type(error).__name__} {error}"
     ):
         return (
-            f"raised {summarise(error)}. A proof for every length gives a Sizes variable no one value, so Python cannot "
-            "loop over it, branch on it or take len(). Use jnp.sum, jax.vmap or jax.lax.fori_loop for a loop, "
+            f"raised {summarise(error)}. A proof for every length gives a Sizes variable no one value, so Python "
+            "cannot loop over it, branch on it or take len(). Use jnp.sum, jax.vmap or jax.lax.fori_loop for a loop, "
             "and x.shape[0] for len(x). Or make it a Choice, to prove those lengths alone"
         )
     causes = (error, error.__cause__, error.__context__)

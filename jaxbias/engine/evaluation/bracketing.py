@@ -38,11 +38,10 @@ def onto_equations(
         changed[at] = ball
         return [*inputs[:which], changed, *inputs[which + 1 :]]
 
-    for which, at in sorted(entries, key=lambda entry: -abs(inputs[entry[0]][entry[1]].mid()))[
-        :MOST_ENTRIES_TRIED
-    ]:
+    middles: dict[Any, arb] = {(which, at): inputs[which].item(at).mid() for which, at in entries}
+    for which, at in sorted(middles, key=lambda entry: -abs(middles[entry]))[:MOST_ENTRIES_TRIED]:
         axis, moved = axes[which], partial(with_entry, which, at)
-        root = _bracket(lambda ball: residuals(moved(ball))[0], inputs[which][at].mid())  # noqa: B023
+        root = _bracket(lambda ball: residuals(moved(ball))[0], middles[which, at])  # noqa: B023
         low, high = (float(np.broadcast_to(end, inputs[which].shape)[at]) for end in axis.limits)
         if root is not None and (axis.fixed or low <= root <= high):
             return moved(root)

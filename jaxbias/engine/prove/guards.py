@@ -3,6 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,14 +84,11 @@ class Guard(Observer):
         if self._claim.random:
             return self.fault_in_draws()
         witness = found.witness
-        entries = (tuple(witness.get(key, witness["index"])) for key in ("index", "against_index"))
-        return self._mismatch(
-            list(
-                self._sides(
-                    found.parameters, found.earlier, *entries, witness["observed"], witness["predicted"]
-                )
-            )
+        entry, other = (tuple(witness.get(key, witness["index"])) for key in ("index", "against_index"))
+        sides = self._sides(
+            found.parameters, found.earlier, entry, other, witness["observed"], witness["predicted"]
         )
+        return self._mismatch(list(sides))
 
     def fault_in_draws(self) -> str | None:
         return self._mismatch(self._samples)
@@ -108,12 +106,10 @@ class Guard(Observer):
         self, demand: Demand, at: dict[int, fmpq], known: dict[Any, Any], parameters: dict[str, Any]
     ) -> None:
         observed, predicted = (ball_at(side.value, at, known) for side in (demand.observed, demand.predicted))
-        own, earlier = demand.ends(parameters, lambda value: float(ball_at(value, at, known)))
+        own, earlier = demand.ends(parameters, number := partial(_float_at, at, known))
         if _is_sharp(observed) and _is_sharp(predicted) and not self._claim.random:
             indices = demand.index, demand.index if demand.against_index is None else demand.against_index
-            entry, other = (
-                whole_numbers(index, lambda value: float(ball_at(value, at, known))) for index in indices
-            )
+            entry, other = (whole_numbers(index, number) for index in indices)
             self._samples += self._sides(own, earlier, entry, other, _number(observed), _number(predicted))
         if ball_at(demand.goal, at, known) is False and ball_at(all_of(demand.region.facts), at, known):  # type: ignore[union-attr]
             self._fault = f"a goal is false at {format_point(self._claim.label(own))}"
@@ -151,11 +147,7 @@ class Guard(Observer):
         for row in numbers[np.broadcast_to(~plain.false, len(numbers))]:
             at, known = dict(enumerate(map(exactly, row))), self._known[row.tobytes()]
             if ball_at(opaque, at, known) and can_be_run(self._claim, case, at, LONGEST, MOST_STEPS):
-                yield (
-                    at,
-                    known,
-                    parameters_at(self._claim, case, lambda value: float(ball_at(value, at, known))),
-                )  # noqa: B023
+                yield at, known, parameters_at(self._claim, case, partial(_float_at, at, known))
                 if (found := found + 1) == (count if len(region.low) else 1):
                     return
 
@@ -195,6 +187,10 @@ class Guard(Observer):
                     where = format_point(self._claim.label(sample.parameters))
                     return f"at {where}, we read {sample.output} as {sample.value:.12g}, and JAX gives {value:.12g}"
         return None
+
+
+def _float_at(at: dict[int, fmpq], known: dict[Any, Any], value: Any) -> float:
+    return float(ball_at(value, at, known))
 
 
 def _is_sharp(ball: arb) -> bool:

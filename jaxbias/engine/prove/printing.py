@@ -119,7 +119,8 @@ class Printer(Observer):
         return *lines[:MOST_LINES], *(endings or ["Both sides are then the same."])
 
     def _text(self, case: Case, region: Region | None, root: Any) -> str:
-        pair, bound = case.demands[-1].pair, {}
+        pair = case.demands[-1].pair
+        bound: dict[int, str] = {}
 
         def name(index: int) -> str:
             if index < len(case.space.variables):
@@ -228,10 +229,10 @@ def _words(node: Any, name: Callable[[int], str], *, tight: bool = False) -> Ite
         case Where() if [*map(plain, node.children[1:])] == [1, 0]:
             yield from joined(node.children[:1], "", "[", "]")
         case Sign():
-            constant, parts = linear_form(node.term)
+            constant, shares = linear_form(node.term)
             left, right = (
                 combination(
-                    ((part, share * side) for part, share in parts.items() if share * side > 0),
+                    ((part, share * side) for part, share in shares.items() if share * side > 0),
                     max(constant * side, ZERO),
                 )
                 for side in (1, -1)

@@ -18,7 +18,7 @@ MODERATE = 8
 
 
 def skip_overflow(evaluator: Evaluator, table: Table, tally: Tally) -> None:
-    """With no end, floats must overflow somewhere. Those points are left out, unless some have no exact value either."""
+    """With no end, floats must overflow somewhere. Those points are left out, unless some have no exact value."""
     claim, positions = evaluator.claim, np.flatnonzero(table.not_finite)
     if not (claim.endless and positions.size):
         return

@@ -1,4 +1,4 @@
-"""Theorems with no end, of every length or depth, in expectation, and about spectra. An id's first word is what is owed."""
+"""Theorems with no end, of every length or depth, in expectation, and about spectra. An id begins with its verdict."""
 
 from math import inf
 

@@ -265,7 +265,10 @@ class Algebra:
         return found
 
     def _exp(self, argument: Ratio) -> Ratio:
-        if 1 < len(argument.bottom) <= MOST_TERMS_IN_A_DIVISOR and (parts := divmod(*argument))[0]:
+        if (
+            1 < len(argument.bottom) <= MOST_TERMS_IN_A_DIVISOR
+            and (parts := divmod(argument.top, argument.bottom))[0]
+        ):
             # With its whole part taken out, a fraction has one form.
             whole, rest = Ratio(parts[0], self.ring.one), Ratio(parts[1], argument.bottom)
             return self.ring.product((self._exp(part), 1) for part in (whole, rest))

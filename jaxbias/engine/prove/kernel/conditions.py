@@ -76,6 +76,11 @@ class Sign(Condition):
         super().__init__([term])
         self.term, self.signs = term, signs
 
+    def as_a_lower_bound(self) -> tuple[Value, Signs]:
+        """A term and its signs. If they were negative, both are turned round."""
+        is_upper = self.signs in (Signs.NEGATIVE, Signs.NOT_POSITIVE)
+        return (-plain(self.term), self.signs.flipped) if is_upper else (plain(self.term), self.signs)
+
     def rebuilt(self, children: Sequence[Value]) -> Truth:
         return has_sign(children[0], self.signs)
 

@@ -3,6 +3,7 @@
 import graphlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import jax
@@ -87,7 +88,7 @@ class Space:
             raise NoRule(
                 f"`{self.name}`, which has any number of rows that each sum to 1. Take the softmax of a Box"
             )
-        total, whole = self.operations.rule("reduce_sum"), Array(array, shape)
+        total, whole = partial(self.operations.reduce, "sum"), Array(array, shape)
         return built(
             (*shape[:-1], 1), lambda at: as_partial(total(at[:-1], whole, axes=[len(shape) - 1])).value
         )

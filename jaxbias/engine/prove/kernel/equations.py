@@ -75,7 +75,7 @@ def by_equations(goal: Truth, region: Region) -> Iterator[Reduction]:
 
 
 def by_slacks(goal: Truth, region: Region) -> Iterator[Reduction]:
-    """Where x ≤ f(y), write x = f(y) − s with s ≥ 0. If x has a least value a, first try a + t·(f(y) − a) with t up to 1."""
+    """Where x ≤ f(y), write x = f(y) − s with s ≥ 0. If x ≥ a too, first try a + t·(f(y) − a) with t up to 1."""
     tried = [goal]
     for with_shares in (True, False):
         changed, inside = _in_slacks(goal, region, with_shares=with_shares)
@@ -87,7 +87,7 @@ def by_slacks(goal: Truth, region: Region) -> Iterator[Reduction]:
 
 
 def _in_slacks(goal: Truth, region: Any, *, with_shares: bool) -> tuple[Truth, Region | None]:
-    """The latest facts come first, since a step of induction adds them. So do the last variables, for the same reason."""
+    """The latest facts and variables come first, since a step of induction adds them."""
     while region:
         solutions = (
             (fact, index, found)

@@ -159,13 +159,12 @@ class GeneralUnfolding(Unfolding):
         for at in range(equation.params["length"])[:: -1 if equation.params["reverse"] else 1]:
             results = body(*carry, *(_row(array, fmpq(at)) for array in arrays))
             carry, outputs[at] = results[: len(carry)], results[len(carry) :]
-        shapes = [result.aval.shape for result in equation.outvars[len(carry) :]]
+
+        def stacked(which: int, shape: tuple[Any, ...]) -> np.ndarray:
+            return built(shape, lambda at: Array(outputs[int(at[0].p)][which], shape[1:]).at(at[1:]))
+
         return carry + [
-            built(
-                shape,
-                lambda at, which=which: Array(outputs[int(at[0].p)][which], shapes[which][1:]).at(at[1:]),
-            )  # type: ignore[misc]
-            for which, shape in enumerate(shapes)
+            stacked(which, own.aval.shape) for which, own in enumerate(equation.outvars[len(carry) :])
         ]
 
     def _step(self, equation: Any, inputs: list[Any]) -> list[Any]:
@@ -239,19 +238,16 @@ class GeneralUnfolding(Unfolding):
         ):
             raise NoRule(f"`{name}` on an array of this type and any length")
         arrays = self._arrays(equation, inputs)
-        return [
-            built(
-                shape,
-                lambda at, own={"shape": shape, "output": number}: rule(at, *arrays, **equation.params | own),
-            )  # type: ignore[misc]  # noqa: B006
-            for number, shape in enumerate(result.aval.shape for result in equation.outvars)
-        ]
+
+        def output(number: int, shape: tuple[Any, ...]) -> np.ndarray:
+            params = equation.params | {"shape": shape, "output": number}
+            return built(shape, lambda at: rule(at, *arrays, **params))
+
+        return [output(number, own.aval.shape) for number, own in enumerate(equation.outvars)]
 
     def _state(self, truths: np.ndarray, shape: tuple[Any, ...]) -> None:
         assert self._stated is not None
-        whole = as_partial(
-            self.operations.rule("reduce_and")([], Array(truths, shape), axes=range(len(shape)))
-        )  # type: ignore[misc]
+        whole = as_partial(self.operations.reduce("and", [], Array(truths, shape), axes=range(len(shape))))
         self._stated.append(
             Partial(need(whole.value, "breaks its invariant", self._lines.current()), whole.needs)
         )

@@ -22,9 +22,7 @@ def reductions(goal: Truth, region: Region, reasoner: Reasoner) -> Iterator[Redu
     yield generalised(goal, region, reasoner)
     if type(goal) is not Sign or goal.signs == Signs.NOT_ZERO:
         return
-    value, signs = plain(goal.term), goal.signs
-    if signs & Signs.NEGATIVE:
-        value, signs = -value, signs.flipped
+    value, signs = goal.as_a_lower_bound()
     if nodes := spectra.spectra_in(goal, region):
         step = Step(
             "spectra", "Take a unit vector v at which an extreme eigenvalue or singular value is attained."

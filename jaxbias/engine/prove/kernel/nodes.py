@@ -142,7 +142,7 @@ def substituted(root: Any, values: Mapping[int, Any]) -> Any:
     return rewritten(root, lambda node: node.support & support, replacement)
 
 
-def replaced(root: Any, values: Mapping[Node, Any]) -> Any:
+def replaced(root: Any, values: Mapping[Any, Any]) -> Any:
     """With values in place of these nodes."""
     above: set[Node] = set()
     for node in walk([root], lambda node: () if node in values else node.children):

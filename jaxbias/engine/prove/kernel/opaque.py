@@ -18,7 +18,7 @@ from jaxbias.engine.prove.kernel.nodes import Node, support_of, variables_in, wa
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.terms import ZERO, Limit, Term, Value, Variable, variable
 
-# The variables of a region come before these: first one for each axis of an array, then those that a sum or a loop binds.
+# After a region's variables come one for each axis of an array, and then those that a sum or a loop binds.
 FIRST_POSITION = 2**13
 FIRST_BOUND = FIRST_POSITION + 64
 POSITIONS = (1 << FIRST_BOUND) - (1 << FIRST_POSITION)

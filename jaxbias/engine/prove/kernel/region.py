@@ -61,7 +61,8 @@ class Region:
     def ends(self, index: int) -> tuple[Any, Any]:
         """Fractions, or None where there is no end."""
         low, high = (self.low[index], self.high[index]) if index < len(self.low) else (-np.inf, np.inf)
-        return tuple(stands_for(float(end)) if np.isfinite(end) else None for end in (low, high))
+        first, last = (stands_for(float(end)) if np.isfinite(end) else None for end in (low, high))
+        return first, last
 
     def bounds_on(self, index: int, value: Value, how: str = ">=") -> Truth:
         """That the value is between this variable's ends."""

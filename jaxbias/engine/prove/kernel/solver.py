@@ -42,7 +42,7 @@ from jaxbias.engine.prove.kernel.reasoning import Goals, Reduction, Step
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.rewriting import by_a_factor, by_tangents, without_logarithms, without_roots
 from jaxbias.engine.prove.kernel.signs import SignFinder
-from jaxbias.engine.prove.kernel.terms import MINUS_ONE, Value, node_of, plain, variable
+from jaxbias.engine.prove.kernel.terms import MINUS_ONE, Value, node_of, variable
 
 FIRST_BOXES, FIRST_SECONDS = 2**11, 2.0
 FEW_KINKS, MOST_INNER_TERMS = 12, 3
@@ -233,9 +233,7 @@ class Solver:
         )
 
     def _sign(self, goal: Sign, region: Region) -> Iterator[Gap]:
-        value, signs = plain(goal.term), goal.signs
-        if signs in (Signs.NEGATIVE, Signs.NOT_POSITIVE):
-            value, signs = -value, signs.flipped
+        value, signs = goal.as_a_lower_bound()
         if self.with_rules and in_every_case(goal, region):
             self._done("cases", region)
             return
@@ -439,14 +437,13 @@ class Solver:
 def _against_each_rival(goal: Truth) -> list[Truth]:
     if type(goal) is not Sign:
         return [goal]
-    side = -1 if goal.signs & Signs.NEGATIVE else 1
-    found = for_each_rival(goal.term * side, goal.signs if side > 0 else goal.signs.flipped)
+    found = for_each_rival(*goal.as_a_lower_bound())
     return [goal] if found is None else conjuncts(found)
 
 
 def _why_open(goal: Truth) -> str:
     if any(type(node) is State for node in outside_the_opaque([goal])):
-        return "induction does not show it. Claim more, so that a step has more to go on, or give its loop a jb.invariant"
+        return "induction does not show it. Give its loop a jb.invariant, or claim more, which gives a step more to go on"
     return "what is known of its sums, entries or spectra does not settle it"
 
 

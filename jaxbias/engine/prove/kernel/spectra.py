@@ -16,13 +16,13 @@ from jaxbias.engine.prove.kernel.nodes import interned, outside_the_opaque, supp
 from jaxbias.engine.prove.kernel.opaque import Opaque, definedness, support_of_all
 from jaxbias.engine.prove.kernel.reasoning import Reasoner
 from jaxbias.engine.prove.kernel.region import Region
-from jaxbias.engine.prove.kernel.terms import HALF, ONE, ZERO, Value, node_of, plain, variable
+from jaxbias.engine.prove.kernel.terms import HALF, ONE, Value, node_of, plain, variable
 
 LARGEST_MATRIX, MOST_VECTORS = 8, 12
 
 
 class Eigenvalue(Opaque):
-    """Of A, which is symmetric, or if `is_of_gram`, of AᵀA. `rank` is 0 for the largest. Its children are A's entries."""
+    """Of a symmetric A, or if `is_of_gram`, of AᵀA. `rank` is 0 for the largest. Its children are A's entries."""
 
     def __init__(self, shape: tuple[int, int], rank: int, is_of_gram: bool, children: Sequence[Any]) -> None:
         super().__init__(children)
@@ -54,9 +54,11 @@ class Eigenvalue(Opaque):
         if not all(ball.is_finite() and abs(ball.mid().man_exp()[1]) < 2**14 for ball in balls):
             return arb.nan()
         exact = fmpq_mat(self.shape[1], self.shape[1], [ball.mid().fmpq() for ball in balls])
-        exact = (exact + exact.transpose()) / 2
-        roots = [root.real for root, times in exact.charpoly().complex_roots() for _ in range(times)]
-        root = sorted(roots, key=arb.mid, reverse=True)[self.rank] + arb(0, sum(map(arb.rad, balls)).upper())
+        polynomial: Any = ((exact + exact.transpose()) / 2).charpoly()
+        roots = [root.real for root, times in polynomial.complex_roots() for _ in range(times)]
+        root = sorted(roots, key=arb.mid, reverse=True)[self.rank] + arb(
+            0, sum(map(arb.rad, balls), arb(0)).upper()
+        )
         return root.nonnegative_part() if self.is_of_gram else root
 
     def enclosure(self, children: Sequence[Interval]) -> Interval:
@@ -83,12 +85,12 @@ def in_closed_form(node: Eigenvalue) -> Value | None:
 
 
 def facts_on_spectra(goal: Truth, region: Region, reasoner: Reasoner) -> Iterator[Truth]:
-    """They are in order, their sum is the trace, and the extreme ones bound the form at the vectors that are at hand."""
+    """They are in order, their sum is the trace, and the extreme ones bound the form at the vectors at hand."""
     nodes = _defined(goal, region, reasoner)
     for node in dict.fromkeys(each.siblings[0] for each in nodes):
         values, size = node.siblings, node.shape[1]
         yield from (compare(a, ">=", b) for a, b in itertools.pairwise(values))
-        basis = list(np.where(np.eye(size, dtype=bool), ONE, ZERO))
+        basis = list(np.eye(size, dtype=object) * np.array(ONE))
         yield compare(terms.total(values), "==", terms.total(map(node.form, basis)))
         for vector in [*basis, np.full(size, ONE), *_parameters(goal, nodes, size)][:MOST_VECTORS]:
             yield from _bounds(node, vector, vector @ vector, nodes)

@@ -358,11 +358,11 @@ class _Traces:
             self.shape = self.roles["observed"].out_avals[0].shape
             if claim.relation.of_a_draw:
                 self.roles["predicted"] = traced(
-                    lambda *given: {"": functions.shaped("probability", *given[:2], self.shape)}, ""
+                    lambda point, root, _: {"": functions.shaped("probability", point, root, self.shape)}, ""
                 )
             elif claim.relation.functions and not claim.paired:
                 self.roles["predicted"] = traced(
-                    lambda *given: functions.formulas(*given[:2], self.shape), "predicted"
+                    lambda point, root, _: functions.formulas(point, root, self.shape), "predicted"
                 )
         except ClaimFailure as failure:
             # It is no fault in a case that the hypotheses leave out.

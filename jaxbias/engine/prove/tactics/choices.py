@@ -116,7 +116,7 @@ def zeros_at_an_end(value: Value, region: Region) -> Iterator[tuple[int, fmpq]]:
 
 
 def touching(value: Value, region: Region) -> Iterator[tuple[int, Value]]:
-    """For a goal that is no polynomial: a variable, and a value of it at which the goal is 0 whatever the others are."""
+    """For a goal that is no polynomial: a variable, and a value at which the goal is 0 whatever the others are."""
     indices = variables_in(support_of(value))
     if len(indices) > MOST_TOUCHING or not any(type(node) is Call for node in walk([value])):
         return

@@ -20,7 +20,7 @@ MOST_REPEATED, FURTHEST_PLACE = 2**7, 2**22
 
 @dataclass(frozen=True)
 class Turn:
-    """With no pattern, `fold_in(key, number)`, which is also `split(key)[number]`. With one, that pattern `number` times."""
+    """`fold_in(key, number)`, which is also `split(key)[number]`. Or else a pattern of those, `number` times."""
 
     number: Any
     pattern: tuple[int, ...] = ()

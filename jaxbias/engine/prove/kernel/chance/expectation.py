@@ -206,7 +206,8 @@ class Expectation:
                 for powers, factor in parts.items()
             )
 
-        wanted, steps = in_moments(target, is_a_step=False), []
+        wanted = in_moments(target, is_a_step=False)
+        steps: list[Value] = []
         while len(steps) < len(names):
             steps.append(
                 in_moments(substituted(terms.product(list(names)[len(steps)]), step), is_a_step=True)

@@ -1,4 +1,4 @@
-"""JAX's generator on keys that stand for any key. A uniform draw is read off its bits, and other laws by their names."""
+"""JAX's generator on keys that stand for any key. A uniform draw is known by its bits, other laws by name."""
 
 import re
 from collections.abc import Callable

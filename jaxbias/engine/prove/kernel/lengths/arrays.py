@@ -101,7 +101,7 @@ class Array(NamedTuple):
 
 
 class Operations:
-    """The primitives that move or combine the entries of such arrays. Each gives the entry at an index of its result."""
+    """The primitives that move or combine such arrays. Each gives the entry at an index of its result."""
 
     def __init__(
         self, sizes: Mapping[str, Value], region: Callable[[], Region], line: Callable[[], str | None]
@@ -121,7 +121,7 @@ class Operations:
     def rule(self, name: str) -> Callable[..., Entry] | None:
         how = name.removeprefix("reduce_").removeprefix("cum")
         if how != name and how in ("sum", "prod", "max", "min", "and", "or"):
-            return partial(self._reduce if name.startswith("reduce_") else self._running, how)
+            return partial(self.reduce if name.startswith("reduce_") else self._running, how)
         return getattr(self, f"_on_{name}", None)
 
     def _on_dim_as_value(self, at: Index, *, dim: Any, **_: Any) -> Entry:
@@ -237,7 +237,7 @@ class Operations:
             self._for_every(entry.needs, _RUNNING, count),
         )
 
-    def _reduce(self, how: str, at: Index, x: Array, *, axes: Any, **_: Any) -> Entry:
+    def reduce(self, how: str, at: Index, x: Array, *, axes: Any, **_: Any) -> Entry:
         kept = iter(at)
         frame = [None if axis in axes else next(kept) for axis in range(len(x.shape))]
         return self._folded(

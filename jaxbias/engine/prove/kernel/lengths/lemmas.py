@@ -78,8 +78,9 @@ def facts_on_entries(goal: Truth, region: Region, reasoner: Reasoner) -> Iterato
 
 
 def _indices(binder: Binder, nodes: list[Any], wholes: list[Value]) -> list[Value]:
-    """The values of its index at which its body has an entry that is among the nodes. If it has cases, the `wholes` too."""
-    own, found = variable(binder.index), {}
+    """The indices at which its body has an entry that is among the nodes. If it has cases, the `wholes` too."""
+    own = variable(binder.index)
+    found: dict[Value, None] = {}
     for pattern, node in itertools.product(_elements_in(binder.body), nodes):
         if type(node) is Element and node.children[0] is pattern.children[0]:
             for general, special in zip(pattern.indices, node.indices, strict=True):

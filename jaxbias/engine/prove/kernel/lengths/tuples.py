@@ -82,7 +82,7 @@ def by_tuples(value: Value, signs: Signs, region: Region, reasoner: Reasoner) ->
 
 
 def by_jensen(value: Value, signs: Signs, region: Region) -> Iterator[Reduction]:
-    """For weights w > 0 with the sum W, and any u: Σwu/W ≤ log(Σw·exp(u)/W). Entropies and divergences are such sums."""
+    """For weights w > 0 with the sum W, and any u: Σwu/W ≤ log(Σw·exp(u)/W). It serves for entropies."""
     algebra = Algebra(region)
     ((top, bottom),) = algebra.ratios_of([value])
     sums = [atom for atom in algebra.atoms if type(atom) is Total]
@@ -123,7 +123,7 @@ def by_jensen(value: Value, signs: Signs, region: Region) -> Iterator[Reduction]
 
 def _of_one_degree(
     products: Products, unit: Total | None, count: Value, signs: Signs, region: Region
-) -> Reduction:
+) -> tuple[Step, Goals]:
     """A product with too few sums is multiplied by a positive sum, and divided by its value. By default that is Σ1."""
     degrees = [len(own) for _, own in products]
     degree, size = max(degrees), unit or count
@@ -138,15 +138,12 @@ def _of_one_degree(
     sizes = all_of(
         [compare(size, ">") if is_uneven else True, compare(count, ">=", 1) if is_strict else True]
     )
-    return Reduction(
-        Step(
-            "sums", f"But for a positive factor, it is a sum over {_TUPLES[degree]}, of {{}}.", [term], inside
-        ),
-        [(sizes, region), (definedness(unit), region), (has_sign(term, signs), inside)],
-    )
+    text = f"But for a positive factor, it is a sum over {_TUPLES[degree]}, of {{}}."
+    goals: Goals = [(sizes, region), (definedness(unit), region), (has_sign(term, signs), inside)]
+    return Step("sums", text, [term], inside), goals
 
 
-def _by_distinct_entries(products: Products, count: Value, region: Region) -> Reduction:
+def _by_distinct_entries(products: Products, count: Value, region: Region) -> tuple[Step, Goals]:
     """The tuples are grouped by which of their indices are equal."""
     by_size: dict[int, list[tuple[Value, list[list[Total]]]]] = defaultdict(list)
     for factor, own in products:
@@ -160,7 +157,7 @@ def _by_distinct_entries(products: Products, count: Value, region: Region) -> Re
     text = (
         f"But for a positive factor, it is sums over distinct entries. That over {_TUPLES[size]} is of {{}}."
     )
-    return Reduction(Step("sums", text, [term], inside), goals)
+    return Step("sums", text, [term], inside), goals
 
 
 def _in_order(size: int, count: Value, region: Any, how: str) -> tuple[Region | None, list[Value]]:

@@ -57,7 +57,7 @@ def aligned(goal: Truth, region: Region) -> tuple[Truth, Region | None]:
             if isinstance(node, Fold) and type(node) is not Every:
                 varying = node_of(node.count - linear_form(node.count)[0])
                 families[node.family, varying].append(node)
-        longer = {}
+        longer: dict[Any, Any] = {}
         for nodes in families.values():
             shortest = min(nodes, key=lambda node: linear_form(node.count)[0])
             if region.truth(compare(shortest.count, ">=", shortest.least_count)) is True:

@@ -1,4 +1,4 @@
-"""What is true of a loop at every step: the largest set of candidates that each step keeps (Flanagan and Leino's Houdini)."""
+"""A loop's invariants: the largest set of candidates that each step keeps (Flanagan and Leino's Houdini)."""
 
 import itertools
 from collections.abc import Iterator

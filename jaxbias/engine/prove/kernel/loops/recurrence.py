@@ -30,7 +30,7 @@ MOST_UNROLLED, MOST_COMPUTED = 16, 2**10
 
 @dataclass(frozen=True, eq=False)
 class Recurrence:
-    """The step, its needs and the invariants are in the `bound` variables: the step's number, and then what is carried."""
+    """The step, its needs and the invariants are in the `bound` variables: the step's number, then the carry."""
 
     bound: tuple[int, ...]
     start: tuple[Value, ...]
@@ -112,7 +112,8 @@ class Recurrence:
 
     def run(self, given: Sequence[arb], count: int) -> list[dict[int, Any]]:
         """`balls` up to the count at least. The last run is kept, since every entry asks for it."""
-        key, last = point_of(given), vars(self).get("last")
+        key = point_of(given)
+        last: Any = vars(self).get("last")
         if last is None or last[0] != key:
             point = {free.index: ball for free, ball in zip(self.free, given, strict=True)}
             last = vars(self)["last"] = key, self.balls(point), []

@@ -100,7 +100,10 @@ def test_plain_sampling_of_a_heavy_tail_is_never_refuted(check):
     [(0.0, None, "holds"), (0.3, None, "inconclusive"), (0.3, (0, 1), "refuted")],
 )
 def test_equal_draws_refute_only_with_bounds(check, predicted, bounds, verdict):
-    assert check(lambda key: 1.0 * coin(0.0, key), jb.equals(predicted), {}, bounds=bounds).verdict == verdict
+    def never(key):
+        return 1.0 * (jax.random.gamma(key, 2.0) < 0)  # a law with no exact mean here, so that it is sampled
+
+    assert check(never, jb.equals(predicted), {}, bounds=bounds).verdict == verdict
 
 
 def test_a_draw_outside_the_bounds_is_an_error(check):

@@ -56,7 +56,7 @@ class ExactMeans:
             verdict="refuted",
             reason=f"At {claim.relation.describe_counterexample(found.point, found.witness)}.",
             counterexample=found.point,
-            witness=found.witness,
+            witness=found.witness | {"interval": [found.witness["observed"]] * 2},
             error_point=None,
             confirmed=True,
             evidence="deterministic",

@@ -34,7 +34,7 @@ IN_PROOFS = {*RULES.of_any, *RULES.of_floats, *RULES.of_truths, *RULES.of_wholes
 # Keys and bits have no rounding, so JAX itself computes them.
 BY_JAX = """random_.* rng_.* threefry.* philox.* iota_2x32_shape bitcast_convert_type nextafter clz population_count
     mulhi shift_right_logical reduce_xor platform_index lu_pivots_to_permutation"""
-ONLY_IN_BALLS = set("bessel_i0e bessel_i1e eigh svd igamma igammac regularized_incomplete_beta zeta".split())
+ONLY_IN_BALLS = set("bessel_i0e bessel_i1e igamma igammac regularized_incomplete_beta zeta".split())
 REFUSED = {
     "complex numbers": "complex conj real imag fft eig schur",
     "other factorisations": """qr geqp3 geqrf ormqr householder_product hessenberg tridiagonal.* cholesky_update

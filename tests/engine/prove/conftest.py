@@ -1,15 +1,21 @@
+from types import SimpleNamespace
+
 import jax
 import numpy as np
 import pytest
 
+from jaxbias.engine.evaluation.evaluator import Evaluator
 from jaxbias.engine.evaluation.exact import precise
 from jaxbias.engine.prove import tactics
-from jaxbias.engine.prove.kernel.budget import Budget
+from jaxbias.engine.prove.kernel.attempt import Attempt, plans
+from jaxbias.engine.prove.kernel.budget import Budget, CountedBudget
+from jaxbias.engine.prove.kernel.counterexamples import Examiner
 from jaxbias.engine.prove.kernel.entries import as_partial, finite
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.terms import variable
 from jaxbias.engine.prove.kernel.unfolding import Unfolding
 from jaxbias.engine.prove.prover import Prover
+from jaxbias.runtime.settings import Settings
 
 
 @pytest.fixture
@@ -35,5 +41,22 @@ def unfold(exact_arithmetic):
         inputs = [np.array(variable(index), object) for index in range(len(low))]
         found = Unfolding()(jax.make_jaxpr(function)(*[np.float64(0)] * len(low)), inputs, region)
         return [as_partial(finite(entry)) for entry in found.flat], region
+
+    return run
+
+
+@pytest.fixture
+def rules_prove(exact_arithmetic, monkeypatch):
+    """Whether the rules alone close a claim: with no guard, and with no counterexample to end the attempt early."""
+    monkeypatch.setattr(Examiner, "demand", lambda *_: None)
+    blind = SimpleNamespace(
+        **{name: getattr(tactics, name) for name in tactics.__all__} | {"failure": lambda *_: None}
+    )
+
+    def run(claim, tactics=blind, seconds=0.2):
+        functions = Evaluator(claim, Settings()).functions
+        attempt = Attempt(claim, 0, plans(claim)[0], CountedBudget(seconds), tactics, functions=functions)
+        attempt.run()
+        return attempt.is_proof
 
     return run

@@ -119,7 +119,7 @@ def test_a_miss_that_only_our_balls_see_is_no_refutation(monkeypatch, verb):
         ((X, lambda x: jnp.exp(x), jb.increasing("x", strict=True)), "exp(x′) > exp(x), where x′ > x."),
         (
             (XY, lambda x, y: x / y, jb.at_most(0.5, atol=0.1), lambda x: x <= 0.5),
-            "x/y ≤ 0.5, where x − 0.5 ≤ 0, to atol = 0.1.",
+            "x/y ≤ 0.5, where x ≤ 0.5, to atol = 0.1.",
         ),
         (
             ({"n": jb.Integers(1, 3), **X}, lambda n, x: x**n, jb.at_most(1)),

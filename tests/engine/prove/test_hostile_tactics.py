@@ -8,14 +8,9 @@ import numpy as np
 import pytest
 from flint import fmpq
 
-from jaxbias.engine.evaluation.evaluator import Evaluator
 from jaxbias.engine.prove import tactics
 from jaxbias.engine.prove.kernel.algebra import Coarse
-from jaxbias.engine.prove.kernel.attempt import Attempt, plans
-from jaxbias.engine.prove.kernel.budget import CountedBudget
-from jaxbias.engine.prove.kernel.counterexamples import Examiner
 from jaxbias.engine.prove.kernel.terms import power, variable
-from jaxbias.runtime.settings import Settings
 
 LISTS = runpy.run_path(str(Path(__file__).parent / "false_claims.py"))
 WILD = [0.0, 1.0, -1.0, 1e-3, -7.0, 1e300, -1e300, np.inf, np.nan]
@@ -58,10 +53,11 @@ def hostile(random):
         )[1],
         probes=lambda low, high, whole: np.nan_to_num(wild((len(low), 32)), posinf=0),
         simplest=lambda low, high: np.nan_to_num(wild(len(low)), posinf=0),
-        failure=lambda goal, region: None,
+        failure=lambda *_: None,
         fact_multiple=lambda value, fact, hull: fraction(),
         centres=lambda value, hull, whole: iter([{index: fraction() for index in range(len(hull.low))}]),
         bases=bases,
+        touching=lambda value, region: bases(value, region, region) if len(region.low) else iter(()),
         zeros_at_an_end=lambda value, region: iter([(0, fraction())] * bool(len(region.low))),
         convex_part=lambda hessian, radii: wild(hessian.shape),
         lowest_step=lambda gradient, factor, radii: wild(radii.shape),
@@ -86,18 +82,6 @@ def test_every_tactic_has_a_hostile_twin():
     ],
     ids=lambda claim: claim.id,
 )
-def test_a_false_claim_stays_unproved(exact_arithmetic, monkeypatch, claim):
-    # A counterexample would end the attempt before the rules were put to the test.
-    monkeypatch.setattr(Examiner, "demand", lambda *_: None)
-    functions = Evaluator(claim, Settings()).functions
+def test_a_false_claim_stays_unproved(rules_prove, claim):
     for seed in range(2):
-        attempt = Attempt(
-            claim,
-            0,
-            plans(claim)[0],
-            CountedBudget(0.2),
-            hostile(np.random.default_rng(seed)),
-            functions=functions,
-        )
-        attempt.run()
-        assert not attempt.is_proof
+        assert not rules_prove(claim, hostile(np.random.default_rng(seed)), 0.2)

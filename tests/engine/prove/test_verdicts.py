@@ -75,11 +75,11 @@ def test_an_open_proof_gives_its_share_and_what_is_left(proof):
 
 def test_a_primitive_with_no_rule_is_named_with_its_line(proof):
     def observed(x):
-        jnp.linalg.eigvalsh(jnp.eye(2) * x)  # traced first, and not used
-        return jnp.linalg.eigvalsh(jnp.eye(2) * x)[0]
+        jnp.linalg.qr(jnp.eye(2) * x)  # traced first, and not used
+        return jnp.linalg.qr(jnp.eye(2) * x)[1][0, 0]
 
     reason = proof(claim_of(observed, jb.at_least(0))).reason
-    assert "`eigh`" in reason and f"test_verdicts.py:{observed.__code__.co_firstlineno + 2}" in reason
+    assert "`qr`" in reason and f"test_verdicts.py:{observed.__code__.co_firstlineno + 2}" in reason
 
 
 def test_a_miss_that_a_rounded_constant_explains_is_no_refutation(proof):
@@ -94,7 +94,6 @@ def test_a_miss_that_a_rounded_constant_explains_is_no_refutation(proof):
 @pytest.mark.parametrize(
     "claim",
     [
-        claim_of(lambda x, key: x * jax.random.uniform(key), jb.at_most(1)),
         claim_of(lambda x: np.sin(x), jb.at_most(1), traced=False),
         claim_of(lambda x: jnp.sin(x), jb.approximates(lambda x: x, small="x", order=3), 1e-4),
     ],

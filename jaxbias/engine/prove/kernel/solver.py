@@ -443,7 +443,9 @@ def _against_each_rival(goal: Truth) -> list[Truth]:
 
 def _why_open(goal: Truth) -> str:
     if any(type(node) is State for node in outside_the_opaque([goal])):
-        return "induction does not show it. Give its loop a jb.invariant, or claim more, which gives a step more to go on"
+        return (
+            "induction does not show it. Give its loop a jb.invariant, or claim more, for a step to build on"
+        )
     return "what is known of its sums, entries or spectra does not settle it"
 
 

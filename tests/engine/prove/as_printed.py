@@ -4,6 +4,7 @@ from math import inf
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import random
 from jax.nn import log_softmax, logsumexp, softmax
 from jax.scipy.special import ndtr
@@ -225,7 +226,7 @@ def scanned(xs, b):
     return jax.lax.scan(lambda m, x: (b * m + (1 - b) * x,) * 2, 0.0, xs)
 
 
-T, START = {"T": STEPS}, jnp.array([1.0, 0.0])
+T, START = {"T": STEPS}, np.array([1.0, 0.0])
 add(
     "proved.descent",
     T | {"eta": Range(0.0, 2.0)},

@@ -99,6 +99,8 @@ class Attempt:
         try:
             for case in self._statement.cases():
                 self._current = case
+                self._is_patient |= bool(case.counts)
+                budget.expect_headway(not self._is_patient)
                 for observer in self._observers:
                     observer.unfolded(case)
                 self._first_pass(case)

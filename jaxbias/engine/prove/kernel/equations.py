@@ -32,18 +32,20 @@ def equations_for(goal: Truth, region: Region) -> list[Sign]:
 
 def without_linear_equations(goal: Truth, region: Region | None) -> tuple[Truth, Region | None]:
     """Each that has a variable as a term of its own is solved for the last such."""
-    while region:
-        solutions = (
-            (index, found)
-            for fact in region.facts
-            if type(fact) is Sign and fact.signs == Signs.ZERO
-            for index in variables_in(fact.support)[::-1]
-            if (found := solved_for(fact, index)) is not None
-        )
-        if (solution := next(solutions, None)) is None:
-            break
+    while region and (solution := _first_solution(region)):
         goal, region = _with_value(goal, region, *solution)
     return goal, region
+
+
+def _first_solution(region: Region) -> tuple[int, Value] | None:
+    solutions = (
+        (index, found)
+        for fact in region.facts
+        if type(fact) is Sign and fact.signs == Signs.ZERO
+        for index in variables_in(fact.support)[::-1]
+        if (found := solved_for(fact, index)) is not None
+    )
+    return next(solutions, None)
 
 
 def by_equations(goal: Truth, region: Region) -> Iterator[Reduction]:
@@ -120,8 +122,10 @@ def _in_slacks(goal: Truth, region: Any, *, with_shares: bool) -> tuple[Truth, R
 
 def _with_value(goal: Truth, region: Region, index: int, value: Value) -> tuple[Truth, Region | None]:
     """The variable's ends become facts on the value, and the variable itself is left with no part."""
-    facts = [substituted(fact, {index: value}) for fact in region.facts if fact.support >> index & 1]
-    inside = region.with_range(index, 0.0, 0.0).assuming(region.bounds_on(index, value), *facts)
+    if (key := (index, terms.node_of(value))) not in region.memory:
+        facts = [substituted(fact, {index: value}) for fact in region.facts if fact.support >> index & 1]
+        region.memory[key] = region.with_range(index, 0.0, 0.0).assuming(region.bounds_on(index, value), *facts)
+    inside = region.memory[key]
     return substituted(goal, {index: value}), inside
 
 

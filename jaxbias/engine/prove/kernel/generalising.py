@@ -19,6 +19,9 @@ from jaxbias.engine.prove.kernel.terms import plain
 
 
 def reductions(goal: Truth, region: Region, reasoner: Reasoner) -> Iterator[Reduction]:
+    if any(type(node) is State for node in outside_the_opaque([goal])):
+        # Guessing invariants is slow, and often it does not matter what a loop has computed.
+        yield generalised(goal, region, reasoner, with_guesses=False)
     yield generalised(goal, region, reasoner)
     if type(goal) is not Sign or goal.signs == Signs.NOT_ZERO:
         return
@@ -45,9 +48,9 @@ def reductions(goal: Truth, region: Region, reasoner: Reasoner) -> Iterator[Redu
                 yield Reduction(step, [(condition, region), *(goals or ())])
 
 
-def generalised(goal: Truth, region: Region, reasoner: Reasoner, *, with_spectra: bool = True) -> Reduction:
+def generalised(goal: Truth, region: Region, reasoner: Reasoner, *, with_spectra: bool = True, with_guesses: bool = True) -> Reduction:
     known: Any = with_witnesses(goal, region, reasoner)
-    loops = list(_facts_on_loops(goal, known, reasoner)) if known else []
+    loops = list(_facts_on_loops(goal, known, reasoner, with_guesses)) if known else []
     known = known and known.assuming(*loops)
     known = known and known.assuming(*facts_on_entries(goal, known, reasoner))
     if known and with_spectra:
@@ -76,7 +79,7 @@ def generalised(goal: Truth, region: Region, reasoner: Reasoner, *, with_spectra
     return Reduction(step, [without_linear_equations(replaced(goal, stand_ins), inside)])
 
 
-def _facts_on_loops(goal: Truth, region: Region, reasoner: Reasoner) -> Iterator[Truth]:
+def _facts_on_loops(goal: Truth, region: Region, reasoner: Reasoner, with_guesses: bool) -> Iterator[Truth]:
     """A loop's invariants are proved without the facts on loops, which could lead back here."""
     states = [node for node in outside_the_opaque([goal, *region.facts]) if type(node) is State]
     without = region.knowing_only(
@@ -86,7 +89,7 @@ def _facts_on_loops(goal: Truth, region: Region, reasoner: Reasoner) -> Iterator
         count = plain(count)
         if not reasoner.lemma(compare(count, ">="), without):
             continue
-        if (kept := invariants_of(recurrence, count, without, reasoner)) is not None:
+        if (kept := invariants_of(recurrence, count, without, reasoner, with_guesses=with_guesses)) is not None:
             *carried, _ = recurrence.after(count, most_unrolled=-1)
             yield recurrence.exists_after(count)
             yield from (

@@ -162,7 +162,10 @@ def where(condition: Truth, first: Value, second: Value) -> Value:
     # JAX's sorting writes where(x == 0, 0, x), to lose the sign of a zero.
     if is_zero(plain(first)) and compare(second, "==") is condition:
         return plain(second)
-    first, second = node_of(first), node_of(second)
+    first, second = (
+        own.children[at] if type(own) is Where and own.children[0] is condition else own
+        for at, own in enumerate(map(node_of, (first, second)), 1)
+    )
     return plain(first) if first is second else _made(Where, [condition, first, second], tuple)
 
 

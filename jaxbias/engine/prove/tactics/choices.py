@@ -46,7 +46,8 @@ def failure(goal: Truth, region: Region, longest: float = LONGEST_PROBE) -> np.n
 def _fails_at(goal: Truth, region: Region, numbers: np.ndarray) -> bool:
     """Intervals know little of an opaque term, so it is computed."""
     region.budget.check()
-    at, known = dict(enumerate(map(stands_for, numbers.tolist()))), {}  # type: dict[int, fmpq], dict[Any, Any]
+    at = dict(enumerate(map(stands_for, numbers.tolist())))
+    known = region.memory.setdefault(("balls", numbers.tobytes()), {})
     facts = sorted(region.facts, key=has_opaque)
     return all(ball_at(fact, at, known) for fact in facts) and ball_at(goal, at, known) is False
 

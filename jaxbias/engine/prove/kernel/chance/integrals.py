@@ -114,8 +114,9 @@ class Integral:
         for inner, inverse in ((x, lambda at: at), (LOG(x), exp)):
             linear = simplest(replaced(term, {inner: variable(index)}), outside)
             slope, rest = simplest(derivative(linear, index), outside), substituted(linear, {index: ZERO})
-            is_linear = terms.is_zero(simplest(linear - rest - slope * variable(index), outside))
-            if is_linear and not (support_of(slope) | support_of(rest)) & (x.support | 1 << index):
+            if (support_of(slope) | support_of(rest)) & (x.support | 1 << index):
+                continue
+            if terms.is_zero(simplest(linear - rest - slope * variable(index), outside)):
                 return (
                     slope,
                     rest,

@@ -292,7 +292,7 @@ def _factored(body: Value, index: int, may_leave: Callable[[Value], bool]) -> It
     bit = 1 << index
 
     def with_cases_as_factors(node: Any, children: list[Any]) -> Any:
-        if type(node) is not Where or not support_of(children[0]) & bit:
+        if type(node) is not Where:
             return node if node.is_opaque else node.rebuilt(children)
         which, *cases = children
         return terms.total(

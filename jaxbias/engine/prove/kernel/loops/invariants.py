@@ -24,7 +24,7 @@ MOST_ENTRIES_GUESSED, SECONDS_FOR_A_GUESS = 64, 0.5
 
 
 def invariants_of(
-    recurrence: Recurrence, count: Value, region: Region, reasoner: Reasoner
+    recurrence: Recurrence, count: Value, region: Region, reasoner: Reasoner, *, with_guesses: bool = True
 ) -> list[Truth] | None:
     """Conditions in its bound variables that are true from step 0 to the count. None unless every step exists."""
     support = region.tied_to(support_of_all(recurrence.free) or 1 << len(region.low))
@@ -45,9 +45,11 @@ def invariants_of(
         frozenset(region.facts),
         *box,
         reasoner.level,
+        with_guesses,
     )
     if key not in reasoner.memory:
-        reasoner.memory[key] = _kept(recurrence, count, region, reasoner)
+        guesses = _not_seen_to_fail(recurrence, list(_guesses(recurrence)), region) if with_guesses else []
+        reasoner.memory[key] = _kept(recurrence, guesses, count, region, reasoner)
     return reasoner.memory[key]
 
 
@@ -63,7 +65,7 @@ def at_any_step(
     return region if count is None else region.assuming(compare(number, "<", count)), number, carried
 
 
-def _kept(recurrence: Recurrence, count: Value, region: Region, reasoner: Reasoner) -> list[Truth] | None:
+def _kept(recurrence: Recurrence, guesses: list[Truth], count: Value, region: Region, reasoner: Reasoner) -> list[Truth] | None:
     stated = [part for truth in recurrence.invariants for part in conjuncts(truth) if part is not False]
     inside, number, carried = at_any_step(recurrence, count, region)
     later, start = recurrence.stepped(number, carried), list(map(plain, recurrence.start))
@@ -80,7 +82,7 @@ def _kept(recurrence: Recurrence, count: Value, region: Region, reasoner: Reason
 
     if not reasoner.lemma(all_of(map(definedness, start)), region, thorough=True):
         return None
-    candidates = dict.fromkeys([*_not_seen_to_fail(recurrence, list(_guesses(recurrence)), region), *stated])
+    candidates = dict.fromkeys([*guesses, *stated])
     kept = [candidate for candidate in candidates if follows(candidate, ZERO, start, region)]
     while True:
         assumed = inside and inside.assuming(

@@ -38,11 +38,11 @@ def is_users_file(name: str) -> bool:
 
 
 def _innermost(frames: Iterable[tuple[FrameType, int]]) -> str | None:
-    # A dataclass's __init__ is compiled from a string.
+    # A dataclass's methods are compiled from a string.
     places = (
         (frame.f_code.co_filename, line)
         for frame, line in frames
-        if frame.f_code.co_name != "__init__" or frame.f_code.co_filename != "<string>"
+        if not frame.f_code.co_name.startswith("__") or frame.f_code.co_filename != "<string>"
     )
     return next((f"{name}:{line}" for name, line in places if is_users_file(name)), None)
 

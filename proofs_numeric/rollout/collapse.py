@@ -1,7 +1,7 @@
 """If the total mixing is infinite, all influence ends on the first token.
 
-Hypotheses: the causal mask, with A_ij ≥ ε on it. The limit is read at a horizon of 2,000 layers with
-λ_t = c/√t, against the bound on what remains.
+Hypotheses: the causal mask, with A_ij ≥ ε on it. The limit is for λ_t = c/√t, with four kernels that repeat,
+and is read at every depth against the bound on what remains.
 
 Derivation: in layer t, every token from j on sends at least the share (j − 1)ελ_t of its mass to the j − 1
 tokens before j, and nothing comes back. So the mass from j on is at most Π_t (1 − (j − 1)ελ_t), which is
@@ -35,7 +35,6 @@ from proofs_numeric.rollout import (
 from proofs_numeric.sources import through_depth
 
 NOTES = through_depth("Theorem 5.4(ii)", __doc__)
-HORIZON = 2_000
 
 
 def kernels(floor: Array, logits: Array) -> Array:
@@ -52,13 +51,18 @@ def most_on_each_token(floor: Array, logits: Array, mixing: Array) -> Array:
     return P[:, 1:].max(axis=0)
 
 
-def schedule(c: Array) -> Array:
-    return c / jnp.sqrt(jnp.arange(1.0, HORIZON + 1))
+def schedule(c: Array, T: int) -> Array:
+    return c / jnp.sqrt(1.0 + jnp.arange(T))
 
 
-def off_the_first_token(c: Array, floor: Array, logits: Array) -> Array:
-    repeated = jnp.tile(kernels(floor, logits), (HORIZON // LAYERS, 1, 1))
-    return mechanisms.rollout_row(repeated, schedule(c))[1:].sum()
+def off_the_first_token(c: Array, T: int, floor: Array, logits: Array) -> Array:
+    """For the token that has the most. Each layer averages it over the tokens that one sees."""
+
+    def layer(masses: Array, own: tuple[Array, Array]) -> tuple[Array, None]:
+        t, share = own
+        return mechanisms.rollout_matrix(kernels(floor, logits[t % LAYERS])[None], share) @ masses, None
+
+    return jax.lax.scan(layer, 1 - jnp.eye(TOKENS)[0], (jnp.arange(T), schedule(c, T)))[0].max()
 
 
 collapse = jb.Claim(
@@ -78,12 +82,13 @@ limit = jb.Claim(
     statement="With λ_t = c/√t, whose sum is infinite, the mass off the first token is at most exp(−εΣλ_t).",
     over={
         "c": jb.Range(0.1, 1.0, points=10),
+        "T": jb.Sizes(1, points=3, far=2_000),
         "floor": jb.Range(0.05, 1 / TOKENS, points=3),
         "logits": jb.Box(-4.0, 4.0, LOGITS.shape, points=4),
     },
     assume=has_room,
     observed=off_the_first_token,
-    relation=jb.at_most(lambda c, floor: theory.collapse_bound(floor, schedule(c).sum(), 1)),
+    relation=jb.at_most(lambda c, T, floor: theory.collapse_bound(floor, schedule(c, T).sum(), 1)),
     notes=NOTES,
 )
 

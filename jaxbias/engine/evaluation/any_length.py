@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
-from types import CodeType
+from types import FrameType
 from typing import Any
 
 import jax
@@ -68,9 +68,9 @@ def _watched(name: str, method: Callable[..., Any]) -> Any:
     def watched(size: Any, *other: Any) -> Any:
         found = method(size, *other)
         is_sure = (name, found) in (("__eq__", True), ("__ne__", False))
-        if getattr(_watching, "on", False) and not is_sure and _steers(sys._getframe(1).f_code):
+        if getattr(_watching, "on", False) and not is_sure and _steers(sys._getframe(1)):
             raise InputError(
-                "a Python test or look-up on a Sizes variable, whose answer depends on the length. "
+                "an error: Python cannot test or look up a Sizes variable, since the answer depends on the length. "
                 "Compare jnp.asarray(n) in a jnp.where, or start the Sizes later"
             )
         return found
@@ -78,8 +78,16 @@ def _watched(name: str, method: Callable[..., Any]) -> Any:
     return watched
 
 
-def _steers(code: CodeType) -> bool:
-    """JAX's own tests on shapes choose between equal programs, but for those that answer a user's question."""
-    if code.co_name in ("__eq__", "__hash__") and code.co_filename == "<string>":
-        return False
-    return is_users_file(code.co_filename) or code.co_name in ("array_equal", "array_equiv")
+def _steers(frame: FrameType | None) -> bool:
+    """JAX's own tests on shapes choose between equal programs, but for those that answer a user's question.
+
+    Any other library is taken to ask on behalf of whoever called it.
+    """
+    while frame and not is_users_file(frame.f_code.co_filename) and not _is_ours_or_jaxs(frame):
+        frame = frame.f_back
+    return not (frame and _is_ours_or_jaxs(frame)) or frame.f_code.co_name in ("array_equal", "array_equiv")
+
+
+def _is_ours_or_jaxs(frame: FrameType) -> bool:
+    """By its module, since the methods that `dataclass` writes have no file."""
+    return frame.f_globals.get("__name__", "").partition(".")[0] in ("jax", "jaxlib", "jaxbias")

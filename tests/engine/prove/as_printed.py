@@ -1,5 +1,7 @@
 """Theorems with no end, of every length or depth, in expectation, and about spectra. An id begins with its verdict."""
 
+from collections import ChainMap
+from dataclasses import dataclass
 from math import inf
 
 import jax
@@ -94,6 +96,20 @@ add(
     lambda a, b, c: b,
     at_most(lambda c: c),
     assume=lambda a, b, c: a * b == a * c,
+)
+for name, observed, relation in (
+    ("zero", lambda x: jnp.sign(x * x - 2), equals(1.0)),
+    ("pole", lambda x: 1 / (x * x - 2), at_least(0.0)),
+):
+    add(
+        f"not-proved.{name}-at-an-irrational-point",
+        {"x": HALF_LINE},
+        observed,
+        relation,
+        assume=lambda x: x * x >= 2,
+    )
+add(
+    "not-proved.zero-at-the-origin", ABC, lambda a, b, c: jnp.sign(a * a + b * b + c * c - a * b), equals(1.0)
 )
 add("inconclusive.no-solution", {"x": REAL}, lambda x: x, at_least(1.0), assume=lambda x: x * x == -1)
 add(
@@ -196,6 +212,25 @@ add("refuted.past-a-thousand", Z, lambda z: (softmax(z) ** 2).sum(), at_least(0.
 add("refuted.unsorted", XY, lambda x, y: (x * y).mean(), at_least(lambda x, y: x.mean() * y.mean()))
 add("refuted.outer-product", XY, lambda x, y: jnp.outer(x, y).sum(), equals(lambda x, y: x @ y))
 add("not-proved.past-a-million", {"n": N}, lambda n: (1 / (1 + jnp.arange(n))).sum(), at_most(15.0))
+add(
+    "not-proved.unsigned-places",
+    {"n": N},
+    lambda n: jax.lax.iota(jnp.uint8, n).astype(float),
+    increasing(axis=0),
+)
+add("not-proved.empty-hypothesis", Z, lambda z: softmax(z)[0], at_most(0.5), assume=lambda z: z[1:] >= z[0])
+
+
+@dataclass(frozen=True)
+class Config:
+    length: object
+
+
+add("error.python-inequality", Z, lambda z, n: z @ z - (0 if n != 777 else 1), at_least(0.0))
+add("error.python-truth", Z, lambda z, n: z @ z - (0 if n - 777 else 1), at_least(0.0))
+add("error.equal-shapes", Z, lambda z: z @ z - jnp.array_equal(z, jnp.zeros(777)), at_least(0.0))
+add("error.test-in-a-dataclass", Z, lambda z, n: z @ z - (Config(n) == Config(777)), at_least(0.0))
+add("error.look-up-in-a-library", Z, lambda z, n: z @ z - ChainMap({777: 1}).get(n, 0), at_least(0.0))
 add("error.python-test", Z, lambda z, n: z @ z - (1 if n == 777 else 0), at_least(0.0))
 add("error.python-look-up", Z, lambda z, n: z @ z - {777: 1}.get(n, 0), at_least(0.0))
 add("error.python-loop", Z, lambda z, n: sum(z[i] ** 2 for i in range(n)), at_least(0.0))
@@ -340,6 +375,13 @@ add(
     equals(0.0),
 )
 add(
+    "not-proved.pole-of-no-step",
+    T | {"x": HALF_LINE},
+    lambda T, x: jnp.sign(repeated(lambda s: s + 1 / x, T, 0.0) + x),
+    equals(1.0),
+    assume=lambda T, x: x >= T,
+)
+add(
     "not-proved.hypothesis-skips-steps",
     T,
     lambda T: repeated(lambda x: jnp.where(x == 5e3, 1e9, x + 1), T, 0.0),
@@ -449,6 +491,14 @@ add(
     equals(lambda n: 1 / n),
     statistic=jb.Variance(),
 )
+add(
+    "proved.walk-from-split-keys",
+    {"n": N},
+    lambda n, key: (
+        jax.lax.scan(lambda x, own: (x + random.normal(own), None), 0.0, random.split(key, n))[0] ** 2
+    ),
+    equals(lambda n: n),
+)
 add("proved.projection", Z, lambda z, key: (z @ random.normal(key, z.shape)) ** 2, equals(lambda z: z @ z))
 add("proved.random-walk", T, lambda T, key: walk(T, key) ** 2, equals(lambda T: T))
 add(
@@ -499,6 +549,71 @@ add(
     {"t": Range(1.5, 3.0)},
     lambda t, key: jnp.exp(t * random.exponential(key)),
     equals(lambda t: 1 / (1 - t)),
+)
+
+
+def normal(key, number):
+    return random.normal(random.fold_in(key, number))
+
+
+def uniform(key, number):
+    return random.uniform(random.fold_in(key, number))
+
+
+def with_noise(step, T, key, start):
+    return jax.lax.fori_loop(0, T, lambda i, x: step(x, normal(random.fold_in(key, 0), i)), start)
+
+
+def turning(T, key):
+    """Step 1 goes back to the key of step 0."""
+
+    def step(i, state):
+        return state[0] + random.normal(state[1]), random.fold_in(key, 0 * i)
+
+    return jax.lax.fori_loop(0, T, step, (0.0, random.fold_in(key, 0)))[0]
+
+
+add("proved.martingale", T, lambda T, key: with_noise(lambda x, z: x + x * z, T, key, 1.0), equals(1.0))
+add("not-proved.key-set-back", T, lambda T, key: turning(T, key) ** 2, equals(lambda T: T))
+add(
+    "not-proved.fold-in-truncates",
+    {"x": Range(0.0, 0.4)},
+    lambda x, key: normal(key, x) * normal(key, x + 0.5),
+    equals(0.0),
+)
+add(
+    "not-proved.random-place",
+    {"n": Sizes(2)},
+    lambda n, key: (z := random.normal(key, (n,)))[(z[0] < z[1]).astype(int)],
+    equals(0.0),
+)
+add(
+    "not-proved.log-and-linear",
+    {},
+    lambda key: jnp.log(u := random.uniform(key)) + u > -1,
+    equals(1 - np.exp(-1)),
+)
+# Each is odd in a normal draw, and has no mean.
+add("not-proved.heavy-factor", {}, lambda key: normal(key, 0) / uniform(key, 1), equals(0.0))
+add(
+    "not-proved.heavy-exponent",
+    {},
+    lambda key: (z := normal(key, 0)) * jnp.exp(z * z * (1 - uniform(key, 1)) / 2),
+    equals(0.0),
+)
+add(
+    "not-proved.heavy-step",
+    T,
+    lambda T, key: with_noise(lambda x, z: z * jnp.exp(x), T, key, 0.0),
+    equals(0.0),
+)
+add(
+    "not-proved.heavy-start",
+    T,
+    lambda T, key: with_noise(lambda s, z: (s[0] + z * s[1], 2 * s[1]), T, key, (0.0, 1 / uniform(key, 1)))[
+        0
+    ],
+    equals(0.0),
 )
 
 

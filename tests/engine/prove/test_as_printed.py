@@ -3,7 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from jaxbias.engine.prove.prover import Prover
+
 CLAIMS = runpy.run_path(str(Path(__file__).parent / "as_printed.py"))["CLAIMS"]
+FOUND_BY_SEARCH = "refuted.irrational-point", "refuted.past-a-thousand"
 
 
 def owed(*words):
@@ -12,8 +15,8 @@ def owed(*words):
 
 
 @owed("proved", "refuted", "inconclusive", "error")
-def test_it_gets_what_it_is_owed(proof, claim):
-    result = proof(claim)
+def test_it_gets_what_it_is_owed(claim):
+    result = Prover(claim, 0, 600).run(search=claim.id in FOUND_BY_SEARCH)
     assert result.verdict == claim.id.partition(".")[0] and "bug" not in result.reason, result
     assert bool(result.steps) == (result.verdict == "proved")
 

@@ -76,16 +76,15 @@ def _homogeneous(polynomial: Polynomial, ring: Any) -> Polynomial:
     )
 
 
-def _least_sign(
-    waiting: list[Cell], ring: Any, work: int, budget: Budget, *, is_affine: bool
-) -> Signs | None:
+def _least_sign(cells: list[Cell], ring: Any, work: int, budget: Budget, *, is_affine: bool) -> Signs | None:
     """A form is 0 at the origin, which is no point only if a generator stands for 1."""
-    generators, seen, signs = ring.gens(), set(), Signs.POSITIVE if is_affine else Signs.NOT_NEGATIVE
+    generators, signs = ring.gens(), Signs.POSITIVE if is_affine else Signs.NOT_NEGATIVE
+    waiting, generation_of = [(cell, 0) for cell in cells], dict[bytes, int]()
     orders = [
         [sum(generators[: place + 1]) for place in order]
         for order in itertools.permutations(range(len(generators)))
     ]
-    for cell in waiting:
+    for cell, generation in waiting:
         form, *facts = cell
         if any(max(fact.coeffs(), default=0) < 0 and all(_corners(fact)) for fact in facts):
             continue
@@ -100,9 +99,14 @@ def _least_sign(
             child = tuple(each.compose(*images) for each in cell)
             if (work := work - len(child[0]) - 64) < 0:
                 return None
-            if (key := sha256(str(child).encode()).digest()) not in seen:
-                seen.add(key)
-                waiting.append(child)
+            met_in = generation_of.get(key := sha256(str(child).encode()).digest())
+            if met_in is None or (facts and met_in <= generation):
+                generation_of[key] = generation + 1
+                waiting.append((child, generation + 1))
+            elif met_in <= generation:
+                # A cell may come back for ever, as the one around √2 does. Each rational point still ends at a corner,
+                # so by continuity the form is not negative. But it may be 0, and facts may leave no rational point.
+                signs |= Signs.ZERO
     return signs
 
 

@@ -10,7 +10,7 @@ from flint import fmpq
 from jaxbias.engine.prove.kernel import terms
 from jaxbias.engine.prove.kernel.algebra import Algebra
 from jaxbias.engine.prove.kernel.calculus import solved_for
-from jaxbias.engine.prove.kernel.conditions import Sign, Signs, Truth, compare
+from jaxbias.engine.prove.kernel.conditions import Sign, Signs, Truth, compare, has_sign
 from jaxbias.engine.prove.kernel.functions import real_power
 from jaxbias.engine.prove.kernel.nodes import substituted, support_of, variables_in
 from jaxbias.engine.prove.kernel.ratios import monomials
@@ -76,6 +76,61 @@ def by_equations(goal: Truth, region: Region) -> Iterator[Reduction]:
             )
 
 
+def at_the_worst(value: Value, signs: Signs, region: Region) -> Iterator[Reduction]:
+    """A value that is linear in x, and falls as x rises, is least where a hypothesis x ≤ f(y) is tight."""
+    borders: dict[Any, tuple[Value, int]] = {}
+    for fact, index, border, side in _borders(value, region):
+        if not any(
+            x.support & fact.support or support_of(own) >> index & 1 for x, (own, _) in borders.items()
+        ):
+            borders[variable(index)] = border, side
+    if not borders:
+        return
+    algebra = Algebra(region)
+    ((top, bottom),) = algebra.ratios_of([value])
+    slopes = {
+        at: top.derivative(at)
+        for at, atom in enumerate(algebra.atoms)
+        if atom in borders and top.degrees()[at] > 0
+    }
+    parts = [*map(algebra.term_of, [*slopes.values(), top.subs(dict.fromkeys(slopes, 0)), bottom])]
+    if not slopes or any(support_of(part) & x.support for part in parts for x in borders):
+        return
+    *factors, rest, divisor = parts
+    tight = [(factor, *borders[algebra.atoms[at]]) for at, factor in zip(slopes, factors, strict=True)]
+    least = terms.divide(rest + terms.total(factor * border for factor, border, _ in tight), divisor)
+    others = region.knowing_only(
+        fact for fact in region.facts if not any(fact.support & x.support for x in borders)
+    )
+    goals = [
+        *(compare(terms.divide(factor * side, divisor), ">=") for factor, _, side in tight),
+        has_sign(least, signs),
+    ]
+    yield Reduction(
+        Step("algebra", "The worst case is where the hypotheses are tight."),
+        [(goal, others) for goal in goals],
+    )
+
+
+def _borders(root: Any, region: Region) -> Iterator[tuple[Sign, int, Value, int]]:
+    """A fact, a variable of the root, its value where the fact is tight, and 1 if the variable is above that, or −1.
+
+    The latest facts and variables come first, since a step of induction adds them.
+    """
+    for fact in region.live_facts[::-1]:
+        if (
+            type(fact) is Sign
+            and fact.signs not in (Signs.ZERO, Signs.NOT_ZERO)
+            and fact.support.bit_count() > 1
+        ):
+            for index in variables_in(fact.support & support_of(root))[::-1]:
+                if region.name_of(index) != "slack" and (border := solved_for(fact, index)) is not None:
+                    is_above = bool(fact.signs & Signs.POSITIVE) == (
+                        linear_form(fact.term)[1][variable(index)] > 0
+                    )
+                    yield fact, index, border, 1 if is_above else -1
+
+
 def by_slacks(goal: Truth, region: Region) -> Iterator[Reduction]:
     """Where x ≤ f(y), write x = f(y) − s with s ≥ 0. If x ≥ a too, first try a + t·(f(y) − a) with t up to 1."""
     tried = [goal]
@@ -89,23 +144,8 @@ def by_slacks(goal: Truth, region: Region) -> Iterator[Reduction]:
 
 
 def _in_slacks(goal: Truth, region: Any, *, with_shares: bool) -> tuple[Truth, Region | None]:
-    """The latest facts and variables come first, since a step of induction adds them."""
-    while region:
-        solutions = (
-            (fact, index, found)
-            for fact in region.live_facts[::-1]
-            if type(fact) is Sign
-            and fact.signs not in (Signs.ZERO, Signs.NOT_ZERO)
-            and fact.support.bit_count() > 1
-            for index in variables_in(fact.support & support_of(goal))[::-1]
-            if region.name_of(index) != "slack" and (found := solved_for(fact, index)) is not None
-        )
-        if (solution := next(solutions, None)) is None:
-            break
-        fact, index, border = solution
-        side = (
-            1 if bool(fact.signs & Signs.POSITIVE) == (linear_form(fact.term)[1][variable(index)] > 0) else -1
-        )
+    while region and (solution := next(_borders(goal, region), None)):
+        fact, index, border, side = solution
         end = region.ends(index)[side > 0] if with_shares else None
         region, slack = region.extended("slack", 0.0, np.inf if end is None else 1.0)
         if end is not None:
@@ -124,7 +164,9 @@ def _with_value(goal: Truth, region: Region, index: int, value: Value) -> tuple[
     """The variable's ends become facts on the value, and the variable itself is left with no part."""
     if (key := (index, terms.node_of(value))) not in region.memory:
         facts = [substituted(fact, {index: value}) for fact in region.facts if fact.support >> index & 1]
-        region.memory[key] = region.with_range(index, 0.0, 0.0).assuming(region.bounds_on(index, value), *facts)
+        region.memory[key] = region.with_range(index, 0.0, 0.0).assuming(
+            region.bounds_on(index, value), *facts
+        )
     inside = region.memory[key]
     return substituted(goal, {index: value}), inside
 

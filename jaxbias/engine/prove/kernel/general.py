@@ -15,6 +15,7 @@ from jaxbias.engine.meaning.equations import MOVES
 from jaxbias.engine.meaning.interpreter import Body
 from jaxbias.engine.meaning.invariants import has_invariants, is_invariant, states_an_invariant
 from jaxbias.engine.meaning.library import exact_equations
+from jaxbias.engine.meaning.number_types import is_signed
 from jaxbias.engine.prove.kernel import entries, matrices
 from jaxbias.engine.prove.kernel.budget import NoRule
 from jaxbias.engine.prove.kernel.chance import sampling
@@ -188,7 +189,11 @@ class GeneralUnfolding(Unfolding):
         is_random = any(map(sampling.is_random, inputs))
         if is_random and name not in MOVES:
             return sampling.generated(equation, inputs)
-        if name == "convert_element_type" and aval.dtype == np.uint32 and self._is_folded_in(inputs[0]):
+        if (
+            name == "convert_element_type"
+            and aval.dtype == np.uint32
+            and self._is_folded_in(equation, inputs[0])
+        ):
             return inputs[0]
         if name == "dim_as_value" or (any(map(is_symbolic, shapes)) and not _is_entrywise(name)):
             return self._with_any_length(equation, inputs)
@@ -223,8 +228,10 @@ class GeneralUnfolding(Unfolding):
         needs = all_of(start.needs for start in starts)
         return built(shape, lambda at: entries.needing(table.at(list(map(operator.add, firsts, at))), needs))
 
-    def _is_folded_in(self, array: Any) -> bool:
-        """`fold_in` casts its number. One that varies stays a term."""
+    def _is_folded_in(self, cast: Any, array: Any) -> bool:
+        """`fold_in` casts its number. A whole one that varies stays a term."""
+        if not is_signed(cast.invars[0].aval):
+            return False
         varies = array.dtype == object and any(support_of(as_partial(entry).value) for entry in array.flat)
         return varies and any(function == "fold_in" for _, function in callers(self._lines.innermost))
 
@@ -233,9 +240,9 @@ class GeneralUnfolding(Unfolding):
         is_of_truths = bool(inputs) and equation.invars[0].aval.dtype == bool
         if rule is None or not all(isinstance(x, np.ndarray) and x.dtype == object for x in inputs):
             raise NoRule(f"`{name}` on an array of any length")
-        if name.startswith(("reduce_", "cum", "dot", "sort")) and is_of_truths != name.endswith(
-            ("_and", "_or")
-        ):
+        combines = name.startswith(("reduce_", "cum", "dot", "sort"))
+        is_unsigned = any(getattr(own.aval.dtype, "kind", "") == "u" for own in equation.outvars)
+        if is_unsigned or (combines and is_of_truths != name.endswith(("_and", "_or"))):
             raise NoRule(f"`{name}` on an array of this type and any length")
         arrays = self._arrays(equation, inputs)
 

@@ -48,7 +48,9 @@ def reductions(goal: Truth, region: Region, reasoner: Reasoner) -> Iterator[Redu
                 yield Reduction(step, [(condition, region), *(goals or ())])
 
 
-def generalised(goal: Truth, region: Region, reasoner: Reasoner, *, with_spectra: bool = True, with_guesses: bool = True) -> Reduction:
+def generalised(
+    goal: Truth, region: Region, reasoner: Reasoner, *, with_spectra: bool = True, with_guesses: bool = True
+) -> Reduction:
     known: Any = with_witnesses(goal, region, reasoner)
     loops = list(_facts_on_loops(goal, known, reasoner, with_guesses)) if known else []
     known = known and known.assuming(*loops)
@@ -89,7 +91,9 @@ def _facts_on_loops(goal: Truth, region: Region, reasoner: Reasoner, with_guesse
         count = plain(count)
         if not reasoner.lemma(compare(count, ">="), without):
             continue
-        if (kept := invariants_of(recurrence, count, without, reasoner, with_guesses=with_guesses)) is not None:
+        if (
+            kept := invariants_of(recurrence, count, without, reasoner, with_guesses=with_guesses)
+        ) is not None:
             *carried, _ = recurrence.after(count, most_unrolled=-1)
             yield recurrence.exists_after(count)
             yield from (

@@ -9,7 +9,7 @@ from jaxbias.engine.prove.kernel.algebra import Algebra
 from jaxbias.engine.prove.kernel.cases import split
 from jaxbias.engine.prove.kernel.conditions import Signs, Truth, all_of, compare, has_sign
 from jaxbias.engine.prove.kernel.functions import EXP, LOG, Call, exp, is_call, log
-from jaxbias.engine.prove.kernel.nodes import size_of, walk
+from jaxbias.engine.prove.kernel.nodes import replaced, size_of, walk
 from jaxbias.engine.prove.kernel.reasoning import Goals, Reduction, Step
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.terms import HALF, Value, linear_form
@@ -33,6 +33,27 @@ def by_a_factor(value: Value, signs: Signs, region: Region) -> Iterator[Reductio
                 step, [(has_sign(value, signs), part) for part in split(region, compare(factor, ">="))]
             )
             return
+
+
+def with_any_weights(goal: Truth, region: Region) -> Iterator[Reduction]:
+    """Often all that matters of a softmax's exponentials is that they are positive."""
+    shifted = [
+        node
+        for node in walk([goal], lambda node: () if _is_shifted(node) else node.children)
+        if _is_shifted(node)
+    ]
+    wider, weights = region, {}
+    for node in shifted:
+        wider, weights[node] = wider.extended(node, 0.0)
+    if weights:
+        yield Reduction(
+            Step("algebra", "Put any positive number for each exponential of a softmax."),
+            [(replaced(goal, weights), wider.assuming(*(compare(own, ">") for own in weights.values())))],
+        )
+
+
+def _is_shifted(node: Any) -> bool:
+    return is_call(node, EXP) and node.has_kinks
 
 
 def without_roots(value: Value, signs: Signs, region: Region) -> Iterator[Reduction]:

@@ -30,7 +30,7 @@ from jaxbias.engine.prove.kernel.conditions import (
     negation,
 )
 from jaxbias.engine.prove.kernel.endless import on_boxes, without_the_untied
-from jaxbias.engine.prove.kernel.equations import by_equations, by_slacks
+from jaxbias.engine.prove.kernel.equations import at_the_worst, by_equations, by_slacks
 from jaxbias.engine.prove.kernel.functions import Call
 from jaxbias.engine.prove.kernel.lengths.binders import Every
 from jaxbias.engine.prove.kernel.lengths.tuples import typical
@@ -40,7 +40,13 @@ from jaxbias.engine.prove.kernel.nodes import has_opaque, outside_the_opaque, su
 from jaxbias.engine.prove.kernel.points import truth_at
 from jaxbias.engine.prove.kernel.reasoning import Goals, Reduction, Step
 from jaxbias.engine.prove.kernel.region import Region
-from jaxbias.engine.prove.kernel.rewriting import by_a_factor, by_tangents, without_logarithms, without_roots
+from jaxbias.engine.prove.kernel.rewriting import (
+    by_a_factor,
+    by_tangents,
+    with_any_weights,
+    without_logarithms,
+    without_roots,
+)
 from jaxbias.engine.prove.kernel.signs import SignFinder
 from jaxbias.engine.prove.kernel.terms import MINUS_ONE, Value, node_of, variable
 
@@ -278,9 +284,14 @@ class Solver:
 
     def _inequality(self, value: Value, signs: Signs, region: Region) -> Iterator[Gap]:
         strict, forms, why = not signs & Signs.ZERO, [value], "algebra does not settle it"
+        goal = has_sign(value, signs)
         # A step of induction is most often linear in what it knows, and algebra is slow to divide by many facts.
         are_many = self.with_rules and len(region.live_facts) >= MANY_FACTS
-        if are_many and self._by_one_of(by_slacks(has_sign(value, signs), region), region):
+        first = chain(
+            with_any_weights(goal, region),
+            *[at_the_worst(value, signs, region), by_slacks(goal, region)] * are_many,
+        )
+        if self.with_rules and self._by_one_of(first, region):
             return
         try:
             for coarse in dict.fromkeys([region.tactics.coarseness(value), Coarse.NOT]):
@@ -291,7 +302,7 @@ class Solver:
             forms.insert(0, finder.remainder(strict=strict))
         except TooLarge as error:
             why = str(error)
-        goal, fewest = has_sign(value, signs), min(map(kink_count, forms))
+        fewest = min(map(kink_count, forms))
         forms = [form for form in forms if kink_count(form) == fewest]
         if not support_of(value) and truth_at(goal, {}, region.budget):
             self._done("intervals", region)

@@ -11,7 +11,7 @@ from jaxbias.engine.prove.kernel import terms
 from jaxbias.engine.prove.kernel.algebra import Algebra, simplest
 from jaxbias.engine.prove.kernel.budget import NoRule
 from jaxbias.engine.prove.kernel.chance.draws import Draw, Root
-from jaxbias.engine.prove.kernel.chance.integrals import Integral
+from jaxbias.engine.prove.kernel.chance.integrals import Integral, Powers
 from jaxbias.engine.prove.kernel.conditions import Truth, all_of
 from jaxbias.engine.prove.kernel.equations import without_linear_equations
 from jaxbias.engine.prove.kernel.functions import EXP, Call, exp, is_call
@@ -31,15 +31,16 @@ SHARED_BITS = (
     "two draws that may come from one key, and are not the same draw. Split the key, once for each draw"
 )
 
-Powers = tuple[tuple[Any, int], ...]
-
 
 class Expectation:
-    def __init__(self, root: Root, reasoner: Reasoner) -> None:
+    def __init__(self, root: Root, reasoner: Reasoner, carried: int = 0) -> None:
+        """For one step of a loop, `carried` has a bit for each variable that is random too, but is held fixed."""
+        self._carried = carried
         self._root, self._bit, self._reasoner = root, root.variable.support, reasoner
         self.needs: list[Truth] = []
         """What makes the means that were taken finite."""
-        self._tails: set[Any] = set()
+        self.tails: dict[Any, None] = {}
+        """Terms that must have a finite mean, even if they cancel."""
 
     def of(self, value: Value, region: Region) -> Value:
         if not support_of(value) & self._bit:
@@ -53,6 +54,10 @@ class Expectation:
             & self._bit
         ):
             raise NoRule("a random index into draws, or a random number of steps or terms")
+        if any(node.support & self._carried for node in random):
+            raise NoRule(
+                "the mean of a random sum or loop inside a loop, if it depends on what the outer one carries"
+            )
         if (mean := self._of_an_exponential(value, random, region)) is not None:
             return mean
         if random and len({_fold_of(node) for node in random}) == 1 and type(random[0]) is State:
@@ -83,8 +88,10 @@ class Expectation:
             for node in values
             if node.support & self._bit
         )
-        if any(may_be_heavy) and (node := node_of(factor)) not in self._tails:
-            self._tails.add(node)
+        if (node := node_of(factor)) in self.tails or not (node.support & self._carried or any(may_be_heavy)):
+            return
+        if not all(map(math.isfinite, region.range_of(node))):
+            self.tails[node] = None
             self.of(factor, region)
 
     def _polynomial(self, value: Value, atoms: Sequence[Any], region: Region) -> dict[Powers, Value]:
@@ -110,6 +117,7 @@ class Expectation:
         if any(one.may_share_bits(other) for one in _draws_in([factor]) for other in _draws_in(folds)):
             raise NoRule(SHARED_BITS)
         kinds = set(map(_fold_of, folds))
+        self._tail(factor, region)
         if not folds:
             return self.of(factor, region)
         if len(kinds) > 1 or type(folds[0]) not in (State, Total):
@@ -197,8 +205,16 @@ class Expectation:
 
         def in_moments(value: Value, *, is_a_step: bool) -> Value:
             value, known = without_linear_equations(value, inside)
-            value = self._apart(value, known) if is_a_step and known else value
-            parts = self._polynomial(value, carried, known or inside)
+            if is_a_step and known:
+                own = Expectation(self._root, self._reasoner, support_of_all(carried))
+                value = own.finite_mean(value, known)
+                # Each gets its moments too, and so is shown by the same induction to have a finite mean.
+                for tail in (tail for tail in own.tails if not tail.support & self._bit):
+                    named(tail, known)
+            return named(value, known or inside)
+
+        def named(value: Value, region: Region) -> Value:
+            parts = self._polynomial(value, carried, region)
             if len(names.keys() | parts.keys()) >= MOST_MOMENTS:
                 raise NoRule("the mean of a random loop whose moments each need higher ones")
             return terms.total(
@@ -221,9 +237,11 @@ class Expectation:
 
     def _apart(self, value: Value, region: Region) -> Value:
         """In a region with variables of its own, which no need may carry out of it."""
-        own = Expectation(self._root, self._reasoner)
-        mean = own.of(value, region)
-        if not self._reasoner.lemma(all_of([*own.needs, definedness(mean)]), region, thorough=True):
+        return Expectation(self._root, self._reasoner).finite_mean(value, region)
+
+    def finite_mean(self, value: Value, region: Region) -> Value:
+        mean = self.of(value, region)
+        if not self._reasoner.lemma(all_of([*self.needs, definedness(mean)]), region, thorough=True):
             raise NoRule("a mean that was not shown to be finite at every step")
         return mean
 

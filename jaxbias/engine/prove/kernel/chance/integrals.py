@@ -18,7 +18,7 @@ from jaxbias.engine.prove.kernel.opaque import unused
 from jaxbias.engine.prove.kernel.ratios import monomials
 from jaxbias.engine.prove.kernel.reasoning import Reasoner
 from jaxbias.engine.prove.kernel.region import Region
-from jaxbias.engine.prove.kernel.terms import HALF, ZERO, Value, derivative, divide, node_of, variable
+from jaxbias.engine.prove.kernel.terms import HALF, ONE, ZERO, Value, derivative, divide, node_of, variable
 
 MOST_FACES = 2**10
 NO_CLOSED_FORM = (
@@ -26,12 +26,14 @@ NO_CLOSED_FORM = (
     "thresholds that are linear in the draw"
 )
 
+Powers = tuple[tuple[Any, int], ...]
+
 
 class Integral:
     def __init__(
         self, draw: Draw, region: Region, reasoner: Reasoner, require: Require, tail: Callable[[Value], None]
     ) -> None:
-        """`tail` is shown each term in the other draws, which must have a mean of its own even if it cancels."""
+        """`tail` is shown terms in the other draws whose sizes bound the integral of the size, which Fubini needs."""
         self._draw, self._law, self._reasoner, self._require, self._tail = (
             draw,
             draw.law,
@@ -151,14 +153,23 @@ class Integral:
                 (algebra.atoms[at], power) for at, k in shift if (power := dict(powers).get(at, 0) - k)
             )
             if own not in moments:
-                moments[own] = self._moment(own, region, low, high)
+                moments[own] = [
+                    self._moment(each, region, low, high) for each in (own, *self._even_beside(own))
+                ]
             factor = algebra.monomial(pair for pair in powers if pair[0] not in moving)
-            for tail in (factor, factor * moments[own]):
-                self._tail(divide(tail, below))
-            parts.append(factor * moments[own] * share)
+            for moment in (ONE, *moments[own]):
+                self._tail(divide(factor * moment, below))
+            parts.append(factor * moments[own][0] * share)
         return divide(terms.total(parts), below)
 
-    def _moment(self, powers: tuple[tuple[Any, int], ...], region: Region, low: End, high: End) -> Value:
+    def _even_beside(self, powers: Powers) -> list[Powers]:
+        """|x|^k ≤ x^(k − 1) + x^(k + 1). With no exponential, the integral of |x|^k is at most a constant."""
+        k, rest = dict(powers).get(self._x, 0), tuple(pair for pair in powers if pair[0] is not self._x)
+        if self._law.ends[0] >= 0 or k % 2 == 0 or not rest:
+            return []
+        return [((self._x, even), *rest) if even else rest for even in (k - 1, k + 1)]
+
+    def _moment(self, powers: Powers, region: Region, low: End, high: End) -> Value:
         x = self._x
         exponent = terms.combination((atom.argument, fmpq(k)) for atom, k in powers if is_call(atom, EXP))
         first = derivative(exponent, x.index)

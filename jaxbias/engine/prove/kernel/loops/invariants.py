@@ -65,7 +65,9 @@ def at_any_step(
     return region if count is None else region.assuming(compare(number, "<", count)), number, carried
 
 
-def _kept(recurrence: Recurrence, guesses: list[Truth], count: Value, region: Region, reasoner: Reasoner) -> list[Truth] | None:
+def _kept(
+    recurrence: Recurrence, guesses: list[Truth], count: Value, region: Region, reasoner: Reasoner
+) -> list[Truth] | None:
     stated = [part for truth in recurrence.invariants for part in conjuncts(truth) if part is not False]
     inside, number, carried = at_any_step(recurrence, count, region)
     later, start = recurrence.stepped(number, carried), list(map(plain, recurrence.start))

@@ -147,7 +147,9 @@ class Loop:
             raise NoRule("a loop of any number of steps that carries infinity")
         if _is_a_truth(start) or support_of(change := as_partial(after).value - before) & self._varying:
             return None
-        return lambda number: as_partial(start).value + change * number
+        # With no step, the loop has a value even where its change has none.
+        exists = self._outer.truth(definedness(change)) is True
+        return (lambda number: as_partial(start).value + change * number) if exists else None
 
     def _rows(self) -> tuple[tuple[int, ...], ...]:
         places, rows = iter(range(len(self._start))), []

@@ -137,13 +137,13 @@ def train_keys_on_mean_loss(
     chex.assert_rank([frequencies, embeddings], [1, 2])
     offsets, log_weights = normal_quadrature(nodes, embeddings.shape[1])
     queries = embeddings[:, None, :] + noise * offsets[None, :, :]
-    chances = frequencies[:, None] * jnp.exp(log_weights)[None, :]
+    chances = frequencies[:, None] * jax.nn.softmax(log_weights)[None, :]
 
     def loss(keys: Array, _step: Array) -> Array:
-        log_mass = jax.vmap(jax.vmap(lambda query: _log_token_mass(keys, query, frequencies)))(queries)
-        own = jnp.diagonal(log_mass, axis1=0, axis2=2).T
-        # A token that never occurs has mass 0, and 0 · log 0 would be NaN.
-        return -jnp.sum(chances * jnp.where(chances > 0, own, 0.0))
+        # The log of a token's own frequency has no gradient, and is left out: it may be −∞.
+        scores = queries @ keys.T / math.sqrt(keys.shape[1])
+        own = jnp.diagonal(scores, axis1=0, axis2=2).T
+        return jnp.sum(chances * (jax.nn.logsumexp(scores, axis=-1, b=frequencies[None, None, :]) - own))
 
     return descend(loss, jnp.zeros(embeddings.shape), learning_rate, steps)
 

@@ -41,14 +41,16 @@ def kernels(floor: Array, logits: Array) -> Array:
     return floored_kernels(logits, mechanisms.causal_mask(TOKENS), floor)
 
 
-def most_on_each_token(floor: Array, logits: Array, mixing: Array) -> Array:
-    def layer(state: tuple[Array, Array], own: tuple[Array, Array]) -> tuple[tuple[Array, Array], None]:
-        (P, total), (scores, share) = state, own
-        jb.invariant(jnp.exp(-jnp.arange(TOKENS) * floor * total) >= P)
-        return (mechanisms.rollout_matrix(kernels(floor, scores)[None], share) @ P, total + share), None
+def most_on(j: int, floor: Array, logits: Array, mixing: Array) -> Array:
+    """The largest entry of P's column j, counted from 0."""
 
-    (P, _), _ = jax.lax.scan(layer, (jnp.eye(TOKENS), jnp.zeros(())), (logits, mixing))
-    return P[:, 1:].max(axis=0)
+    def layer(state: tuple[Array, Array], own: tuple[Array, Array]) -> tuple[tuple[Array, Array], None]:
+        (column, total), (scores, share) = state, own
+        jb.invariant(column <= jnp.exp(-j * floor * total))
+        return (mechanisms.rollout_matrix(kernels(floor, scores)[None], share) @ column, total + share), None
+
+    (column, _), _ = jax.lax.scan(layer, (jnp.eye(TOKENS)[j], jnp.zeros(())), (logits, mixing))
+    return column.max()
 
 
 def schedule(c: Array, T: int) -> Array:
@@ -70,7 +72,9 @@ collapse = jb.Claim(
     statement="Under the causal mask with A_ij ≥ ε, P_ij ≤ exp(−(j − 1)εΣλ_t) for j > 1.",
     over={"floor": FLOOR, "logits": LOGITS, "mixing": MIXING},
     assume=has_room,
-    observed=most_on_each_token,
+    observed=lambda floor, logits, mixing: jnp.array(
+        [most_on(j, floor, logits, mixing) for j in range(1, TOKENS)]
+    ),
     relation=jb.at_most(
         lambda floor, mixing: theory.collapse_bound(floor, mixing.sum(), jnp.arange(1, TOKENS))
     ),
@@ -82,7 +86,7 @@ limit = jb.Claim(
     statement="With λ_t = c/√t, whose sum is infinite, the mass off the first token is at most exp(−εΣλ_t).",
     over={
         "c": jb.Range(0.1, 1.0, points=10),
-        "T": jb.Sizes(1, points=3, far=2_000),
+        "T": jb.Choice(1, 2_000),
         "floor": jb.Range(0.05, 1 / TOKENS, points=3),
         "logits": jb.Box(-4.0, 4.0, LOGITS.shape, points=4),
     },

@@ -1,6 +1,7 @@
 """The primitives that only move entries about, on NumPy arrays of any objects."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import jax
@@ -74,8 +75,15 @@ def gather(equation: Any, x: np.ndarray, indices: np.ndarray, fill: np.ndarray) 
 
 
 def pad(equation: Any, x: np.ndarray, fill: np.ndarray) -> np.ndarray:
-    (positions,) = bind_now(equation, [_positions(x), np.int32(-1)])
-    return np.append(x, fill)[np.asarray(positions)]
+    return np.append(x, fill)[
+        _padded_positions(x.shape, tuple(map(tuple, equation.params["padding_config"])))
+    ]
+
+
+@lru_cache(maxsize=64)
+def _padded_positions(shape: tuple[int, ...], padding: Any) -> np.ndarray:
+    """A loop pads in the same way at each step."""
+    return np.asarray(jax.lax.pad(_positions(np.empty(shape, bool)), np.int32(-1), padding))
 
 
 def scatter(

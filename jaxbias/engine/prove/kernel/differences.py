@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from hashlib import sha256
 from typing import Any
 
+import numpy as np
 from flint import fmpq, fmpq_mpoly_ctx
 
 from jaxbias.engine.prove.kernel.bernstein import Span
@@ -17,7 +18,7 @@ from jaxbias.engine.prove.kernel.budget import Budget
 from jaxbias.engine.prove.kernel.conditions import Signs
 from jaxbias.engine.prove.kernel.ratios import Polynomial
 
-MOST_VARIABLES, MOST_TERMS = 6, 2**15
+MOST_VARIABLES, MOST_TERMS, TRIAL_POINTS = 6, 2**15, 24
 
 Cell = tuple[Polynomial, ...]
 """A form, and then those that are not negative at the points that matter."""
@@ -44,7 +45,8 @@ def by_differences(
         tuple(_homogeneous(each.compose(*images, ctx=ring), ring) for each in (polynomial, *facts))
         for images in _orthants(polynomial, spans, ring)
     ]
-    for side in (1, -1):
+    seen = set(_signs_at_some_points(cells, size))
+    for side in (side for side in (1, -1) if Signs.of(-side) not in seen):
         if found := _least_sign(
             [(side * form, *rest) for form, *rest in cells],
             ring,
@@ -54,6 +56,14 @@ def by_differences(
         ):
             return found if side > 0 else found.flipped
     return Signs.ANY
+
+
+def _signs_at_some_points(cells: list[Cell], size: int) -> Iterator[Signs]:
+    """Substitution is slow to come upon a wrong sign."""
+    points = (2 ** np.random.default_rng(0).uniform(0, 8, (TRIAL_POINTS, size))).astype(int).tolist()
+    for (form, *facts), point in itertools.product(cells, points):
+        if all(fact(*point) >= 0 for fact in facts):
+            yield Signs.of(form(*point))
 
 
 def _orthants(polynomial: Polynomial, spans: Mapping[int, Span], ring: Any) -> Iterator[list[Polynomial]]:

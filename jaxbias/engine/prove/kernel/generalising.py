@@ -19,7 +19,8 @@ from jaxbias.engine.prove.kernel.terms import plain
 
 
 def reductions(goal: Truth, region: Region, reasoner: Reasoner) -> Iterator[Reduction]:
-    if any(type(node) is State for node in outside_the_opaque([goal])):
+    loops = [node.recurrence for node in outside_the_opaque([goal]) if type(node) is State]
+    if loops and not any(loop.invariants for loop in loops):
         # Guessing invariants is slow, and often it does not matter what a loop has computed.
         yield generalised(goal, region, reasoner, with_guesses=False)
     yield generalised(goal, region, reasoner)
@@ -43,7 +44,8 @@ def reductions(goal: Truth, region: Region, reasoner: Reasoner) -> Iterator[Redu
     if signs != Signs.ZERO:
         yield from without_roots(value, signs, region)
         yield from without_logarithms(value, signs, region)
-        for form, condition in [(value, True), *in_logarithms(value, region)]:
+        # What a loop carries is no mean of anything, and induction needs the time.
+        for form, condition in [] if loops else [(value, True), *in_logarithms(value, region)]:
             for step, goals in by_jensen(form, signs, region):
                 yield Reduction(step, [(condition, region), *(goals or ())])
 

@@ -311,7 +311,9 @@ class SignFinder:
             and not _is_settled(self._by_monomials(fact), False)
             if all(at in spans for at, degree in enumerate(fact.degrees()) if degree > 0)
         ]
-        work = WORK_ON_DIFFERENCES[endless and divmod(self.ratio.top, polynomial)[1].is_zero()]
+        # An exponential is no free variable, so tangents are the better hope.
+        is_last_hope = endless and not any(is_call(self.algebra.atoms[at], EXP) for at in spans)
+        work = WORK_ON_DIFFERENCES[is_last_hope and divmod(self.ratio.top, polynomial)[1].is_zero()]
         return by_differences(polynomial, facts, rays, work, self.region.budget)
 
     def _of_ratio(self, ratio: Ratio, strict: bool, depth: int) -> Signs:

@@ -167,13 +167,15 @@ class Solver:
         )
         return (replace(each, need=gap.need) for each in left)
 
-    def _by_one_of(self, reductions: Iterator[Reduction], region: Region, **changes: Any) -> bool:
+    def _by_one_of(
+        self, reductions: Iterator[Reduction], region: Region, turns: int = 1, **changes: Any
+    ) -> bool:
         """Boxes are slow to fail, so the outermost solver begins without them."""
         with_boxes = self.with_boxes and bool(self.depth or self.level)
         with suppress(TooLarge):
             for step, goals in reductions:
                 with region.budget.at_most(
-                    min(SECONDS_FOR_A_RULE * 4**self.level, region.budget.left * SHARE_FOR_A_RULE)
+                    min(turns * SECONDS_FOR_A_RULE * 4**self.level, region.budget.left * SHARE_FOR_A_RULE)
                 ):
                     if self.shown(goals, step, with_rules=True, with_boxes=with_boxes, **changes):
                         return True
@@ -209,7 +211,9 @@ class Solver:
         if len(self.companions) > 1 and goal in self.companions:
             together = all_of(self.companions)
             if (key := (together, region, self.level)) not in self.memory:
-                self.memory[key] = self._by_one_of(inductions(together, region), region, with_induction=False)
+                self.memory[key] = self._by_one_of(
+                    inductions(together, region), region, len(self.companions), with_induction=False
+                )
             if self.memory[key]:
                 return True
         return self._by_one_of(

@@ -155,5 +155,7 @@ def _diagonals(value: Value, region: Region, indices: list[int]) -> Iterator[tup
 
 
 def _probed(region: Region) -> tuple[np.ndarray, Enclosures]:
-    points = hints.probes(region.low, region.high, region.whole)
-    return points, Enclosures(Interval.standing_for(points, points), region.budget)
+    if "probed" not in region.memory:
+        points = hints.probes(region.low, region.high, region.whole)
+        region.memory["probed"] = points, Enclosures(Interval.standing_for(points, points), region.budget)
+    return region.memory["probed"]

@@ -40,20 +40,20 @@ def probes(low: np.ndarray, high: np.ndarray, whole: np.ndarray) -> np.ndarray:
     shares[:, 6 : PROBES // 2] = shares[:, 6 : PROBES // 2].round()
     first, last = (np.nan_to_num(end[:, None], posinf=0.0, neginf=0.0) for end in (low, high))
     points = np.where(shares == 1, last, first * (1 - shares) + last * shares)
-    for row in np.flatnonzero(np.isinf(low) | np.isinf(high)):
-        points[row] = _with_no_end(low[row], high[row], shares[row])
+    rows = np.isinf(low) | np.isinf(high)
+    points[rows] = _with_no_end(low[rows, None], high[rows, None], shares[rows])
     points[:, 5] = simplest(low, high)
     return np.clip(np.where(whole[:, None], points.round(), points), low[:, None], high[:, None])
 
 
-def _with_no_end(low: float, high: float, shares: np.ndarray) -> np.ndarray:
+def _with_no_end(low: np.ndarray, high: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Most are near the end, or near 0. In place of a corner there is a point far out."""
-    signed = shares if np.isfinite(low) else shares - 1 if np.isfinite(high) else 2 * shares - 1
+    signed = np.select([np.isfinite(low), np.isfinite(high)], [shares, shares - 1], 2 * shares - 1)
     size = np.abs(signed)
     distance = np.where(
-        size == 1, np.resize(FAR_OUT, len(size)), np.round(size / np.maximum(1 - size, 1 / 64), 2)
+        size == 1, np.resize(FAR_OUT, PROBES), np.round(size / np.maximum(1 - size, 1 / 64), 2)
     )
-    return (low if np.isfinite(low) else high if np.isfinite(high) else 0.0) + np.sign(signed) * distance
+    return np.select([np.isfinite(low), np.isfinite(high)], [low, high]) + np.sign(signed) * distance
 
 
 def convex_part(hessian: np.ndarray, radii: np.ndarray) -> np.ndarray:

@@ -6,6 +6,8 @@ Why it fails: p_j is the sigmoid of Δ + σξ. Pair each ξ with −ξ: the sigm
 Δ + σ|ξ|, so more noise loses more than it gains. E p_j falls towards 1/2 while the mean odds grow.
 """
 
+from math import inf
+
 import jax.numpy as jnp
 from jax import Array
 
@@ -28,6 +30,13 @@ def leaders_weight(sigma: Array, gap: Array) -> Array:
     )
 
 
+def over_both_signs(sigma: Array, gap: Array, draw: Array) -> Array:
+    weights = [
+        mechanisms.history_weights(jnp.array([gap + sigma * own, 0.0]), 0.0, 0.0) for own in (draw, -draw)
+    ]
+    return (weights[0][0] + weights[1][0]) / 2
+
+
 favours_leader = jb.Claim(
     id="latent.favours-leader",
     statement="Of two tokens, noise raises the leader's mean weight E p_j.",
@@ -41,10 +50,11 @@ favours_leader = jb.Claim(
 
 leader_fades = jb.Claim(
     id="latent.leader-fades",
-    statement="Of two tokens, noise lowers the leader's mean weight.",
-    over=OVER,
+    statement="Of two tokens, noise lowers the leader's mean weight. It does so over each draw ξ and its mirror −ξ, "
+    "and so for any symmetric noise.",
+    over=OVER | {"draw": jb.Range(0.0, inf, points=5)},
     assume=lambda gap: gap > 0,
-    observed=leaders_weight,
+    observed=over_both_signs,
     relation=jb.decreasing("sigma"),
     notes=NOTES,
 )

@@ -13,7 +13,7 @@ from jaxbias.engine.prove.kernel.reasoning import Goals
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.signs import SignFinder
 from jaxbias.engine.prove.kernel.solver import TALL, Solver
-from jaxbias.engine.prove.kernel.terms import Value
+from jaxbias.engine.prove.kernel.terms import Value, combination, linear_form
 
 
 def goals_on_slopes(
@@ -53,5 +53,8 @@ def _tidied(value: Value, index: int, region: Region) -> Value:
     try:
         simplest = SignFinder(value, region).simplest
     except TooLarge:
-        return value
+        constant, parts = linear_form(value)
+        if len(parts) < 2:
+            return value
+        return combination(((_tidied(part, index, region), share) for part, share in parts.items()), constant)
     return simplest if kinks(simplest) < kinks(value) or size_of(simplest) < size_of(value) else value

@@ -45,9 +45,9 @@ _SYMBOLS = {signs: {"<=": "≤", ">=": "≥", "==": "=", "!=": "≠"}.get(how, h
 _BINDERS = {Total: "Σ", Largest: "max", Sorted: "sort", Every: "all", Some: "any"}
 _BOUND = "tuvw"
 _ENDINGS = {
-    "cases": "Split what is left into its cases.",
-    "algebra": "What is left is 0, or a product of factors whose signs are known.",
-    "intervals": "The ranges of its parts settle what is left.",
+    "cases": "Split it into its cases.",
+    "algebra": "The gap between the two sides is 0, or a product of factors whose signs are known.",
+    "intervals": "The ranges of its parts settle the rest.",
     "boxes": "Cut the domain into boxes, and bound it on each.",
     "convexity": "Where the bound touches, it is convex.",
     "derivatives": "Where the bound touches, the sign of a derivative settles it.",

@@ -56,7 +56,8 @@ def generalised(
     known: Any = with_witnesses(goal, region, reasoner)
     loops = list(_facts_on_loops(goal, known, reasoner, with_guesses)) if known else []
     known = known and known.assuming(*loops)
-    known = known and known.assuming(*facts_on_entries(goal, known, reasoner))
+    lemmas = list(facts_on_entries(goal, known, reasoner)) if known else []
+    known = known and known.assuming(*lemmas)
     if known and with_spectra:
         known = known.assuming(*spectra.facts_on_spectra(goal, known, reasoner))
     if known is None:
@@ -80,6 +81,10 @@ def generalised(
     elif spectra.spectra_in(goal, region):
         text = "A spectrum is in order, adds up to the trace, and its ends bound xᵀAx or |Ax|² at any unit vector."
         step = Step("spectra", text * with_spectra)
+    elif shown := [fact for fact in lemmas if fact in known.facts]:
+        step = Step(
+            "sums", "Take each sum, maximum and entry as a number, of which {}.", [all_of(shown)], known
+        )
     return Reduction(step, [without_linear_equations(replaced(goal, stand_ins), inside)])
 
 

@@ -1,5 +1,6 @@
 """Rules that take a root, a logarithm or an exponential out of a lower bound, or split it on one of its factors."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +10,7 @@ from jaxbias.engine.prove.kernel.algebra import Algebra
 from jaxbias.engine.prove.kernel.cases import split
 from jaxbias.engine.prove.kernel.conditions import Signs, Truth, all_of, compare, has_sign
 from jaxbias.engine.prove.kernel.functions import EXP, LOG, Call, exp, is_call, log
-from jaxbias.engine.prove.kernel.nodes import replaced, size_of, walk
+from jaxbias.engine.prove.kernel.nodes import replaced, size_of, substituted, walk
 from jaxbias.engine.prove.kernel.reasoning import Goals, Reduction, Step
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.terms import HALF, Value, linear_form
@@ -66,6 +67,37 @@ def without_roots(value: Value, signs: Signs, region: Region) -> Iterator[Reduct
                 (has_sign(margin, signs), region),
             ]
             yield Reduction(Step("algebra", "Move {} to one side, and square both.", [root], region), goals)
+
+
+def in_roots(goal: Truth, region: Region) -> Iterator[Reduction]:
+    """Where a root is taken of x ≥ 0, or of a product of such variables, x is written as a power of a new one."""
+    degrees: dict[int, int] = {}
+    for call in (
+        node for node in walk([goal, *region.live_facts]) if type(node) is Call and node.function.exponent
+    ):
+        bases = [base for part in linear_form(call.argument)[1] for base in terms.powers_of(part)]
+        if _is_a_product(call.argument) and all(
+            type(x) is terms.Variable and region.low[x.index] >= 0 for x in bases
+        ):
+            degrees |= {
+                x.index: math.lcm(degrees.get(x.index, 1), int(call.function.exponent.q)) for x in bases
+            }
+    wider, powers = region, {}
+    for index, degree in degrees.items():
+        wider, root = wider.with_range(index, 0.0, 0.0).extended("root", 0.0)
+        powers[index] = root**degree
+    if powers and 1 < max(degrees.values()) <= HIGHEST_POWER:
+        facts = [
+            *(substituted(fact, powers) for fact in region.facts),
+            *itertools.starmap(region.bounds_on, powers.items()),
+        ]
+        step = Step("algebra", "Write each variable under a root as a power of that root.")
+        yield Reduction(step, [(substituted(goal, powers), wider.assuming(*facts))])
+
+
+def _is_a_product(value: Value) -> bool:
+    constant, parts = linear_form(value)
+    return not constant and len(parts) == 1
 
 
 def without_logarithms(value: Value, signs: Signs, region: Region) -> Iterator[Reduction]:

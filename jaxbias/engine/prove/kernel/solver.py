@@ -43,6 +43,7 @@ from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.rewriting import (
     by_a_factor,
     by_tangents,
+    in_roots,
     with_any_weights,
     without_logarithms,
     without_roots,
@@ -348,6 +349,7 @@ class Solver:
                 if region.endless
             )
         elif self.with_rules or region.endless & region.tied_to(support_of(value)):
+            yield from in_roots(goal, region) if not self.depth else ()
             yield from by_a_factor(remainder, signs, region)
             yield from (
                 by_slacks(goal, region) if len(region.live_facts) < MANY_FACTS or not self.with_rules else ()

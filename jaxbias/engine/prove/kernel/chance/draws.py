@@ -1,7 +1,7 @@
 """A draw, known by the way to its key and its place in an array. Two draws that differ in those are independent."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import jax
@@ -53,6 +53,13 @@ class Root:
     """Every draw depends on it, so that none passes for a constant."""
     real: Any
     """The key of one real draw, at which the guard holds ours against JAX's."""
+    _folded: dict[tuple[int, ...], Any] = field(default_factory=dict)
+
+    def folded(self, path: tuple[int, ...]) -> Any:
+        """The real key with each of these numbers folded in."""
+        if path and path not in self._folded:
+            self._folded[path] = jax.random.fold_in(self.folded(path[:-1]), np.uint32(path[-1]))
+        return self._folded[path] if path else self.real
 
 
 class Draw(Opaque):
@@ -75,13 +82,12 @@ class Draw(Opaque):
         return self._balls[given]
 
     def _drawn(self, place: Any, *numbers: Any) -> arb:
-        key = self.key.root.real
+        path: tuple[int, ...] = ()
         for turn, number in zip(self.key.turns, numbers, strict=True):
             if turn.pattern and number > MOST_REPEATED:
                 return arb.nan()
-            for each in turn.pattern * number if turn.pattern else [number]:
-                key = jax.random.fold_in(key, np.uint32(each))
-        return self.law.drawn(key, place)
+            path += turn.pattern * number if turn.pattern else (number,)
+        return self.law.drawn(self.key.root.folded(path), place)
 
     def enclosure(self, children: Sequence[Interval]) -> Interval:
         return Interval(*map(np.float64, self.law.ends))

@@ -11,10 +11,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.verify.premises import MOVED
 from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.report.margin_panel import MARK, draw_margin_line, draw_margin_map, draw_slopes, label_across
 from jaxbias.report.page import Plot
-from jaxbias.report.style import COLOURS, GREY, log_scale, panels, spans_decades
+from jaxbias.report.style import COLOURS, GREY, log_scale, panels, signed_log_scale, spans_decades
 from jaxbias.report.sweep_view import Dimension, SweepView
 
 MAX_MARKERS = 40
@@ -31,6 +32,8 @@ def claim_plot(result: ClaimResult) -> Plot | None:
         caption = "Too many points to keep: each value is the worst case over all other axes."
         return Plot(result.claim.id, caption, lambda: _draw_worst_cases(result), result.claim.labels.values())
     caption = "Left: slices of the grid. Right: the least margin over all other axes."
+    if MOVED in (result.strength or ""):
+        caption += " The axes say where each point began, before it was moved onto the equations."
     if result.claim.random:
         caption += " Bars are confidence intervals, which hold together with chance 0.999."
     return Plot(result.claim.id, caption, lambda: _draw_sweep(result), result.claim.labels.values())
@@ -193,6 +196,8 @@ def _finish(
         log_scale(panel, "y")
         if by_error and not (across.axis and across.axis.follows):
             log_scale(panel, "x")
+    elif across.ordered and not across.to_scale and np.abs(drawn).max(initial=0) > 1e3:
+        signed_log_scale(panel)
     elif drawn.size and np.ptp(drawn) < 1e-6 * np.abs(drawn).max():
         # Otherwise rounding would fill the panel, and look like a miss.
         panel.set_ylim(*sorted((0.9 * drawn[0], 1.1 * drawn[0])))

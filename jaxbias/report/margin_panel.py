@@ -135,7 +135,7 @@ def draw_margin_map(
 
 
 def label_across(panel: Axes, dimension: Dimension) -> None:
-    if not dimension.ordered:
+    if not dimension.to_scale:
         label_cells(panel.xaxis, dimension)
         return
     panel.set_xlabel(dimension.label)

@@ -9,7 +9,7 @@ from matplotlib.cbook import is_math_text
 from matplotlib.figure import Figure
 from matplotlib.mathtext import MathTextParser
 from matplotlib.rcsetup import cycler
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, SymmetricalLogLocator
 
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#8C6D31", "#5D3A9B")
 ALARM = "#C4301C"
@@ -91,6 +91,17 @@ def log_scale(panel: Axes, which: str) -> None:
     axis.set_major_locator(LogLocator(subs=steps, numticks=7) if high / low > 4 else MaxNLocator(5))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(_log_label))
+
+
+def signed_log_scale(panel: Axes) -> None:
+    """A y axis that is linear from −1 to 1, and logarithmic beyond. Call it after plotting."""
+    decades = np.log10(np.abs(panel.dataLim.intervaly).max())
+    panel.set_yscale("symlog", linthresh=1.0, linscale=max(decades / 6, 1))
+    locator = SymmetricalLogLocator(base=10, linthresh=1.0)
+    locator.set_params(numticks=7)
+    panel.yaxis.set_major_locator(locator)
+    panel.yaxis.set_minor_locator(NullLocator())
+    panel.yaxis.set_major_formatter(FuncFormatter(lambda y, at: "−" * bool(y < 0) + _log_label(abs(y), at)))
 
 
 def whole_ticks(axis: Axis) -> None:

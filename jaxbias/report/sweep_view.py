@@ -42,8 +42,13 @@ class Dimension:
         )
 
     @property
+    def to_scale(self) -> bool:
+        """A range with no end is tried at many scales, on both sides of 0 too, so its points are set evenly."""
+        return self.ordered and not (self.axis and self.axis.endless and not self.of_a_limit)
+
+    @property
     def positions(self) -> np.ndarray:
-        return self.values if self.ordered else np.arange(len(self.values))
+        return self.values if self.to_scale else np.arange(len(self.values))
 
     @property
     def log(self) -> bool:
@@ -61,6 +66,8 @@ class Dimension:
         name = self.typeset or self.name
         if self.axis and self.axis.follows:
             return f"{name} (share of its range)"
+        if self.axis and self.axis.endless and not self.static and self.ordered and not self.to_scale:
+            return f"{name} (not to scale)"
         return name if self.ordered or self.static else f"{name} (sample number)"
 
     def describe(self, at: int, *, typeset: bool = False) -> str:

@@ -24,6 +24,8 @@ from jaxbias.runtime.wording import format_point
 
 MOST_POINTS, POINTS_IN_BALLS = 2**10, 32
 
+MOVED = "Points were moved onto the equations of `assume`."
+
 
 def with_premises_checked(evaluator: Evaluator, result: ClaimResult) -> ClaimResult:
     """Of a claim that holds."""
@@ -43,9 +45,7 @@ def with_premises_checked(evaluator: Evaluator, result: ClaimResult) -> ClaimRes
     if not (claim.assume and usual.exact.has_equations):
         return result
     if has_an_exact_point(evaluator, result.record.grid):
-        return replace(
-            result, strength=f"{result.strength} Points were moved onto the equations of `assume`."
-        )
+        return replace(result, strength=f"{result.strength} {MOVED}")
     return replace(result, verdict="inconclusive", reason=NO_POINT, strength=None)
 
 

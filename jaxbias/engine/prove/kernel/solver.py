@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxbias.engine.prove.kernel import calculus, generalising
+from jaxbias.engine.prove.kernel import calculus, generalising, strategy
 from jaxbias.engine.prove.kernel.advice import finite_floats
 from jaxbias.engine.prove.kernel.algebra import Coarse
 from jaxbias.engine.prove.kernel.bisection import Bisection, Boxes
@@ -30,30 +30,20 @@ from jaxbias.engine.prove.kernel.conditions import (
     negation,
 )
 from jaxbias.engine.prove.kernel.endless import on_boxes, without_the_untied
-from jaxbias.engine.prove.kernel.equations import at_the_worst, by_equations, by_slacks
-from jaxbias.engine.prove.kernel.functions import Call
+from jaxbias.engine.prove.kernel.equations import by_equations
 from jaxbias.engine.prove.kernel.lengths.binders import Every
 from jaxbias.engine.prove.kernel.lengths.tuples import typical
 from jaxbias.engine.prove.kernel.loops.induction import aligned, inductions, unrolled
 from jaxbias.engine.prove.kernel.loops.recurrence import State
-from jaxbias.engine.prove.kernel.nodes import has_opaque, outside_the_opaque, support_of, walk
+from jaxbias.engine.prove.kernel.nodes import has_opaque, outside_the_opaque, support_of
 from jaxbias.engine.prove.kernel.points import truth_at
 from jaxbias.engine.prove.kernel.reasoning import Goals, Reduction, Step
 from jaxbias.engine.prove.kernel.region import Region
-from jaxbias.engine.prove.kernel.rewriting import (
-    by_a_factor,
-    by_tangents,
-    in_roots,
-    with_any_weights,
-    without_logarithms,
-    without_roots,
-)
 from jaxbias.engine.prove.kernel.signs import SignFinder
-from jaxbias.engine.prove.kernel.terms import MINUS_ONE, Value, node_of, variable
+from jaxbias.engine.prove.kernel.terms import MINUS_ONE, Value, node_of
 
 FIRST_BOXES, FIRST_SECONDS = 2**11, 2.0
-FEW_KINKS, MOST_INNER_TERMS = 12, 3
-MOST_VARIABLES, MANY_FACTS = 32, 3
+FEW_KINKS, MOST_VARIABLES = 12, 32
 THIN = 1 / 200
 DEEPEST, HIGHEST_LEVEL, HIGHEST_LEVEL_OF_RULES = 24, 8, 2
 # A rule that leads nowhere must leave time for the next.
@@ -290,13 +280,7 @@ class Solver:
     def _inequality(self, value: Value, signs: Signs, region: Region) -> Iterator[Gap]:
         strict, forms, why = not signs & Signs.ZERO, [value], "algebra does not settle it"
         goal = has_sign(value, signs)
-        # A step of induction is most often linear in what it knows, and algebra is slow to divide by many facts.
-        are_many = self.with_rules and len(region.live_facts) >= MANY_FACTS
-        first = chain(
-            with_any_weights(goal, region),
-            *[at_the_worst(value, signs, region), by_slacks(goal, region)] * are_many,
-        )
-        if self.with_rules and self._by_one_of(first, region):
+        if self.with_rules and self._by_one_of(strategy.before_algebra(value, signs, region), region):
             return
         try:
             for coarse in dict.fromkeys([region.tactics.coarseness(value), Coarse.NOT]):
@@ -320,7 +304,12 @@ class Solver:
             for end in region.tactics.zeros_at_an_end(value, region)
         ):
             self.steps.append(Step("derivatives"))
-        elif self._by_one_of(self._reductions(value, forms[0], signs, region), region):
+        elif self._by_one_of(
+            strategy.after_algebra(
+                value, forms[0], signs, region, with_rules=self.with_rules, is_outermost=not self.depth
+            ),
+            region,
+        ):
             self._done("algebra", region)
         elif not self.with_boxes:
             yield self._given_up(region, why)
@@ -335,35 +324,6 @@ class Solver:
         else:
             form = forms[region.tactics.better_form(list(forms), signs, region)]
             yield from self._by_boxes(Bisection(form, signs, region), Boxes.of(region), value)
-
-    def _reductions(
-        self, value: Value, remainder: Value, signs: Signs, region: Region
-    ) -> Iterator[Reduction]:
-        """`remainder` is the value without the factors whose sign is known."""
-        goal = has_sign(value, signs)
-        yield from by_equations(goal, region)
-        if signs == Signs.NOT_ZERO:
-            yield from (
-                Reduction(Step("algebra"), [(has_sign(value, side), region)])
-                for side in signs
-                if region.endless
-            )
-        elif self.with_rules or region.endless & region.tied_to(support_of(value)):
-            yield from in_roots(goal, region) if not self.depth else ()
-            yield from by_a_factor(remainder, signs, region)
-            yield from (
-                by_slacks(goal, region) if len(region.live_facts) < MANY_FACTS or not self.with_rules else ()
-            )
-            for rule in (without_roots, without_logarithms, by_tangents):
-                yield from rule(remainder, signs, region)
-            for index, base in region.tactics.touching(value, region):
-                step = Step(
-                    "derivatives",
-                    "It is true where {} = {}, and grows from there.",
-                    [variable(index), base],
-                    region,
-                )
-                yield Reduction(step, calculus.from_base(value, signs, region, index, base))
 
     def _in_each(self, goal: Truth, parts: list[Region]) -> Iterator[Gap]:
         self.steps.append(Step("cases"))
@@ -433,7 +393,7 @@ class Solver:
             if SignFinder(value, region).signs(strict=not signs & Signs.ZERO).within(signs):
                 self.steps.append(Step("algebra"))
                 return True
-        for method, goals in _local_goals(value, signs, region, bisection.region):
+        for method, goals in strategy.where_it_touches(value, signs, region, bisection.region):
             if self.shown(goals, Step(method)):
                 return True
         return False
@@ -468,28 +428,3 @@ def _why_open(goal: Truth) -> str:
 
 def _is_plausible(goal: Truth, region: Region | None) -> bool:
     return region is None or goal is True or region.tactics.failure(goal, region) is None
-
-
-def _local_goals(
-    value: Value, signs: Signs, hull: Region, whole: Region
-) -> Iterator[tuple[str, Goals | None]]:
-    if (parts := cases_of(value, hull)) is not None:
-        yield "cases", [(has_sign(value, signs), part) for part in parts]
-    if signs == Signs.NOT_ZERO:
-        for side in signs:
-            yield "boxes", [(has_sign(value, side), hull)]
-        return
-    calls = [node for node in walk([value], lambda node: node.needed) if type(node) is Call]
-    for inner in [call.argument for call in calls if call.support.bit_count() > 1][:MOST_INNER_TERMS]:
-        yield "boxes", calculus.in_its_own_variable(value, signs, hull, inner)
-    for centre in hull.tactics.centres(value, hull, whole):
-        yield "convexity", calculus.from_convexity(value, signs, hull, centre)
-    for fact in hull.live_facts:
-        yield (
-            "algebra",
-            [(negation(fact), hull.knowing_only(other for other in hull.facts if other is not fact))],
-        )
-        if multiple := hull.tactics.fact_multiple(value, fact, hull):
-            yield "algebra", calculus.with_multiplier(value, signs, hull, fact, multiple)
-    for index, base in hull.tactics.bases(value, hull, whole):
-        yield "derivatives", calculus.from_base(value, signs, hull, index, base)

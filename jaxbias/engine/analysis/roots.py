@@ -111,6 +111,11 @@ class Line:
         """The grid, and more points where a solution could hide: at the extremes and the hypotheses' edges."""
         x = self.grid
         values, met = self._values(point, x), self._met(point, x)
+        if (finite := np.flatnonzero(np.isfinite(values))).size:
+            # Towards an end that is infinite, floats overflow sooner or later.
+            low, high = np.isinf(self.axis.limits)
+            kept = slice(finite[0] if low else None, finite[-1] + 1 if high else None)
+            x, values, met = x[kept], values[kept], met[kept]
         for _ in range(0 if self.quantity.claim.random or not np.isfinite(values).any() else ZOOMS):
             slopes = np.sign(np.diff(values))
             turns = np.flatnonzero(slopes[:-1] * slopes[1:] < 0) + 1

@@ -102,7 +102,8 @@ def why_raised(error: BaseException, *, traced: bool) -> str:
         return (
             f"raised {summarise(error)}. A proof for every length gives a Sizes variable no one value, so Python "
             "cannot loop over it, branch on it or take len(). Use jnp.sum, jax.vmap or jax.lax.fori_loop for a loop, "
-            "and x.shape[0] for len(x). Or make it a Choice, to prove those lengths alone"
+            "x.shape[0] for len(x), and jnp.asarray(n) in a comparison. Or make it a Choice, to prove those "
+            "lengths alone"
         )
     causes = (error, error.__cause__, error.__context__)
     remedy = next(

@@ -34,6 +34,7 @@ add("proved.log-below", {"x": HALF_LINE}, lambda x: jnp.log1p(x), at_least(lambd
 add("proved.sine", {"x": HALF_LINE}, lambda x: jnp.sin(x), at_most(lambda x: x))
 add("proved.tanh", {"x": HALF_LINE}, lambda x: jnp.tanh(x), at_most(lambda x: x))
 add("proved.cosh", {"x": REAL}, lambda x: jnp.cosh(x), at_least(lambda x: 1 + x * x / 2))
+add("proved.hoeffding", {"x": REAL}, lambda x: jnp.cosh(x), at_most(lambda x: jnp.exp(x * x / 2)))
 add("proved.softplus", {"x": REAL}, lambda x: jax.nn.softplus(x), at_least(lambda x: jax.nn.relu(x)))
 add("proved.sigmoid-slope", {"x": REAL}, lambda x: jax.grad(jax.nn.sigmoid)(x), at_most(0.25))
 add("proved.sigmoid-rises", {"x": REAL}, lambda x: jax.nn.sigmoid(x), increasing("x", strict=True))
@@ -77,6 +78,12 @@ add(
     assume=lambda a, b, c: (a + b == 1) & (a * b == c),
 )
 add("proved.irrational-point", {"x": HALF_LINE}, lambda x: x**4, equals(4.0), assume=lambda x: x * x == 2)
+add(
+    "proved.young-with-a-root",
+    {"a": HALF_LINE, "b": HALF_LINE},
+    lambda a, b: a * b,
+    at_most(lambda a, b: a**3 / 3 + 2 * b**1.5 / 3),
+)
 add("proved.whole", {"k": Integers(1, inf)}, lambda k: 1 / k - 1 / (k + 1), at_most(lambda k: 1 / k**2))
 add("refuted.far-out", {"x": HALF_LINE}, lambda x: x**3 * 1e-30, at_most(lambda x: x * x))
 add("refuted.far-left", {"x": Range(-inf, 0.0)}, lambda x: x, at_least(-1e9))
@@ -173,6 +180,11 @@ add(
     lambda z: softmax(z),
     at_most(lambda n: jnp.exp(2.0) / n),
 )
+add("proved.sorting-keeps-a-sum", Z, lambda z: (jnp.sort(z) ** 3).sum(), equals(lambda z: (z**3).sum()))
+add("refuted.sorting-one-of-two", XY, lambda x, y: jnp.sort(x) @ y, equals(lambda x, y: x @ y))
+PQ = {"n": N, "p": Simplex("n"), "q": Simplex("n")}
+add("proved.total-variation", PQ, lambda p, q: abs(p - q).sum(), at_most(2.0))
+add("proved.bhattacharyya", PQ, lambda p, q: jnp.sqrt(p * q).sum(), at_most(1.0))
 add("proved.gauss", {"n": N}, lambda n: jnp.arange(n).sum(), equals(lambda n: n * (n - 1) / 2))
 add(
     "proved.geometric",
@@ -231,6 +243,14 @@ add("error.python-truth", Z, lambda z, n: z @ z - (0 if n - 777 else 1), at_leas
 add("error.equal-shapes", Z, lambda z: z @ z - jnp.array_equal(z, jnp.zeros(777)), at_least(0.0))
 add("error.test-in-a-dataclass", Z, lambda z, n: z @ z - (Config(n) == Config(777)), at_least(0.0))
 add("error.look-up-in-a-library", Z, lambda z, n: z @ z - ChainMap({777: 1}).get(n, 0), at_least(0.0))
+add("not-proved.pole-between-the-extremes", Z, lambda z: (z.max() - z.min() - 1) ** -2, at_least(0.0))
+add(
+    "not-proved.pole-where-the-output-is-empty",
+    Z,
+    lambda z: jnp.diff(z) ** 2,
+    at_least(0.0),
+    assume=lambda n: 1 / (jnp.asarray(n) - 1) > 0,
+)
 add("error.python-test", Z, lambda z, n: z @ z - (1 if n == 777 else 0), at_least(0.0))
 add("error.python-look-up", Z, lambda z, n: z @ z - {777: 1}.get(n, 0), at_least(0.0))
 add("error.python-loop", Z, lambda z, n: sum(z[i] ** 2 for i in range(n)), at_least(0.0))
@@ -334,6 +354,12 @@ add(
     {"n": N, "xs": Box(-1.0, 1.0, "n"), "b": UNIT},
     lambda xs, b: abs(scanned(xs, b)[0]),
     at_most(1.0),
+)
+add(
+    "proved.discounted-return",
+    {"n": N, "r": Box(0.0, 1.0, "n"), "g": Range(0.0, 0.99)},
+    lambda r, g: jax.lax.scan(lambda value, reward: (reward + g * value, None), 0.0, r, reverse=True)[0],
+    at_most(lambda g: 1 / (1 - g)),
 )
 add(
     "proved.every-output",
@@ -560,6 +586,14 @@ def uniform(key, number):
     return random.uniform(random.fold_in(key, number))
 
 
+def die(key, faces=2):
+    return random.randint(key, (), 0, faces)
+
+
+def fold_in(number):
+    return number.astype(jnp.uint32)
+
+
 def with_noise(step, T, key, start):
     return jax.lax.fori_loop(0, T, lambda i, x: step(x, normal(random.fold_in(key, 0), i)), start)
 
@@ -574,6 +608,20 @@ def turning(T, key):
 
 
 add("proved.martingale", T, lambda T, key: with_noise(lambda x, z: x + x * z, T, key, 1.0), equals(1.0))
+add("proved.a-die-for-each-key", {}, lambda key: jax.vmap(die)(random.split(key)).prod(), equals(0.25))
+add(
+    "not-proved.one-die-twice",
+    {},
+    lambda key: jax.vmap(die, (None, 0))(key, jnp.full(2, 2)).prod(),
+    equals(0.25),
+)
+add(
+    "not-proved.dice-transposed",
+    {},
+    lambda key: jax.vmap(jax.vmap(die), 1)(keys := random.split(key, (2, 2)))[0, 1] * die(keys[1, 0]),
+    equals(0.25),
+)
+add("not-proved.another-fold-in", T, lambda T: fold_in(T).astype(int), equals(lambda T: T))
 add("not-proved.key-set-back", T, lambda T, key: turning(T, key) ** 2, equals(lambda T: T))
 add(
     "not-proved.fold-in-truncates",
@@ -659,6 +707,13 @@ add(
     {"A": SQUARE, "B": SQUARE},
     lambda A, B: norm(A + B),
     at_most(lambda A, B: norm(A) + norm(B)),
+)
+add("proved.transpose", {"A": CUBE}, lambda A: norm(A.T), equals(lambda A: norm(A)))
+add(
+    "proved.squares-of-a-spectrum",
+    {"A": CUBE},
+    lambda A: (jnp.linalg.eigvalsh(A + A.T) ** 2).sum(),
+    equals(lambda A: ((A + A.T) ** 2).sum()),
 )
 add("proved.gram", {"A": CUBE}, lambda A: jnp.linalg.eigvalsh(A.T @ A)[0], at_least(0.0))
 add(

@@ -84,7 +84,7 @@ def at_the_worst(value: Value, signs: Signs, region: Region) -> Iterator[Reducti
             x.support & fact.support or support_of(own) >> index & 1 for x, (own, _) in borders.items()
         ):
             borders[variable(index)] = border, side
-    if not borders:
+    if not borders or signs not in (Signs.POSITIVE, Signs.NOT_NEGATIVE):
         return
     algebra = Algebra(region)
     ((top, bottom),) = algebra.ratios_of([value])

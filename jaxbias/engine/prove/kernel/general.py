@@ -10,7 +10,6 @@ from flint import fmpq
 from jax.export import is_symbolic_dim
 
 from jaxbias.engine.meaning import moves
-from jaxbias.engine.meaning.approximations import callers
 from jaxbias.engine.meaning.equations import MOVES
 from jaxbias.engine.meaning.interpreter import Body
 from jaxbias.engine.meaning.invariants import has_invariants, is_invariant, states_an_invariant
@@ -233,7 +232,7 @@ class GeneralUnfolding(Unfolding):
         if not is_signed(cast.invars[0].aval):
             return False
         varies = array.dtype == object and any(support_of(as_partial(entry).value) for entry in array.flat)
-        return varies and any(function == "fold_in" for _, function in callers(self._lines.innermost))
+        return varies and sampling.is_in_fold_in(self._lines.innermost)
 
     def _with_any_length(self, equation: Any, inputs: list[Any]) -> list[np.ndarray]:
         rule = self.operations.rule(name := equation.primitive.name)

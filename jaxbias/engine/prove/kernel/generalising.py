@@ -15,7 +15,7 @@ from jaxbias.engine.prove.kernel.nodes import outside_the_opaque, replaced
 from jaxbias.engine.prove.kernel.reasoning import Reasoner, Reduction, Step
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.rewriting import in_logarithms, without_logarithms, without_roots
-from jaxbias.engine.prove.kernel.terms import plain
+from jaxbias.engine.prove.kernel.terms import Value, plain, variable
 
 
 def reductions(goal: Truth, region: Region, reasoner: Reasoner) -> Iterator[Reduction]:
@@ -40,6 +40,8 @@ def reductions(goal: Truth, region: Region, reasoner: Reasoner) -> Iterator[Redu
             facts = (replaced(fact, forms) for fact in region.facts)
             step = Step("spectra", "With two columns, a spectrum has a closed form.")
             yield Reduction(step, [(replaced(goal, forms), region.knowing_only(()).assuming(*facts))])
+    if signs == Signs.ZERO and nodes:
+        yield Reduction(Step("algebra"), [(compare(value, how), region) for how in (">=", "<=")])
     yield from by_tuples(value, signs, region, reasoner)
     if signs != Signs.ZERO:
         yield from without_roots(value, signs, region)
@@ -95,18 +97,30 @@ def _facts_on_loops(goal: Truth, region: Region, reasoner: Reasoner, with_guesse
         fact for fact in region.facts if not any(type(node) is State for node in outside_the_opaque([fact]))
     )
     for recurrence, count in {(node.recurrence, node.children[0]): None for node in states}:
-        count = plain(count)
+        own = [node for node in states if (node.recurrence, node.children[0]) == (recurrence, count)]
+        wanted = replaced(goal, dict(zip(own, map(_as_carried, own), strict=True)))
+        is_plain = not (
+            isinstance(wanted, bool) or wanted is goal or wanted.has_opaque or wanted.support & count.support
+        )
+        hopes, count = [wanted] * is_plain if with_guesses else None, plain(count)
         if not reasoner.lemma(compare(count, ">="), without):
             continue
-        if (
-            kept := invariants_of(recurrence, count, without, reasoner, with_guesses=with_guesses)
-        ) is not None:
+        if (kept := invariants_of(recurrence, count, without, reasoner, hopes)) is not None:
             *carried, _ = recurrence.after(count, most_unrolled=-1)
             yield recurrence.exists_after(count)
             yield from (
                 compare(carried[at], "==", value) for at, value in recurrence.written_out(count).items()
             )
             yield from (recurrence.at(truth, count, carried) for truth in kept)
+
+
+def _as_carried(state: State) -> Value:
+    """Its variable in the loop's own step. The flag has none."""
+    return (
+        variable(state.recurrence.bound[1 + state.entry])
+        if state.entry < len(state.recurrence.start)
+        else state
+    )
 
 
 def _is_a_flag(fact: Truth) -> bool:

@@ -72,13 +72,11 @@ def without_roots(value: Value, signs: Signs, region: Region) -> Iterator[Reduct
 def in_roots(goal: Truth, region: Region) -> Iterator[Reduction]:
     """Where a root is taken of x ≥ 0, or of a product of such variables, x is written as a power of a new one."""
     degrees: dict[int, int] = {}
-    for call in (
-        node for node in walk([goal, *region.live_facts]) if type(node) is Call and node.function.exponent
-    ):
+    for call in walk([goal, *region.live_facts]):
+        if type(call) is not Call or call.function.exponent is None or not _is_a_product(call.argument):
+            continue
         bases = [base for part in linear_form(call.argument)[1] for base in terms.powers_of(part)]
-        if _is_a_product(call.argument) and all(
-            type(x) is terms.Variable and region.low[x.index] >= 0 for x in bases
-        ):
+        if all(type(x) is terms.Variable and region.low[x.index] >= 0 for x in bases):
             degrees |= {
                 x.index: math.lcm(degrees.get(x.index, 1), int(call.function.exponent.q)) for x in bases
             }
@@ -117,12 +115,12 @@ def without_logarithms(value: Value, signs: Signs, region: Region) -> Iterator[R
 
 
 def in_logarithms(value: Value, region: Region) -> Iterator[tuple[Value, Truth]]:
-    """a − b·exp(u) has the sign of log(a/b) − u, under a condition."""
+    """If a and b are positive, a − b·exp(u) has the sign of log(a/b) − u. If both are negative, the opposite one."""
     for call, a, b, divisor in _linear_in(value, region, lambda call: call.function is EXP, most=1):
-        yield (
-            log(terms.divide(a, -b)) - call.argument,
-            all_of([compare(terms.divide(x, divisor), ">") for x in (a, -b)]),
-        )
+        for side in (1, -1):
+            condition = all_of([compare(terms.divide(x * side, divisor), ">") for x in (a, -b)])
+            if region.truth(condition) is not False:
+                yield (log(terms.divide(a, -b)) - call.argument) * side, condition
 
 
 def by_tangents(value: Value, signs: Signs, region: Region) -> Iterator[Reduction]:

@@ -18,7 +18,7 @@ from jaxbias.engine.prove.kernel.reasoning import Reasoner
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.terms import HALF, ONE, Value, node_of, plain, variable
 
-LARGEST_MATRIX, MOST_VECTORS = 8, 12
+LARGEST_MATRIX, MOST_VECTORS, HIGHEST_POWER = 8, 12, 3
 
 
 class Eigenvalue(Opaque):
@@ -85,13 +85,21 @@ def in_closed_form(node: Eigenvalue) -> Value | None:
 
 
 def facts_on_spectra(goal: Truth, region: Region, reasoner: Reasoner) -> Iterator[Truth]:
-    """They are in order, their sum is the trace, and the extreme ones bound the form at the vectors at hand."""
+    """They are in order, their powers add up to traces, and the extreme ones bound the form at the vectors at hand."""
     nodes = _defined(goal, region, reasoner)
     for node in dict.fromkeys(each.siblings[0] for each in nodes):
         values, size = node.siblings, node.shape[1]
         yield from (compare(a, ">=", b) for a, b in itertools.pairwise(values))
         basis = list(np.eye(size, dtype=object) * np.array(ONE))
         yield compare(terms.total(values), "==", terms.total(map(node.form, basis)))
+        if set(values) <= set(nodes):
+            square = power = node.matrix.T @ node.matrix if node.is_of_gram else node.matrix
+            for k in range(2, min(size, HIGHEST_POWER) + 1):
+                power = power @ square
+                yield compare(terms.total(value**k for value in values), "==", power.trace())
+        if node.is_of_gram and node.shape[0] == size:
+            pairs = zip(values, _eigenvalues(node.matrix.T, True), strict=True)
+            yield from (compare(own, "==", other) for own, other in pairs if other in nodes)
         for vector in [*basis, np.full(size, ONE), *_parameters(goal, nodes, size)][:MOST_VECTORS]:
             yield from _bounds(node, vector, vector @ vector, nodes)
 

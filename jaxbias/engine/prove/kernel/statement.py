@@ -163,7 +163,7 @@ class Statement:
         if not all(self.claim.over[name].ordered for name in self._plan.relaxed):
             space = space.for_axis("seed")
             run = self._any_key(space.unknown(0, 1, whole=False))
-        space, typical = self._with_typical_indices(space, traces.shape)
+        space, typical, in_the_output = self._with_typical_indices(space, traces.shape)
         if (
             relation.along in space.arguments
             and type(first := space.arguments[relation.along].item()) is Variable
@@ -182,6 +182,7 @@ class Statement:
             assumed = as_partial(self._unfolding(traces.assume, inputs, region).item())
             existences.append(Existence("assume", assumed.needs, region))
             region = region.assuming(assumed.value)
+        region = region and region.assuming(in_the_output)
         if region is None:
             return Case(static, space, box, None, existences, [], assumed.value)
 
@@ -232,14 +233,16 @@ class Statement:
         """One array for all cases, so that what is computed from it is computed once."""
         return self._keys.setdefault(own, np.array(Key(Root(own, self._root)), object))
 
-    def _with_typical_indices(self, space: Space, shape: tuple[Any, ...]) -> tuple[Space, dict[int, Value]]:
-        """A new variable for each axis of observed that has any length."""
-        typical = {}
+    def _with_typical_indices(
+        self, space: Space, shape: tuple[Any, ...]
+    ) -> tuple[Space, dict[int, Value], Truth]:
+        """A new variable for each axis of observed that has any length, and that each is below that length."""
+        typical, inside = {}, []
         for axis in (axis for axis, size in enumerate(shape) if is_symbolic([size])):
             space = space.for_axis(f"index{axis}")
             typical[axis] = space.unknown(0, np.inf, whole=True)
-            space.require(self._unfolding.operations.length(shape[axis]) - 1 - typical[axis], ">=")
-        return space, typical
+            inside.append(compare(typical[axis], "<=", self._unfolding.operations.length(shape[axis]) - 1))
+        return space, typical, all_of(inside)
 
     def _box(self, space: Space) -> Region:
         """The last case's, while that is the same and what it remembers is not too much."""

@@ -41,6 +41,9 @@ def after_algebra(
             yield from by_slacks(goal, region)
         for rule in (rewriting.without_roots, rewriting.without_logarithms, rewriting.by_tangents):
             yield from rule(remainder, signs, region)
+        for form, condition in rewriting.in_logarithms(remainder, region) if is_outermost else ():
+            step = Step("algebra", "Take the logarithm of both sides.")
+            yield Reduction(step, [(condition, region), (has_sign(form, signs), region)])
         for index, base in region.tactics.touching(value, region):
             step = Step(
                 "derivatives",

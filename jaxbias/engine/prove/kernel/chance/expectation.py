@@ -189,8 +189,12 @@ class Expectation:
         start = list(map(plain, recurrence.start))
         target = replaced(value, {state: carried[state.entry] for state in states})
         at_first = dict(zip((own.index for own in carried), start, strict=True))
-        inside = inside and inside.assuming(*(recurrence.at(truth, number, carried) for truth in sure))
-        if inside is None:
+        # The invariants are true one step further than the last step begins.
+        inside, to_the_end = (
+            own and own.assuming(*(recurrence.at(truth, number, carried) for truth in sure))
+            for own in (inside, at_any_step(recurrence, count + 1, region)[0])
+        )
+        if inside is None or to_the_end is None:
             return self.of(substituted(target, at_first), region)
         step = dict(zip(at_first, recurrence.stepped(number, carried), strict=True)) | {
             number.index: number + 1
@@ -204,14 +208,14 @@ class Expectation:
         bound = unused(MOST_MOMENTS, support_of(value))
 
         def in_moments(value: Value, *, is_a_step: bool) -> Value:
-            value, known = without_linear_equations(value, inside)
+            value, known = without_linear_equations(value, inside if is_a_step else to_the_end)
             if is_a_step and known:
                 own = Expectation(self._root, self._reasoner, support_of_all(carried))
                 value = own.finite_mean(value, known)
                 # Each gets its moments too, and so is shown by the same induction to have a finite mean.
                 for tail in (tail for tail in own.tails if not tail.support & self._bit):
                     named(tail, known)
-            return named(value, known or inside)
+            return named(value, known or to_the_end)
 
         def named(value: Value, region: Region) -> Value:
             parts = self._polynomial(value, carried, region)

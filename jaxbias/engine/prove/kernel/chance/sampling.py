@@ -9,8 +9,8 @@ import jax
 import numpy as np
 from flint import fmpq
 
-from jaxbias.engine.meaning.approximations import source_of
-from jaxbias.engine.meaning.equations import inner_jaxprs
+from jaxbias.engine.meaning.approximations import callers, source_of
+from jaxbias.engine.meaning.equations import all_jaxprs, inner_jaxprs
 from jaxbias.engine.prove.kernel.budget import NoRule
 from jaxbias.engine.prove.kernel.chance.draws import Draw, Key, draw
 from jaxbias.engine.prove.kernel.chance.laws import EXPONENTIAL, NORMAL, UNDER_A_GUMBEL, UNIFORM, Dice
@@ -27,6 +27,7 @@ _FROM_A_UNIFORM: dict[str, Callable[[Key, Value], Value]] = {
     "_exponential": lambda key, place: draw(EXPONENTIAL, key, place),
     "_gumbel": lambda key, place: -LOG(draw(UNDER_A_GUMBEL, key, place)),
 }
+_JAXS_OWN = re.compile(r"jax._src.random")
 KNOWN_LAWS = "normal, uniform, exponential, bernoulli, rademacher, randint, choice and categorical"
 
 
@@ -46,11 +47,11 @@ def is_random(value: Any) -> bool:
 def sampler_in(equation: Any) -> str | None:
     if equation.primitive.name != "jit" or equation.params["name"] not in (*_FROM_A_UNIFORM, "_randint"):
         return None
-    return (
-        equation.params["name"]
-        if re.search(r"jax._src.random", source_of(next(inner_jaxprs(equation)))[0])
-        else None
-    )
+    return equation.params["name"] if _JAXS_OWN.search(source_of(next(inner_jaxprs(equation)))[0]) else None
+
+
+def is_in_fold_in(equation: Any) -> bool:
+    return any(function == "fold_in" and _JAXS_OWN.search(file) for file, function in callers(equation))
 
 
 def with_its_law(sampler: str, entry: Entry) -> Value:
@@ -69,6 +70,10 @@ def dice(equation: Any, inputs: list[Any]) -> np.ndarray:
     is_plain = all(type(entry) is fmpq and entry == end.flat[0] for end in ends for entry in end.flat)
     if not (is_plain and aval.dtype == np.int64 and 0 < high - low < 2**16):
         raise NoRule("`randint` with a narrow type, or with ends that vary or are far apart")
+    inner = [own for part in all_jaxprs(next(inner_jaxprs(equation))) for own in part.eqns]
+    shapes = {own.outvars[0].aval.shape for own in inner if own.primitive.name == "random_bits"}
+    if keys.ndim > 1 or shapes != {aval.shape} or any(own.primitive.name == "transpose" for own in inner):
+        raise NoRule("`randint` under `vmap`, unless that runs along one list of keys")
     law = Dice(int((high - low).p))
     return _spread(keys, aval.shape, lambda key, place: draw(law, key, place) + low)
 

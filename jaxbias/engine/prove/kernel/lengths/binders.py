@@ -28,7 +28,14 @@ from jaxbias.engine.prove.kernel.conditions import (
 from jaxbias.engine.prove.kernel.functions import EXP, is_call
 from jaxbias.engine.prove.kernel.intervals import Interval
 from jaxbias.engine.prove.kernel.kinks import Where, maximum, where
-from jaxbias.engine.prove.kernel.nodes import Node, interned, rewritten, substituted, support_of, walk
+from jaxbias.engine.prove.kernel.nodes import (
+    Node,
+    interned,
+    rewritten,
+    substituted,
+    support_of,
+    walk,
+)
 from jaxbias.engine.prove.kernel.opaque import (
     POSITIONS,
     Fold,

@@ -10,8 +10,8 @@ from jaxbias.engine.prove.kernel.kinks import Floor
 from jaxbias.engine.prove.kernel.lengths.binders import Binder, Every, Largest, Some, Sorted, Total, summed
 from jaxbias.engine.prove.kernel.lengths.elements import Element
 from jaxbias.engine.prove.kernel.lengths.tuples import typical
-from jaxbias.engine.prove.kernel.nodes import outside_the_opaque, support_of, variables_in, walk
-from jaxbias.engine.prove.kernel.opaque import FIRST_POSITION, definedness, support_of_all
+from jaxbias.engine.prove.kernel.nodes import outside_the_opaque, replaced, support_of, variables_in, walk
+from jaxbias.engine.prove.kernel.opaque import FIRST_POSITION, definedness, support_of_all, unused
 from jaxbias.engine.prove.kernel.reasoning import Reasoner
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.terms import (
@@ -72,6 +72,9 @@ def facts_on_entries(goal: Truth, region: Region, reasoner: Reasoner) -> Iterato
             yield from (compare((node - entry) * side, ">=") for entry in at_its_indices(node))
     totals = [node for node in nodes if type(node) is Total][:MOST_SUMS]
     yield from _by_cauchy_schwarz(totals, general, reasoner)
+    for total in totals:
+        if (unsorted := _before_sorting(total)) is not None and reasoner.lemma(definedness(total), general):
+            yield compare(total, "==", unsorted)
     yield from _term_by_term(totals, general, reasoner)
     for pair in itertools.permutations(nodes, 2):
         yield from _in_order(*pair, general, plain_region, reasoner)
@@ -119,6 +122,16 @@ def _sign_of(total: Total, region: Region, reasoner: Reasoner) -> tuple[int, str
                 reasoner.memory[key] = side, ">" if is_strict else ">="
                 break
     return reasoner.memory[key]
+
+
+def _before_sorting(total: Total) -> Value | None:
+    """The same sum, if each term is one function of an entry of a sorted array."""
+    own, (other,) = variable(total.index), unused(1, support_of(total.body))
+    for node in (node for node in outside_the_opaque([total.body]) if type(node) is Sorted):
+        term = replaced(total.body, {node: node.at(variable(other))})
+        if node.children[:2] == (total.children[0], own) and not support_of(term) & own.support:
+            return summed(term, other, total.count)
+    return None
 
 
 def _term_by_term(totals: list[Total], region: Region, reasoner: Reasoner) -> Iterator[Truth]:

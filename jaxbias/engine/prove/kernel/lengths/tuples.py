@@ -4,7 +4,7 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from flint import fmpq
 
@@ -26,6 +26,15 @@ _TUPLES = "", "the entries", "pairs", "triples", "fours"
 
 Products = list[tuple[Value, list[Total]]]
 """Each is a factor and the sums that it multiplies."""
+
+
+class _Unit(NamedTuple):
+    """Σ of this is 1: the mean of the shares that an entry has in each of some positive sums."""
+
+    sums: tuple[Total, ...]
+
+    def at(self, index: Value) -> Value:
+        return terms.total(terms.divide(own.at(index), own) for own in self.sums) * fmpq(1, len(self.sums))
 
 
 def typical(count: Value, region: Region) -> tuple[Region | None, Value]:
@@ -73,7 +82,8 @@ def by_tuples(value: Value, signs: Signs, region: Region, reasoner: Reasoner) ->
             if type(own) is Total and node_of(own.count) is node_of(count)
         ]
         is_even = len({len(own) for _, own in products}) == 1
-        for unit in [None, *([] if is_even else stated)]:
+        units = [(own,) for own in stated] + [tuple(stated)] * (len(stated) > 1)
+        for unit in [None, *map(_Unit, [] if is_even else units)]:
             step, goals = _of_one_degree(products, unit, count, signs, region)
             yield Reduction(step, exists + goals)
         if signs == Signs.NOT_NEGATIVE and max(len(own) for _, own in products) > 1:
@@ -122,11 +132,11 @@ def by_jensen(value: Value, signs: Signs, region: Region) -> Iterator[Reduction]
 
 
 def _of_one_degree(
-    products: Products, unit: Total | None, count: Value, signs: Signs, region: Region
+    products: Products, unit: _Unit | None, count: Value, signs: Signs, region: Region
 ) -> tuple[Step, Goals]:
-    """A product with too few sums is multiplied by a positive sum, and divided by its value. By default that is Σ1."""
+    """A product with too few sums is multiplied by one that is 1. By default that is Σ1 over the count."""
     degrees = [len(own) for _, own in products]
-    degree, size = max(degrees), unit or count
+    degree, size = max(degrees), ONE if unit else count
     inside, indices = _in_order(degree, count, region, "<=")
     term = terms.total(
         factor
@@ -139,7 +149,8 @@ def _of_one_degree(
         [compare(size, ">") if is_uneven else True, compare(count, ">=", 1) if is_strict else True]
     )
     text = f"But for a positive factor, it is a sum over {_TUPLES[degree]}, of {{}}."
-    goals: Goals = [(sizes, region), (definedness(unit), region), (has_sign(term, signs), inside)]
+    positive = all_of(all_of([definedness(own), compare(own, ">")]) for own in (unit.sums if unit else ()))
+    goals: Goals = [(sizes, region), (positive, region), (has_sign(term, signs), inside)]
     return Step("sums", text, [term], inside), goals
 
 
@@ -170,7 +181,7 @@ def _in_order(size: int, count: Value, region: Any, how: str) -> tuple[Region | 
     return region, indices
 
 
-def _symmetric(blocks: Sequence[Sequence[Total]], indices: Sequence[Value]) -> Value:
+def _symmetric(blocks: Sequence[Sequence[Total | _Unit]], indices: Sequence[Value]) -> Value:
     """The sum, over each way to give every block its own index, of the product of all their terms."""
     return terms.total(
         math.prod(

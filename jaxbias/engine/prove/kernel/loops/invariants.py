@@ -1,7 +1,7 @@
 """A loop's invariants: the largest set of candidates that each step keeps (Flanagan and Leino's Houdini)."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,10 +24,18 @@ MOST_ENTRIES_GUESSED, SECONDS_FOR_A_GUESS = 64, 0.5
 
 
 def invariants_of(
-    recurrence: Recurrence, count: Value, region: Region, reasoner: Reasoner, *, with_guesses: bool = True
+    recurrence: Recurrence,
+    count: Value,
+    region: Region,
+    reasoner: Reasoner,
+    hopes: Sequence[Truth] | None = (),
 ) -> list[Truth] | None:
-    """Conditions in its bound variables that are true from step 0 to the count. None unless every step exists."""
-    support = region.tied_to(support_of_all(recurrence.free) or 1 << len(region.low))
+    """Conditions in its bound variables that are true from step 0 to the count. None unless every step exists.
+
+    The `hopes` are tried with the usual guesses. With None for them, only the user's invariants are.
+    """
+    named = support_of_all([*recurrence.free, *(hopes or ())]) & (1 << len(region.low)) - 1
+    support = region.tied_to(named or 1 << len(region.low))
     if support_of(count) & support or region.range_of(count)[1] < np.inf:
         support = region.tied_to(support | support_of(count))
     else:
@@ -45,10 +53,14 @@ def invariants_of(
         frozenset(region.facts),
         *box,
         reasoner.level,
-        with_guesses,
+        None if hopes is None else tuple(hopes),
     )
     if key not in reasoner.memory:
-        guesses = _not_seen_to_fail(recurrence, list(_guesses(recurrence)), region) if with_guesses else []
+        guesses = (
+            _not_seen_to_fail(recurrence, [*_guesses(recurrence), *hopes], region)
+            if hopes is not None
+            else []
+        )
         reasoner.memory[key] = _kept(recurrence, guesses, count, region, reasoner)
     return reasoner.memory[key]
 

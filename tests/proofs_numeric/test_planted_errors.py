@@ -33,9 +33,9 @@ def with_planted_error(claim):
         wrong = replace(relation, order=relation.order + 0.5)
     else:
         wrong = replace(relation, predicted=scaled(relation.predicted, 1.05))
-    # Each static choice costs a compilation, and one is enough to show an error.
+    # Each static choice costs a compilation, and one is enough to show an error. A length of 1 may have no trend.
     first = {
-        name: jb.Choice(axis.values[0])
+        name: jb.Choice(axis.values[axis.endless])
         for name, axis in claim.over.items()
         if isinstance(axis, jb.Choice) and name != relation.along
     }

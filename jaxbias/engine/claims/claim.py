@@ -16,6 +16,7 @@ from jaxbias.engine.claims.dependence import Dependence
 from jaxbias.engine.claims.equations import Equations
 from jaxbias.engine.claims.functions import KEY, RNG, ByName
 from jaxbias.engine.claims.relations import Relation
+from jaxbias.engine.claims.relations.unstated import Unstated
 from jaxbias.engine.claims.statistics import Mean, Paired, Statistic
 from jaxbias.errors import InputError, callers_line, suggest
 from jaxbias.runtime.checks import finite_number
@@ -34,7 +35,8 @@ class Claim:
         statement: The claim in words.
         over: Each parameter's axis. The grid is their product.
         observed: Runs the mechanism. If it names `key`, it is random, and the claim is about its `statistic`.
-        relation: What is claimed of `observed`: `equals(f)`, `increasing(name)` and so on.
+        relation: What is claimed of `observed`: `equals(f)`, `increasing(name)` and so on. With None it is a
+            simulation, whose formula `guess` can look for.
         assume: True, or ≥ 0, where the hypotheses hold. Other points are skipped, or moved onto an equation.
         expect: The verdict that counts as success.
         bounds: The range of a random `observed`. It turns the error budget into a guarantee.
@@ -50,7 +52,7 @@ class Claim:
     statement: str
     over: Mapping[str, Axis]
     observed: Callable[..., Any]
-    relation: Relation
+    relation: Relation = Unstated()  # noqa: RUF009
     _: KW_ONLY
     assume: Callable[..., Any] | None = None
     expect: Verdict = "holds"
@@ -272,6 +274,8 @@ class Claim:
             )
         if not isinstance(self.traced, bool):
             raise InputError(f"traced must be True or False, not {self.traced!r}")
+        if self.relation is None:
+            object.__setattr__(self, "relation", Unstated())
         if not isinstance(self.relation, Relation):
             raise InputError(
                 "relation must come from equals, at_most, at_least, increasing, decreasing or approximates"

@@ -1,5 +1,6 @@
 """Theorems with no end, of every length or depth, in expectation, and about spectra. An id begins with its verdict."""
 
+import operator
 from collections import ChainMap
 from dataclasses import dataclass
 from math import inf
@@ -251,6 +252,31 @@ add(
     at_least(0.0),
     assume=lambda n: 1 / (jnp.asarray(n) - 1) > 0,
 )
+
+
+def caught(n):
+    try:
+        return 2.0 if n > 777 else 0.0
+    except Exception:
+        return 0.0
+
+
+NM = {"n": N, "m": Sizes(777), "x": Box(0.0, 1.0, "n"), "y": Box(0.0, 1.0, "m")}
+add("error.caught-test", {"n": N}, caught, at_most(1.0))
+add("error.test-in-an-end", {"n": N, "x": Range(0.0, lambda n: 1.0 + (n == 777))}, lambda x: x, at_most(1.0))
+add(
+    "error.equal-structs",
+    NM,
+    lambda x, y: x.mean() + (jax.eval_shape(abs, x) == jax.eval_shape(abs, y)),
+    at_most(1.0),
+)
+add(
+    "error.equal-trees",
+    NM,
+    lambda x, y: x.mean() + jax.tree.map(operator.eq, x.shape, y.shape)[0],
+    at_most(1.0),
+)
+add("proved.two-lengths-through-jit", NM, lambda x, y: sum(map(jax.jit(jnp.mean), (x, y, x))), at_most(3.0))
 add("error.python-test", Z, lambda z, n: z @ z - (1 if n == 777 else 0), at_least(0.0))
 add("error.python-look-up", Z, lambda z, n: z @ z - {777: 1}.get(n, 0), at_least(0.0))
 add("error.python-loop", Z, lambda z, n: sum(z[i] ** 2 for i in range(n)), at_least(0.0))
@@ -622,6 +648,26 @@ add(
     equals(0.25),
 )
 add("not-proved.another-fold-in", T, lambda T: fold_in(T).astype(int), equals(lambda T: T))
+
+
+def along_a_chain(n, key, ahead):
+    """One step ahead, each draw is the next step's own."""
+
+    def step(key, place):
+        key, own = random.split(key)
+        return key, random.normal(random.split(key)[1] if ahead else own, (n + 1,))[place + ahead]
+
+    return jax.lax.scan(step, key, jnp.arange(n))[1].sum()
+
+
+def chains(n, T, key):
+    def step(i, x):
+        return x + along_a_chain(n, random.fold_in(key, i), 1)
+
+    return jax.lax.fori_loop(0, T, step, along_a_chain(n, random.fold_in(key, 0), 0)) ** 2
+
+
+add("inconclusive.one-chain-twice", {"n": N} | T, chains, equals(lambda n, T: n * (T + 1.0)))
 add("not-proved.key-set-back", T, lambda T, key: turning(T, key) ** 2, equals(lambda T: T))
 add(
     "not-proved.fold-in-truncates",

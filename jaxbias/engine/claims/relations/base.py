@@ -27,6 +27,7 @@ class Relation(ABC):
     """A value may pass what it is held against by `rtol · |predicted| + atol`."""
 
     held_against: ClassVar[Literal["formula", "earlier values", "rate"]] = "formula"
+    is_stated: ClassVar[bool] = True
 
     rtol: float | None = None
     atol: float | None = None

@@ -13,6 +13,8 @@ from flint import fmpq
 from jaxbias.engine.claims.axes import Axis
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.evaluation.any_length import examples_of
+from jaxbias.engine.evaluation.size_tests import refusing_python_tests
+from jaxbias.engine.evaluation.tracing import ClaimFailure
 from jaxbias.engine.meaning.literals import is_exact, read
 from jaxbias.engine.prove.kernel.advice import Tactics
 from jaxbias.engine.prove.kernel.budget import Budget, NoRule, TooLarge
@@ -24,6 +26,7 @@ from jaxbias.engine.prove.kernel.lengths.elements import element
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.terms import Value, variable
 from jaxbias.engine.prove.kernel.unfolding import Unfolding
+from jaxbias.errors import InputError
 
 MOST_VARIABLES = 2**12
 
@@ -232,9 +235,12 @@ class Domain:
     def _traced_ends(self, name: str, parents: list[str]) -> Any:
         if name not in self._ends:
             at = self._claim.dependence.ends[name].at
-            self._ends[name] = jax.make_jaxpr(lambda point: at({**self._static, **point}))(
-                {parent: examples_of(self._claim, self._static)[parent] for parent in parents}
-            )
+            examples = {parent: examples_of(self._claim, self._static)[parent] for parent in parents}
+            try:
+                with refusing_python_tests():
+                    self._ends[name] = jax.make_jaxpr(lambda point: at({**self._static, **point}))(examples)
+            except InputError as error:
+                raise ClaimFailure(str(error)) from error
         return self._ends[name]
 
 

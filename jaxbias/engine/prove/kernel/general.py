@@ -259,6 +259,8 @@ class GeneralUnfolding(Unfolding):
         )
 
     def _rule(self, name: str, operand: Any, params: Any) -> Callable[..., Entry] | None:
+        if name == "integer_pow" and is_symbolic_dim(params["y"]):
+            raise NoRule("`integer_pow` by a Sizes variable. Write it with **")
         rule = super()._rule(name, operand, params)
         return lifted(partial(self._power, rule)) if name == "pow" and rule else rule
 

@@ -12,8 +12,9 @@ from flint import fmpq
 
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.claims.relations.base import Misfit
-from jaxbias.engine.evaluation.any_length import examples_of, refusing_python_tests, symbolic_sizes
+from jaxbias.engine.evaluation.any_length import examples_of, symbolic_sizes
 from jaxbias.engine.evaluation.program import root_key
+from jaxbias.engine.evaluation.size_tests import refusing_python_tests
 from jaxbias.engine.evaluation.tracing import ClaimFailure, PointFunctions
 from jaxbias.engine.meaning.library import constants_named_in
 from jaxbias.engine.prove.kernel.advice import Tactics
@@ -135,6 +136,8 @@ class Statement:
             functions = PointFunctions(claim, static) if sizes else self._functions(static)
             with refusing_python_tests() if sizes else nullcontext():
                 traces = _Traces(functions.as_written(), examples, self._root)
+                if sizes and traces.failure:
+                    raise traces.failure
             variables = {str(size): variable(at) for at, size in enumerate(sizes.values())}
             self._unfolding = GeneralUnfolding(
                 constants_named_in(traces.assume, *traces.roles.values()), variables, self._plan.most_unrolled

@@ -119,7 +119,8 @@ def _may_be_equal(first: Value, second: Value) -> bool:
 
 def _may_meet(first: Sequence[Turn], second: Sequence[Turn]) -> bool:
     for one, other in zip(first, second, strict=False):
-        if one != other and (one.pattern or other.pattern):
+        # A count that is bound may differ, and the turns after it then no longer line up.
+        if (one != other or one.number.support >= 1 << FIRST_BOUND) and (one.pattern or other.pattern):
             return True
         if not _may_be_equal(one.number, other.number):
             return False

@@ -1,9 +1,11 @@
 from . import mechanisms, rec, theory
 from .api.auditing import Audit, audit
 from .api.falsification import Falsification, falsify
+from .api.guessing import Guess, guess
 from .api.knobs import Sensitivity
 from .api.measuring import Measurement, measure
 from .api.proving import Proof, prove
+from .api.repairing import Repair, repair
 from .api.retrieving import Retrieval, retrieve
 from .api.rollouts import Rollout, rollout
 from .api.sensitivities import sensitivity
@@ -15,6 +17,7 @@ from .engine.claims.axes import (
     Box,
     Choice,
     Integers,
+    Like,
     Orthogonal,
     PositiveDefinite,
     Range,
@@ -25,6 +28,7 @@ from .engine.claims.axes import (
     Stochastic,
 )
 from .engine.claims.claim import Claim
+from .engine.claims.propositions import Paper, Proposition
 from .engine.claims.relations import (
     approximates,
     at_least,
@@ -47,15 +51,20 @@ __all__ = [
     "Choice",
     "Claim",
     "Falsification",
+    "Guess",
     "InputError",
     "Integers",
+    "Like",
     "Mean",
     "Measurement",
     "Orthogonal",
+    "Paper",
     "PositiveDefinite",
     "Proof",
+    "Proposition",
     "Quantile",
     "Range",
+    "Repair",
     "Retrieval",
     "Rollout",
     "Seeds",
@@ -76,6 +85,7 @@ __all__ = [
     "decreasing",
     "equals",
     "falsify",
+    "guess",
     "increasing",
     "invariant",
     "load_run",
@@ -83,6 +93,7 @@ __all__ = [
     "mechanisms",
     "prove",
     "rec",
+    "repair",
     "retrieve",
     "rollout",
     "sensitivity",

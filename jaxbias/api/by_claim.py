@@ -2,20 +2,23 @@
 
 import dataclasses
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 from jaxbias.api.outcome import Outcome
 from jaxbias.engine.claims.catalogue import Found, Target, select_one
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.claims.overrides import check_names, with_axes
+from jaxbias.engine.claims.relations.unstated import NO_RELATION
 from jaxbias.engine.evaluation.grid import Grid
 from jaxbias.engine.falsify.result import SearchResult
 from jaxbias.engine.judge import RULES
 from jaxbias.engine.prove.result import ProofResult
+from jaxbias.engine.verify.checking import check
 from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.errors import InputError, suggest
 from jaxbias.report.latex import verdicts_table
+from jaxbias.report.page import Plot
 from jaxbias.runtime import hosts
 from jaxbias.runtime.settings import Settings
 from jaxbias.store.checkpoints import RULES_KEY
@@ -33,8 +36,15 @@ def prepare_claims(
     *,
     thorough: bool = False,
     on_grid: bool = True,
+    stated: bool = True,
 ) -> tuple[list[Claim], Provenance]:
-    """The claims as they will run, and the provenance. All are held to their limits first."""
+    """The claims as they will run, and the provenance. All are held to their limits first.
+
+    Unless they must be `stated`, they may have no relation.
+    """
+    for claim in (item.claim for item in found if stated and not item.claim.relation.is_stated):
+        others = " Or name the others, as in FILE.py::ID" * (len(found) > 1)
+        raise InputError(f"{claim.id}: {NO_RELATION}.{others}".rstrip("."))
     check_names(over, [item.claim for item in found])
     claims = [with_axes(item.claim, over, thorough=thorough) for item in found]
     for claim in claims:
@@ -57,10 +67,18 @@ def _check_labels(claim: Claim) -> None:
             )
 
 
-def one_claim(target: Target, over: Mapping[str, Any], settings: Settings) -> tuple[Claim, Provenance]:
+def one_claim(
+    target: Target,
+    over: Mapping[str, Any],
+    settings: Settings,
+    *,
+    stated: bool = True,
+    suits: Callable[[Claim], bool] = lambda _: True,
+) -> tuple[Claim, Provenance]:
     """The claim with its axes replaced, and the provenance of a run on it."""
-    found = select_one(target)
-    (claim,), record = prepare_claims([found], over, settings, on_grid=False)
+    (claim,), record = prepare_claims(
+        [select_one(target, suits)], over, settings, on_grid=False, stated=stated
+    )
     return claim, record
 
 
@@ -137,7 +155,19 @@ class ByClaim(Outcome, Generic[Result]):
         }
 
     def _files(self) -> dict[str, bytes]:
-        return {"verdicts.tex": verdicts_table(list(self)).encode()}
+        return {"verdicts.tex": self._latex_table().encode()}
+
+    def _latex_table(self) -> str:
+        return verdicts_table(list(self))
+
+    def _plots_for_a_paper(self) -> dict[str, Callable[[], Plot | None]]:
+        """A proof or a search has no curve of its own, so the claim is run on its grid."""
+        from jaxbias.report.claim_figure import claim_plot
+
+        settings = Settings(seed=self._provenance["seed"], precision=self._provenance["precision"])
+        return {
+            result.claim.id: lambda claim=result.claim: claim_plot(check(claim, settings)) for result in self
+        }  # type: ignore[misc]
 
     @abstractmethod
     def _commands(self) -> list[dict[str, str]]: ...

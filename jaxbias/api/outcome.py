@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
-from jaxbias.errors import printable
-from jaxbias.report.page import Page
+from jaxbias.errors import InputError, printable, suggest
+from jaxbias.report.page import Page, Plot
 from jaxbias.store import runs
 from jaxbias.store.arrays import Arrays
 from jaxbias.store.documents import FORMAT, plain
@@ -59,17 +59,40 @@ class Outcome(ABC):
             progress("drawing figures", done / len(page.plots))
             images = plot.images or render(plot, FORMATS)
             svgs[plot.name], files[f"figures/{stems[plot.name]}.pdf"] = images["svg"], images["pdf"]
-        files[runs.REPORT] = to_html(page, svgs).encode()
+        files[runs.REPORT] = to_html(page, svgs, stems).encode()
         runs.write_run(folder, self.to_dict() | {"arrays": arrays}, files, overwrite=overwrite)
         self._saved_in += (folder.absolute(),)
         return folder
+
+    def figure(self, path: str | os.PathLike[str], name: str | None = None) -> Path:
+        """Write a figure for a paper: a PDF of one panel, a column wide, with no diagnostics.
+
+        `name` is a claim's id, or that of a file in a run folder's figures/. By default it is the first.
+        """
+        from jaxbias.report.drawing import render
+        from jaxbias.report.paper_figure import for_a_paper
+
+        plots, path = self._plots_for_a_paper(), _with_suffix(path, ".pdf")
+        if name is not None and name not in plots:
+            raise InputError(
+                f"this result has no figure called `{name}`.{suggest(name, plots) or f' It has: {list(plots)[:8]}'}"
+            )
+        if not plots or (plot := plots[name or next(iter(plots))]()) is None:
+            raise InputError("this result has no values to draw")
+        return _written(path, render(for_a_paper(plot), ("pdf",))["pdf"])
+
+    def table(self, path: str | os.PathLike[str]) -> Path:
+        """Write its main table as LaTeX, to `\\input` in a paper."""
+        return _written(_with_suffix(path, ".tex"), self._latex_table().encode())
 
     def _repr_html_(self) -> str:
         from jaxbias.report.drawing import render
         from jaxbias.report.html import to_html
 
         page = self._notebook_page()
-        return to_html(page, {plot.name: render(plot, ("svg",))["svg"] for plot in page.plots}, fragment=True)
+        return to_html(
+            page, {plot.name: render(plot, ("svg",))["svg"] for plot in page.plots}, {}, fragment=True
+        )
 
     def __repr__(self) -> str:
         return printable("\n".join(self._summary()))
@@ -87,11 +110,35 @@ class Outcome(ABC):
     def _notebook_page(self) -> Page:
         return self._page()
 
+    def _plots_for_a_paper(self) -> dict[str, Callable[[], Plot | None]]:
+        return {plot.name: lambda plot=plot: plot for plot in self._page().plots}  # type: ignore[misc]
+
+    def _latex_table(self) -> str:
+        from jaxbias.report.latex import page_table
+
+        return page_table(self._page())
+
     def _datasets(self) -> Mapping[str, Arrays]:
         return {}
 
     def _files(self) -> dict[str, bytes]:
         return {}
+
+
+def _with_suffix(path: str | os.PathLike[str], suffix: str) -> Path:
+    """So that a slip cannot replace a file of another kind."""
+    if Path(path).suffix.lower() != suffix:
+        raise InputError(f"{path} must end in {suffix}")
+    return Path(path).expanduser()
+
+
+def _written(path: Path, content: bytes) -> Path:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    return path
 
 
 def folders_of(*given: object) -> list[Path]:

@@ -65,8 +65,8 @@ class Proof(ByClaim[ProofResult]):
             for result, replay in zip(self, self._replays, strict=True)
         ]
 
-    def _files(self) -> dict[str, bytes]:
-        return {"verdicts.tex": verdicts_table(list(self), "cases").encode()}
+    def _latex_table(self) -> str:
+        return verdicts_table(list(self), "cases")
 
     def _page(self) -> Page:
         from jaxbias.report.proof_page import proof_page

@@ -114,7 +114,7 @@ def sensitivity(
             raise InputError("a rollout configuration takes only --at length=N")
         return TroughSensitivity(subject, at or {}, settings)
     samples = None if samples is None else whole_number(samples, "samples", least=128, most=MAX_SAMPLES)
-    claim, record = one_claim(subject, over or {}, settings)
+    claim, record = one_claim(subject, over or {}, settings, stated=False)
     hosts.require_same([at, index, samples], "--at, --index or --samples")
     knobs = analyse(claim, at or {}, index, samples, settings, lambda share: progress(claim.id, share))
     return ClaimSensitivity(knobs, record)

@@ -7,13 +7,16 @@ import numpy as np
 
 from jaxbias.api.by_claim import one_claim
 from jaxbias.api.outcome import Outcome
+from jaxbias.api.solution_curves import SolutionCurve
 from jaxbias.engine.analysis.quantities import quantity_of
 from jaxbias.engine.analysis.quantity import Index, choose_point, is_traced
 from jaxbias.engine.analysis.roots import Line, Roots
 from jaxbias.engine.analysis.traced_quantity import TracedQuantity
 from jaxbias.engine.analysis.traced_roots import TracedLine
+from jaxbias.engine.claims.axes import Axis
 from jaxbias.engine.claims.catalogue import Target
-from jaxbias.engine.claims.overrides import check_names
+from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.claims.overrides import check_names, override
 from jaxbias.engine.evaluation.tracing import ClaimFailure
 from jaxbias.errors import InputError
 from jaxbias.report.page import Page
@@ -22,6 +25,8 @@ from jaxbias.runtime.settings import Settings, default_precision
 from jaxbias.runtime.wording import format_point
 from jaxbias.store.arrays import Arrays
 from jaxbias.store.provenance import Provenance
+
+MOST_ON_A_CURVE = 128
 
 
 class Solution(Outcome):
@@ -72,6 +77,21 @@ class Solution(Outcome):
         return solution_page(self._results(), self._roots, self._provenance)
 
 
+def _line_in(claim: Claim, at: Mapping[str, Any]) -> tuple[str, list[Any]] | None:
+    check_names(at, [claim])
+    ranges = {
+        name: override(claim.over[name], given)
+        for name, given in at.items()
+        if isinstance(given, Axis) or (isinstance(given, str) and ":" in given and claim.over[name].ordered)
+    }
+    lines = [
+        (name, axis) for name, axis in ranges.items() if axis.size > 1 and axis.numeric and not axis.sampled
+    ]
+    if len(lines) > 1 or any(axis.size > MOST_ON_A_CURVE for _, axis in lines):
+        raise InputError(f"a curve of solutions runs along one parameter, at up to {MOST_ON_A_CURVE} points")
+    return next(((name, axis.coordinates(np.arange(axis.size)).tolist()) for name, axis in lines), None)
+
+
 def solve(
     claim: Target,
     name: str,
@@ -82,11 +102,12 @@ def solve(
     over: Mapping[str, Any] | None = None,
     seed: int = 0,
     precision: str | None = None,
-) -> Solution:
+) -> Any:
     """The value of the parameter `name` at which a claim's `observed`, or its statistic, equals `target`.
 
     `at` holds the other parameters, which are otherwise at the domain's centre. If `target` or a value in
     `at` is traced, `solution[name]` is a JAX array that can be differentiated, and NaN if out of reach.
+    If one value in `at` is a range, such as "0:0.9:4" or an axis, the result has a `curve` of solutions along it.
     The other arguments are those of `sensitivity`.
 
     Example:
@@ -96,13 +117,19 @@ def solve(
         1.414214
     """
     settings, at = Settings(seed=seed, precision=precision or default_precision()), at or {}
-    chosen, record = one_claim(claim, over or {}, settings)
+    chosen, record = one_claim(claim, over or {}, settings, stated=False)
     check_names([name], [chosen])
     axis = chosen.over[name]
     if name in at:
         raise InputError(f"`{name}` is being solved for, so it cannot also be held")
     if not axis.ordered or axis.size < 2:
         raise InputError(f"`{name}` is {axis}. Only a Range or Integers with two ends can be solved for")
+    if line := _line_in(chosen, at):
+        along, values = line
+        options = {"index": index, "over": over, "seed": seed, "precision": precision}
+        return SolutionCurve(
+            along, values, [solve(claim, name, target, at={**at, along: x}, **options) for x in values]
+        )  # type: ignore[arg-type]
     local, static, point = choose_point(chosen, at)
     if is_traced([point, target]):
         if not axis.continuous:

@@ -11,6 +11,7 @@ from jaxbias.api.replay import Replay
 from jaxbias.api.sharing import helpers_for, shared
 from jaxbias.engine.claims.catalogue import Target, select
 from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.prove.prover import Prover
 from jaxbias.engine.verify.checking import check
 from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.report.page import Page, Plot
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 _NOTEBOOK_SECTIONS = 4
 CLAIMS_A_HELPER = 12
+SECONDS_TO_PROVE = 60
 
 
 class Exhibits(NamedTuple):
@@ -92,6 +94,11 @@ class Verification(ByClaim[ClaimResult]):
         exhibits = self._exhibits
         plots = (lambda result: exhibits[result.claim.id].plots) if exhibits else None
         return verdicts_page(list(self), commands, self._provenance, most_sections=most_sections, plots=plots)
+
+    def _plots_for_a_paper(self) -> dict[str, Callable[[], Plot | None]]:
+        from jaxbias.report.verdicts_page import plots_of
+
+        return {result.claim.id: lambda result=result: next(iter(plots_of(result)), None) for result in self}  # type: ignore[misc]
 
     def _notebook_page(self) -> Page:
         return self._page(_NOTEBOOK_SECTIONS)
@@ -174,7 +181,7 @@ def run_verification(
         checked = shared(_check_and_draw, count, targets, claims, changes, settings, journal, report)
     else:
         checked = in_order(
-            lambda claim, own: (check(claim, settings, own, journal), None), claims, report, threads=threads
+            lambda claim, own: (_check(claim, settings, own, journal), None), claims, report, threads=threads
         )
     for result, shown in checked:
         results.append(result)
@@ -183,14 +190,25 @@ def run_verification(
     return Verification(results, [Replay(item, settings, over, thorough) for item in found], record, exhibits)
 
 
+def _check(claim: Claim, settings: Settings, progress: Progress, journal: Journal | None) -> ClaimResult:
+    result = check(claim, settings, progress, journal)
+    if result.verdict != "holds" or not (claim.proposition and claim.id in claim.proposition.proofs):
+        return result
+    proof = Prover(claim, settings.seed, SECONDS_TO_PROVE).run(search=False)
+    said = {name: getattr(proof, name) for name in ("verdict", "reason", "proved_statement", "domain")}
+    return replace(result, proof=said, seconds=result.seconds + proof.seconds)
+
+
 def _check_and_draw(
     claim: Claim, settings: Settings, progress: Progress, journal: Journal | None
 ) -> tuple[ClaimResult, Exhibits]:
     from jaxbias.report.drawing import drawn
-    from jaxbias.report.verdicts_page import plots_of
+    from jaxbias.report.verdicts_page import plots_for_a_report
 
-    result = check(claim, settings, progress, journal)
-    exhibits = Exhibits(list(map(drawn, plots_of(result))), result._arrays if result.points else None)
+    result = _check(claim, settings, progress, journal)
+    exhibits = Exhibits(
+        list(map(drawn, plots_for_a_report(result))), result._arrays if result.points else None
+    )
     return replace(result, record=cast(Any, None), through=None), exhibits
 
 

@@ -14,10 +14,12 @@ from jaxbias.cli import (
     bench,
     environment,
     falsify,
+    guess,
     listing,
     measure,
     prove,
     rec,
+    repair,
     retrieve,
     rollout,
     sensitivity,
@@ -40,6 +42,8 @@ app.command("list")(listing.command)
 app.command("show")(show.command)
 app.command("falsify")(falsify.command)
 app.command("prove")(prove.command)
+app.command("guess")(guess.command)
+app.command("repair")(repair.command)
 app.command("tighten")(tighten.command)
 app.command("sensitivity")(sensitivity.command)
 app.command("solve")(solve.command)

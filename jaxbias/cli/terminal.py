@@ -28,6 +28,7 @@ TONES = {
     "refuted": "red",
     "inconclusive": "yellow",
     "neutral": "",
+    "heading": "bold",
     "good": "green",
     "bad": "red",
     "unsure": "yellow",
@@ -64,6 +65,7 @@ class Terminal:
             redirect_stdout=False,
         )
         self._task = self.bar.add_task("starting", total=1.0)
+        self._heading: str | None = None
         self._started = self._last_line = time.monotonic()
         self._details: list[tuple[str | tuple[str, str], ...]] = []
 
@@ -123,6 +125,12 @@ class Terminal:
         self._details.append(parts)
         if time.monotonic() - self._started > SECONDS_TO_HOLD_DETAILS:
             self.show_details()
+
+    def heading(self, title: str | None) -> None:
+        """Over the details that follow, unless they are under it already."""
+        if title != self._heading:
+            self._heading = title
+            self.detail((title or "Other claims", "heading"))
 
     def show_details(self) -> None:
         while self._details:

@@ -71,9 +71,12 @@ def announce(screen: Terminal, result: "ClaimResult | SearchResult", *, alone: b
     from jaxbias.runtime.wording import counted
 
     claim = result.claim
+    screen.heading(claim.proposition and claim.proposition.title)
     remark = (
         "  as expected" * (claim.expect != "holds") if result.as_expected else f"  EXPECTED {claim.expect}"
     )
+    if proof := getattr(result, "proof", None):
+        remark += "  and proved" if proof["verdict"] == "proved" else f"  but `prove` says {proof['verdict']}"
     size = f"{counted(result.points, 'point'):>16} {result.seconds:5.1f} s"
     screen.detail((f"{result.verdict:<12}", tone_of(result)), f" {claim.id:<42} {size}{remark}")
     if result.verdict != "holds":

@@ -16,7 +16,7 @@ from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.report.margin_panel import MARK, draw_margin_line, draw_margin_map, draw_slopes, label_across
 from jaxbias.report.page import Plot
 from jaxbias.report.style import COLOURS, GREY, log_scale, panels, signed_log_scale, spans_decades
-from jaxbias.report.sweep_view import Dimension, SweepView
+from jaxbias.report.sweep_view import Dimension, SweepView, symbol_of
 
 MAX_MARKERS = 40
 MAX_LINE_POINTS = 2_000
@@ -25,18 +25,34 @@ MAX_LINE_POINTS = 2_000
 def claim_plot(result: ClaimResult) -> Plot | None:
     """None if no point gave a value to draw."""
     if result.through and (plot := claim_plot(result.through)):
-        return replace(plot, caption="These are points off the grid, where the verdict was decided.")
+        return replace(
+            plot,
+            caption="These are points off the grid, where the verdict was decided.",
+            alone="Off the grid, through the point that decided.",
+        )
     if result.worst is None:
         return None
     if not result.record.complete:
         caption = "Too many points to keep: each value is the worst case over all other axes."
-        return Plot(result.claim.id, caption, lambda: _draw_worst_cases(result), result.claim.labels.values())
+        return Plot(
+            result.claim.id, caption, lambda: _draw_worst_cases(result), _typeset(result), alone=caption
+        )
     caption = "Left: slices of the grid. Right: the least margin over all other axes."
     if MOVED in (result.strength or ""):
         caption += " The axes say where each point began, before it was moved onto the equations."
     if result.claim.random:
         caption += " Bars are confidence intervals, which hold together with chance 0.999."
-    return Plot(result.claim.id, caption, lambda: _draw_sweep(result), result.claim.labels.values())
+    return Plot(result.claim.id, caption, lambda: _draw_sweep(result), _typeset(result), alone=_alone(result))
+
+
+def _typeset(result: ClaimResult) -> list[str]:
+    return [part for label in result.claim.labels.values() for part in (label, symbol_of(label))]
+
+
+def _alone(result: ClaimResult) -> str:
+    is_a_trend, held = result.claim.relation.held_against == "earlier values", SweepView(result).held()
+    what = "The mechanism." if is_a_trend else "The mechanism (dots) against the formula (lines)."
+    return what + f" Held: {held}." * bool(held)
 
 
 def _draw_sweep(result: ClaimResult) -> Figure:

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -44,7 +45,7 @@ def render(plot: Plot, formats: Sequence[str]) -> dict[str, bytes]:
 
 def drawn(plot: Plot) -> Plot:
     """With its images in place of its function, so that it can be pickled."""
-    return Plot(plot.name, plot.caption, Figure, images=render(plot, FORMATS))
+    return replace(plot, draw=Figure, typeset=(), images=render(plot, FORMATS))
 
 
 def _has_pixels(figure: Figure) -> bool:

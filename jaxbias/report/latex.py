@@ -1,12 +1,17 @@
-"""Verdicts as a LaTeX table. It is plain ASCII and needs only booktabs, so it fits any paper's preamble."""
+"""Results as LaTeX tables. They are plain ASCII, and need only booktabs, and the AMS packages for any mathematics."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
+from jaxbias.engine.claims.mathematics import pieces
+from jaxbias.report.page import Cell, Page, Table, Typeset
+
 # A tabular cannot break across pages.
 ROWS_OF_A_TABULAR = 10
+# In letters. A longer cell is a paragraph.
+LONGEST_UNBROKEN, LETTERS_OF_A_LINE = 30, 80
 
 _TEXT = {
     **{sign: "\\" + sign for sign in "#$%&_{}"},
@@ -53,20 +58,71 @@ _SCRIPTS = {"<super>": r"\textsuperscript{%s}", "<sub>": r"\textsubscript{%s}"}
 
 def verdicts_table(results: Sequence[Any], counted: str = "points") -> str:
     """The last column is the results' attribute of that name."""
-    lines = [r"% Needs \usepackage{booktabs}. A verdict of holds is numerical evidence, and no proof."]
-    for start in range(0, len(results), ROWS_OF_A_TABULAR):
+    header = f"Claim & Verdict & {counted.capitalize()}"
+    rows = [_row(result, counted) for result in results]
+    return _tabulars(
+        "p{0.62\\linewidth}lr", header, rows, " A verdict of holds is numerical evidence, and no proof."
+    )
+
+
+def page_table(page: Page) -> str:
+    """Its first table. A page with none gives what it concludes."""
+    said = [*([page.conclusion.answer] if page.conclusion else []), *page.summary]
+    tables = (own.table for own in (page, *page.sections) if own.table)
+    table = next(tables, Table([page.title], [[line] for line in said]))
+    widths = [
+        max(len(str(row[at])) for row in (table.headers, *table.rows)) for at in range(len(table.headers))
+    ]
+    long = [width for width in widths if width > LONGEST_UNBROKEN]
+    room = max(
+        0.95 - sum(width + 3 for width in widths if width <= LONGEST_UNBROKEN) / LETTERS_OF_A_LINE, 0.3
+    )
+    columns = "".join(
+        f"p{{{room * width / sum(long):.2f}\\linewidth}}" if width in long else "l" for width in widths
+    )
+    header, *rows = (" & ".join(map(_cell, row)) for row in (table.headers, *table.rows))
+    return _tabulars(columns, header, [rf"{row} \\" for row in rows], "")
+
+
+def _tabulars(columns: str, header: str, rows: Sequence[str], remark: str) -> str:
+    lines = []
+    for start in range(0, len(rows), ROWS_OF_A_TABULAR):
         lines += [
-            r"\par\noindent" * bool(start) + r"\begin{tabular}{@{}p{0.62\linewidth}lr@{}}",
+            r"\par\noindent" * bool(start) + rf"\begin{{tabular}}{{@{{}}{columns}@{{}}}}",
             r"\toprule",
-            rf"Claim & Verdict & {counted.capitalize()} \\",
+            rf"{header} \\",
             r"\midrule",
-            "\n\\addlinespace\n".join(
-                _row(result, counted) for result in results[start : start + ROWS_OF_A_TABULAR]
-            ),
+            "\n\\addlinespace\n".join(rows[start : start + ROWS_OF_A_TABULAR]),
             r"\bottomrule",
             r"\end{tabular}",
         ]
-    return "\n".join(lines) + "\n"
+    packages = "booktabs" + ",amsmath,amssymb" * any(r"\(" in row for row in rows)
+    return "\n".join([rf"% Needs \usepackage{{{packages}}}.{remark}", *lines]) + "\n"
+
+
+def _cell(cell: Cell | str) -> str:
+    return typeset(cell) if isinstance(cell, Typeset) else escape(str(cell))
+
+
+def typeset(text: str) -> str:
+    """As `escape`, but for the mathematics that is fit to typeset."""
+    parts = []
+    for piece in pieces(text):
+        if piece.latex:
+            signs = (
+                own
+                if own.isascii()
+                else f"{{{_MATHEMATICS[own]}}}"
+                if own in _MATHEMATICS
+                else rf"\mbox{{{escape(own)}}}"
+                for own in " ".join(piece.latex.split())
+            )
+            parts.append(rf"\({''.join(signs)}\)")
+        else:
+            parts.append(
+                " " * piece.text[:1].isspace() + escape(piece.text) + " " * piece.text[1:][-1:].isspace()
+            )
+    return "".join(parts).strip()
 
 
 def escape(text: str) -> str:
@@ -99,5 +155,5 @@ def _character(character: str) -> str:
 
 def _row(result: Any, counted: str) -> str:
     claim = result.claim
-    said = rf"\raggedright \textbf{{{escape(claim.id)}}}\newline {escape(claim.statement)}"
+    said = rf"\raggedright \textbf{{{escape(claim.id)}}}\newline {typeset(claim.statement)}"
     return rf"{said} & {result.verdict} & {getattr(result, counted):,} \\"

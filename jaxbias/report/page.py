@@ -2,10 +2,16 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+class Typeset(str):
+    """Text in which what stands between two $ is mathematics."""
+
+    __slots__ = ()
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,8 @@ class Plot:
     """Labels that a user gave. Text that holds one of them is mathtext, and all other text is plain."""
     images: Mapping[str, bytes] | None = None
     """By format, if it is drawn already."""
+    alone: str = ""
+    """The caption of its first panel."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +58,16 @@ class Section:
     notes: str | None = None
     in_terminal: bool = False
     """Whether its paragraphs and table are printed too."""
+    linked: Sequence[Plot] = ()
+    """Figures that are saved beside the page, to keep it small."""
+    theorem: str | None = None
+    remark: str | None = None
+    parts: Sequence["Section"] = ()
+    look: Literal["plain", "apart", "folded"] = "plain"
+
+    @property
+    def every_plot(self) -> list[Plot]:
+        return [*self.plots, *self.linked, *(plot for part in self.parts for plot in part.every_plot)]
 
 
 @dataclass(frozen=True)
@@ -79,10 +97,12 @@ class Page:
     conclusion: Conclusion | None = None
     """None for a plain list, which concludes nothing."""
     summary: Sequence[str] = ()
+    sources: Mapping[str, str] = field(default_factory=dict)
+    """The papers that it is about, each with a note."""
     table: Table | None = None
     sections: Sequence[Section] = ()
     provenance: Mapping[str, Any]
 
     @property
     def plots(self) -> list[Plot]:
-        return [plot for section in self.sections for plot in section.plots]
+        return [plot for section in self.sections for plot in section.every_plot]

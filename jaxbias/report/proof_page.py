@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from jaxbias.engine.prove.result import ProofResult
-from jaxbias.report.page import Cell, Page, Plot, Section, Table
+from jaxbias.report.page import Cell, Page, Plot, Section, Table, Typeset
 from jaxbias.report.verdict_conclusions import conclude_proofs, tone_of
 
 TRUSTED = (
@@ -50,7 +50,7 @@ def _section(number: int, result: ProofResult, commands: Mapping[str, str]) -> S
         title=claim.id,
         anchor=f"claim-{number}",
         badge=Cell(result.verdict, tone=tone_of(result)),
-        paragraphs=[claim.statement, result.reason, *claim.warnings],
+        paragraphs=[Typeset(claim.statement), result.reason, *claim.warnings],
         table=Table(["Step", "The proof in outline"], steps) if steps else None,
         plots=_plots(result),
         facts=facts,

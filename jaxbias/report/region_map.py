@@ -22,6 +22,7 @@ def region_plot(result: ClaimResult) -> Plot | None:
         "Where each kind of outcome lies.",
         lambda: _draw(result, *varying[:2]),
         result.claim.labels.values(),
+        alone="Where each kind of outcome lies.",
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from jaxbias.engine.analysis.roots import Roots
-from jaxbias.report.page import Conclusion, Page, Plot, Section
+from jaxbias.report.page import Conclusion, Page, Plot, Section, Table
 from jaxbias.report.style import ALARM, GREY, legend_below, log_scale, panels
 from jaxbias.runtime.wording import format_point
 
@@ -48,6 +48,44 @@ def solution_page(results: Mapping[str, Any], roots: Roots, provenance: Mapping[
         conclusion=conclusion,
         summary=[*details, *held],
         sections=sections,
+        provenance=provenance,
+    )
+
+
+def curve_page(results: Mapping[str, Any], provenance: Mapping[str, Any]) -> Page:
+    name, along, labels = results["for"], results["along"], results["labels"]
+    rows = [
+        [
+            f"{point[along]:.6g}",
+            own["error"] or "out of reach" if point[name] is None else f"{point[name]:.6g}",
+        ]
+        for point, own in zip(results["curve"], results["points"], strict=True)
+    ]
+
+    def draw() -> Figure:
+        figure, (panel,) = panels()
+        x, y = (
+            [math.nan if point[key] is None else point[key] for point in results["curve"]]
+            for key in (along, name)
+        )
+        panel.plot(x, y, "o-")
+        panel.set(xlabel=labels.get(along, along), ylabel=labels.get(name, name))
+        return figure
+
+    met = sum(point[name] is not None for point in results["curve"])
+    conclusion = Conclusion(
+        f"{name} meets the target {results['target']:g} at {met} of {len(rows)} values of {along}.",
+        certainty="Each is the lowest solution, with the other parameters as they are held.",
+        next_step=f"Give --at {along}= one value, for all its solutions and the response.",
+        tone="good" if met else "bad",
+    )
+    plot = Plot("curve", "The lowest solution at each value.", draw, labels.values())
+    return Page(
+        title=f"Solving {results['id']} for {name}",
+        conclusion=conclusion,
+        summary=[f"Held: {format_point(results['at'])}."] * bool(results["at"]),
+        table=Table([along, name], rows),
+        sections=[Section(title="The curve", plots=[plot])],
         provenance=provenance,
     )
 

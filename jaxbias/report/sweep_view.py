@@ -71,7 +71,10 @@ class Dimension:
         return name if self.ordered or self.static else f"{name} (sample number)"
 
     def describe(self, at: int, *, typeset: bool = False) -> str:
-        value, name = self.values[at].item(), (typeset and self.typeset) or self.name
+        value, name = (
+            self.values[at].item(),
+            symbol_of(self.typeset) if typeset and self.typeset else self.name,
+        )
         if self.axis and self.axis.follows:
             return f"{name} at {value:.0%}"
         if not (self.ordered or self.static):
@@ -82,15 +85,23 @@ class Dimension:
         return f"{name} = {text.replace('$', '﹩') if '$' in name else text}"
 
 
+def symbol_of(label: str) -> str:
+    """What a legend has room for. Of "the step size, η" that is "η"."""
+    words, _, symbol = label.rpartition(", ")
+    return label if words.count("$") % 2 else symbol
+
+
 class SweepView:
     def __init__(self, result: ClaimResult) -> None:
-        record = result.record
+        record, labels = result.record, result.claim.labels
         self.result = result
         self.arrays = record.arrays()
         self.dimensions = [Dimension.of(result.claim, name, axis) for name, axis in record.grid.axes.items()]
         for position, size in enumerate(record.output_shape):
             name = "output index" if len(record.output_shape) == 1 else f"output axis {position}"
-            self.dimensions.append(Dimension(name, np.arange(size), None))
+            self.dimensions.append(
+                Dimension(name, np.arange(size), None, None if position else labels.get("output"))
+            )
         self.flagged = self._flagged()
         varying = [at for at in range(len(self.dimensions)) if len(self.dimensions[at].values) > 1]
         ranked = sorted(varying, key=self._preference)

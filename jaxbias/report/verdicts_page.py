@@ -8,7 +8,9 @@ from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.falsify.result import SearchResult
 from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.report.claim_figure import claim_plot
-from jaxbias.report.page import Cell, Page, Plot, Section, Table
+from jaxbias.report.page import Cell, Page, Plot, Section, Table, Typeset
+from jaxbias.report.paper_figure import for_a_paper
+from jaxbias.report.propositions_page import by_proposition
 from jaxbias.report.region_map import region_plot
 from jaxbias.report.verdict_conclusions import conclude_checks, tone_of
 from jaxbias.runtime.wording import format_point
@@ -30,7 +32,7 @@ def claim_facts(claim: Claim) -> dict[str, str]:
 
 def explanation(result: ClaimResult | SearchResult) -> list[str]:
     warnings = [f"Warning: {warning}" for warning in result.claim.warnings]
-    return [result.claim.statement, f"{result.reason} {result.strength or ''}".rstrip(), *warnings]
+    return [Typeset(result.claim.statement), f"{result.reason} {result.strength or ''}".rstrip(), *warnings]
 
 
 def verdict_table(results: Sequence[ClaimResult | SearchResult]) -> Table | None:
@@ -42,7 +44,7 @@ def verdict_table(results: Sequence[ClaimResult | SearchResult]) -> Table | None
             if result.as_expected
             else Cell(f"expected {result.claim.expect}", tone="error"),
             f"{result.points:,}",
-            result.claim.statement,
+            Typeset(result.claim.statement),
         ]
         for number, result in enumerate(results)
     ]
@@ -63,17 +65,27 @@ def verdicts_page(
         if most_sections is None or len(results) <= most_sections
         else [n for n, r in enumerate(results) if not r.as_expected][:most_sections]
     )
-    return Page(
+    is_grouped = most_sections is None and any(result.claim.proposition for result in results)
+    plots = plots or (plots_for_a_report if is_grouped else plots_of)
+    page = Page(
         title="Verdicts",
         conclusion=conclude_checks(results),
         table=verdict_table(results),
-        sections=[_section(number, results[number], commands[number], plots or plots_of) for number in shown],
+        sections=[_section(number, results[number], commands[number], plots) for number in shown],
         provenance=provenance,
     )
+    return by_proposition(page, results) if is_grouped else page
 
 
 def plots_of(result: ClaimResult) -> list[Plot]:
     return [plot for plot in (region_plot(result), claim_plot(result)) if plot]
+
+
+def plots_for_a_report(result: ClaimResult) -> list[Plot]:
+    """With the first as a paper would print it too, if its proposition may show it."""
+    plots, own = plots_of(result), result.claim.proposition
+    is_shown = own and (result.claim.expect == "refuted" or own.figure in (None, result.claim.id))
+    return [*plots, *map(for_a_paper, plots[:1] if is_shown else ())]
 
 
 def _section(

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -30,7 +30,7 @@ class Found:
 
 
 def select(targets: Iterable[Target | Iterable[Target]]) -> list[Found]:
-    """The claims that the targets name, each once. No target names every installed claim."""
+    """The claims that the targets name, each once, and those of a proposition together. No target names all."""
     files: dict[Path, list[Claim]] = {}
     targets = list(targets)
     found = [found for target in targets for found in _resolve(target, files)] if targets else installed()
@@ -38,13 +38,16 @@ def select(targets: Iterable[Target | Iterable[Target]]) -> list[Found]:
         raise InputError("there is no claim to check")
     unique = list({item.claim: item for item in found}.values())
     _refuse_repeats([item.claim for item in unique], "these targets")
-    return unique
+    order = list(dict.fromkeys(item.claim.proposition for item in unique))
+    return sorted(unique, key=lambda item: order.index(item.claim.proposition))
 
 
-def select_one(target: Target) -> Found:
-    """One claim. An id that also has parts stands for itself."""
+def select_one(target: Target, suits: Callable[[Claim], bool] = lambda _: True) -> Found:
+    """One claim. An id that also has parts stands for itself, and a file for its only claim that `suits`."""
     found = select([target])
-    exact = [item for item in found if item.claim.id == target]
+    exact = [item for item in found if item.claim.id == target] or [
+        item for item in found if suits(item.claim)
+    ]
     if len(exact or found) > 1:
         names = ", ".join(str(item.target) for item in found[:6]) + (", …" if len(found) > 6 else "")
         raise InputError(f"{target} names {len(found)} claims, and one is needed: {names}")

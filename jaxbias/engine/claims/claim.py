@@ -15,6 +15,8 @@ from jaxbias.engine.claims.budget import BUDGETS, Budget
 from jaxbias.engine.claims.dependence import Dependence
 from jaxbias.engine.claims.equations import Equations
 from jaxbias.engine.claims.functions import KEY, RNG, ByName
+from jaxbias.engine.claims.mathematics import faults_in
+from jaxbias.engine.claims.propositions import Proposition
 from jaxbias.engine.claims.relations import Relation
 from jaxbias.engine.claims.relations.unstated import Unstated
 from jaxbias.engine.claims.statistics import Mean, Paired, Statistic
@@ -32,7 +34,7 @@ class Claim:
 
     Args:
         id: A name, such as "mine.odds". Dots group claims for selection by prefix.
-        statement: The claim in words.
+        statement: The claim in words. Text between two $ is typeset as mathematics.
         over: Each parameter's axis. The grid is their product.
         observed: Runs the mechanism. If it names `key`, it is random, and the claim is about its `statistic`.
         relation: What is claimed of `observed`: `equals(f)`, `increasing(name)` and so on. With None it is a
@@ -45,7 +47,9 @@ class Claim:
         statistic: What a random claim is about: `Mean()`, which is the default, `Variance()` or `Quantile(q)`.
         given: True or false for each draw, whose `key` it names. Only the draws for which it is true count.
         traced: If False, the functions are plain Python on NumPy values, and name `rng` in place of `key`.
-        labels: What figures call a parameter, or "observed". Text between two $ is typeset as mathematics.
+        labels: What figures call a parameter, "observed", or "output" for its first axis. Text between two $ is
+            typeset, and a legend shows only what follows the last comma.
+        proposition: The heading under which a report shows it.
     """
 
     id: str
@@ -63,6 +67,7 @@ class Claim:
     given: Callable[..., Any] | None = None
     traced: bool = True
     labels: Mapping[str, str] = field(default_factory=dict)
+    proposition: Proposition | None = None
 
     def __post_init__(self) -> None:
         vars(self)["given_at"] = callers_line()
@@ -163,14 +168,23 @@ class Claim:
             f" If it was meant for a parameter that keeps its default ({kept}), give both one name."
             * bool(kept)
         )
-        return [
-            f"No function names the axis `{name}`, so it changes nothing.{remedy}"
-            for name, axis in self.over.items()
-            if name not in used and (kept or not axis.fixed)
-        ] + [
-            f"`{name}` was set, so it no longer keeps to its dependent range, and may leave the claim's domain."
-            for name in vars(self).get("set_free", ())
-        ]
+        return (
+            [
+                f"No function names the axis `{name}`, so it changes nothing.{remedy}"
+                for name, axis in self.over.items()
+                if name not in used and (kept or not axis.fixed)
+            ]
+            + [
+                f"`{name}` was set, so it no longer keeps to its dependent range, and may leave the claim's domain."
+                for name in vars(self).get("set_free", ())
+            ]
+            + [fault for text in self._texts for fault in faults_in(text)]
+        )
+
+    @property
+    def _texts(self) -> list[str]:
+        own = self.proposition
+        return [self.statement, *([own.statement, own.meaning] if own else [])]
 
     @property
     def draw(self) -> str:
@@ -238,6 +252,7 @@ class Claim:
             "statistic": self.statistic and str(self.statistic),
             "given": bool(self.given),
             "paired": self.paired,
+            "proposition": self.proposition and self.proposition.title,
         }
         return {
             "id": self.id,
@@ -256,7 +271,8 @@ class Claim:
         numbers = [
             [getattr(part, each.name) for each in fields(part) if each.name != "far"] for part in parts
         ]
-        text = json.dumps(plain([self.describe(), self.bounds, numbers]), default=lambda _: None)
+        described = {name: value for name, value in self.describe().items() if name != "proposition"}
+        text = json.dumps(plain([described, self.bounds, numbers]), default=lambda _: None)
         return hashlib.sha256(text.encode()).hexdigest()
 
     def _check_fields(self) -> None:
@@ -279,6 +295,10 @@ class Claim:
         if not isinstance(self.relation, Relation):
             raise InputError(
                 "relation must come from equals, at_most, at_least, increasing, decreasing or approximates"
+            )
+        if not isinstance(self.proposition, Proposition | None):
+            raise InputError(
+                f'proposition must be a jb.Proposition, as in jb.Proposition("Lemma 1"), not {self.proposition!r}'
             )
         if self.expect not in get_args(Verdict):
             raise InputError(f"expect must be one of {', '.join(get_args(Verdict))}, not {self.expect!r}")
@@ -327,7 +347,7 @@ class Claim:
             isinstance(text, str) for text in self.labels.values()
         ):
             raise InputError('labels must be a dict from a parameter\'s name, or "observed", to text')
-        for name in self.labels.keys() - {*self.over, "observed"}:
+        for name in self.labels.keys() - {*self.over, "observed", "output"}:
             raise InputError(
                 f"labels has `{name}`, which is not in `over`.{suggest(str(name), [*self.over, 'observed'])}"
             )

@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 from jax.errors import (
@@ -44,7 +45,13 @@ class ByName:
         for name, default in self.defaults.items():
             if default is inspect.Parameter.empty:
                 raise InputError(self._why_unknown(name, axes))
-        self._positional = [p.name for p in passed if p.kind is p.POSITIONAL_ONLY]
+        # jax.grad and jax.vmap show a function's names, but count its arguments by place.
+        wrapper = inspect.signature(self.function, follow_wrapped=False).parameters.values()
+        by_place = any(p.kind is p.VAR_POSITIONAL for p in wrapper)
+        leading = (
+            takewhile(lambda p: p in passed and p.kind is p.POSITIONAL_OR_KEYWORD, named) if by_place else ()
+        )
+        self._positional = [p.name for p in (*(p for p in passed if p.kind is p.POSITIONAL_ONLY), *leading)]
         self.names = [p.name for p in passed]
         if any(p.kind is p.VAR_KEYWORD for p in parameters):
             self.names += [name for name in axes if name not in self.names]

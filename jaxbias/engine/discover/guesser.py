@@ -9,14 +9,12 @@ import sympy
 from jaxbias.engine.analysis.quantity import Index
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.claims.relations import equals
-from jaxbias.engine.discover.offers import Offer, with_a_proof
+from jaxbias.engine.discover.offers import Offer
 from jaxbias.engine.discover.sampling import Sampler
 from jaxbias.engine.discover.search import Search
 from jaxbias.engine.discover.table import Table
 from jaxbias.engine.discover.text import Feature, as_function, as_lambda, as_latex, as_python
 from jaxbias.engine.evaluation.tracing import ClaimFailure
-from jaxbias.engine.verify.checking import check
-from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.errors import InputError
 from jaxbias.runtime.settings import Settings
 
@@ -31,7 +29,6 @@ class Guessed:
     table: Table
     unused: list[str]
     """The parameters that observed was seen not to depend on."""
-    formula: sympy.Expr | None = None
     offers: list[Offer] = field(default_factory=list)
     tried: list[str] = field(default_factory=list)
     rejected: list[str] = field(default_factory=list)
@@ -64,7 +61,7 @@ def guess_formula(claim: Claim, index: Index, settings: Settings, seconds: float
             )
             # Where noise is large, many formulas fit, and only a proof can tell.
             if offer.verdict == "proved" or (offer.verdict != "refuted" and not found.is_too_noisy):
-                found.formula, found.offers = formula, [offer]
+                found.offers = [offer]
                 break
             found.rejected.append(f"{offer.python}: {offer.verdict}. {offer.reason}")
             if len(found.rejected) == MOST_CHECKED:
@@ -74,15 +71,16 @@ def guess_formula(claim: Claim, index: Index, settings: Settings, seconds: float
 
 
 def _checked(claim: Claim, formula: sympy.Expr, table: Table, settings: Settings) -> Offer:
-    def checked(formula: sympy.Expr) -> ClaimResult:
-        relation = equals(as_function(as_lambda(formula, claim.over)))
-        return check(replace(claim, relation=relation, expect="holds"), settings)
+    def offer_of(formula: sympy.Expr) -> Offer:
+        text = as_lambda(formula, claim.over)
+        stated = replace(claim, relation=equals(as_function(text)), expect="holds")
+        return Offer.of(
+            as_python(formula), as_latex(formula), f"relation=jb.equals({text})", stated, settings
+        )
 
-    result = checked(formula)
-    if result.verdict == "error" and (completed := _with_its_limit(formula, result.error_point or {}, table)):
-        formula, result = completed, checked(completed)
-    judged, paste = with_a_proof(result, settings), f"relation=jb.equals({as_lambda(formula, claim.over)})"
-    return Offer(as_python(formula), as_latex(formula), paste, judged.verdict, judged.reason, result.claim)
+    offer = offer_of(formula)
+    completed = _with_its_limit(formula, offer.checked.error_point or {}, table)
+    return offer if completed is None else offer_of(completed)
 
 
 def _with_its_limit(formula: sympy.Expr, point: dict[str, object], table: Table) -> sympy.Expr | None:

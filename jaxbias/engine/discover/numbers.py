@@ -1,5 +1,6 @@
 """Reading a float as a simple fraction, perhaps times a known constant."""
 
+import decimal
 import math
 from collections.abc import Iterator
 from fractions import Fraction
@@ -68,3 +69,14 @@ def intricacy(formula: sympy.Basic) -> float:
         else:
             bits += 3 * len(f"{float(part):.14g}") if part.is_Float else 2
     return bits
+
+
+def rounded(value: float, digits: int, side: int) -> sympy.Expr:
+    """To so many significant digits: down if `side` is −1, and up if it is 1."""
+    context = decimal.Context(digits, decimal.ROUND_CEILING if side > 0 else decimal.ROUND_FLOOR)
+    near = context.create_decimal(repr(float(value)))
+    return (
+        sympy.Integer(int(near))
+        if near == near.to_integral_value() and abs(near) < 1000
+        else sympy.Float(str(near), 15)
+    )

@@ -1,10 +1,12 @@
 """A proposal, with the verdict that the claim gets once it has taken it."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.prove.prover import Prover
+from jaxbias.engine.verify.checking import check
 from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.runtime.settings import Settings
 
@@ -19,7 +21,6 @@ class Offer:
         python: An expression in the parameters, `jnp` and `jax`.
         paste: The argument to give to `Claim`.
         verdict: That of `prove` on `claim` if it is "proved", and otherwise that of `verify`.
-        claim: The claim with this offer taken.
         kept: Of a hypothesis, the share that it keeps of the points at which the claim was true.
     """
 
@@ -28,17 +29,40 @@ class Offer:
     paste: str
     verdict: str
     reason: str
-    claim: Claim
+    checked: ClaimResult
     kept: float | None = None
+    counterexample: dict[str, Any] | None = None
+
+    @classmethod
+    def of(cls, python: str, latex: str, paste: str, claim: Claim, settings: Settings) -> "Offer":
+        checked = check(claim, settings)
+        judged = _with_a_proof(checked, settings)
+        return cls(
+            python, latex, paste, judged.verdict, judged.reason, checked, counterexample=judged.counterexample
+        )
+
+    @property
+    def claim(self) -> Claim:
+        """With this offer taken."""
+        return self.checked.claim
+
+    @property
+    def is_rounded(self) -> bool:
+        """Whether it has a decimal, and so stands only near the truth."""
+        return bool(re.search(r"\d\.\d|\de\+|\d{4}", self.python))
+
+    @property
+    def passes(self) -> bool:
+        return self.verdict in ("holds", "proved")
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "claim" and value is not None}
+        return {name: value for name, value in vars(self).items() if name != "checked" and value is not None}
 
     def __repr__(self) -> str:
         return f"{self.paste}  # {self.verdict}"
 
 
-def with_a_proof(checked: ClaimResult, settings: Settings) -> Any:
+def _with_a_proof(checked: ClaimResult, settings: Settings) -> Any:
     """The proof's result if it settles the claim, and otherwise the check's own."""
     if checked.verdict not in ("holds", "inconclusive") or not checked.claim.is_provable:
         return checked

@@ -57,7 +57,7 @@ class Sampler:
                 "Hold some with --set"
             )
         for name, axis in self._claim.choices.items():
-            if not axis.fixed and not all(isinstance(value, int | float) for value in axis.values):
+            if not axis.fixed and not axis.numeric:
                 raise InputError(
                     f"{claim.id}: `{name}` is no number, so no formula can name it. Hold it with --set"
                 )
@@ -135,9 +135,9 @@ class Sampler:
         for name, axis in claim.over.items():
             if axis.fixed or name in self.unused:
                 continue
-            if not (axis.static or axis.ordered or axis.continuous):
+            if not axis.numeric:
                 raise InputError(
-                    f"{claim.id}: observed depends on the seed `{name}`. For its mean, let it name `key`"
+                    f"{claim.id}: observed depends on `{name}`, which is no number or array. Hold it with --set"
                 )
             values = [
                 np.full(run.count, run.quantity.static[name]) if axis.static else run.batch[name]

@@ -186,7 +186,9 @@ def _with_a_repetition(own: Forms) -> Iterator[Any]:
 
 def _with_factors(own: Forms, rate: sympy.Expr) -> Iterator[Any]:
     for family in (forms.WAVES[:2], forms.SATURATIONS):
-        yield from own.products(_of_every_argument(own, family, rate))
+        yield from own.products(
+            _of_every_argument(own, family, rate), own.monomials()[: forms.MOST_ARGUMENTS]
+        )
         yield None
 
 

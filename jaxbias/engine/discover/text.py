@@ -93,11 +93,11 @@ def as_latex(formula: sympy.Basic) -> str:
     return sympy.latex(formula, inv_trig_style="full")
 
 
-def as_lambda(formula: sympy.Basic, parameters: Collection[str]) -> str:
+def as_lambda(formula: sympy.Basic, parameters: Collection[str], python: str | None = None) -> str:
     used = {symbol.parameter for symbol in formula.atoms(Feature)}
     return (
         f"lambda {', '.join(name for name in parameters if name in used)}".rstrip()
-        + f": {as_python(formula)}"
+        + f": {python or as_python(formula)}"
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.claims.functions import RNG, why_raised
+from jaxbias.engine.claims.trees import Flattener
 from jaxbias.engine.evaluation.tracing import NO_EVENT, Arguments, ClaimFailure, misshapen
 from jaxbias.errors import users_line
 from jaxbias.runtime.settings import FIRST_DRAWS
@@ -43,7 +44,7 @@ def _states(seed: int, batch: int) -> np.ndarray:
 
 class PlainFunctions:
     def __init__(self, claim: Claim, static: Mapping[str, Any]) -> None:
-        self._claim, self._static = claim, static
+        self._claim, self._static, self._flattened = claim, static, Flattener(np)
 
     def value(
         self, role: str, point: Arguments, seed: int, generator: np.random.Generator | None = None
@@ -88,7 +89,11 @@ class PlainFunctions:
                 for name in function.names
                 if name in over
             }
-            widened = {name: np.longdouble(own[name]) for name in own if wide and over[name].continuous}
+            widened = {
+                name: np.longdouble(own[name])
+                for name in own
+                if wide and over[name].continuous and over[name].numeric
+            }
             return {RNG: generator} | own | widened
 
         first = arguments()
@@ -116,6 +121,10 @@ class PlainFunctions:
             raise self.failure(role, misshapen(value.shape, shape)) from None
 
     def _numbers(self, role: str, returned: Any) -> np.ndarray:
+        try:
+            returned = self._flattened(role, returned)
+        except ValueError as error:
+            raise self.failure(role, str(error)) from None
         try:
             # A copy, since it may be a buffer that the next call fills again.
             value = np.asarray(returned).copy()

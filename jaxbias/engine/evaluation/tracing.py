@@ -16,6 +16,7 @@ from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.claims.equations import ON_AN_EQUATION, misses
 from jaxbias.engine.claims.functions import KEY, why_raised
 from jaxbias.engine.claims.statistics.base import library_of
+from jaxbias.engine.claims.trees import Flattener
 from jaxbias.engine.evaluation import vetting
 from jaxbias.engine.evaluation.arithmetic.wholes import Wholes
 from jaxbias.engine.meaning.hypotheses import apart, count_equations
@@ -47,7 +48,7 @@ class PointFunctions:
     def __init__(self, claim: Claim, static: Mapping[str, Any]) -> None:
         self.claim = claim
         self.static = static
-        self._widen = True
+        self._widen, self._flattened = True, Flattener(jnp)
         # Jitted, so that users' code is traced once however it is then transformed.
         self._roles = {role: jax.jit(partial(self._run, role)) for role in claim.functions}
         self._may_wrap: dict[str, bool] = {}
@@ -183,11 +184,17 @@ class PointFunctions:
         for name, axis in self.claim.over.items():
             point[name] = axis.argument(point[name], root, name)
         try:
-            returned = self.claim.functions[role](point)
+            returned = self._returned(role, point)
         except (Exception, SystemExit) as error:
             raise self._failure(role, why_raised(error, traced=True), users_line(error)) from error
         try:
+            returned = self._flattened(role, returned)
+        except ValueError as error:
+            raise self._failure(role, str(error)) from None
+        try:
             value = jnp.asarray(returned)
+        except OverflowError:
+            raise self._failure(role, "returned a whole number past 2^63. Write it as a float") from None
         except (TypeError, ValueError):
             raise self._failure(
                 role, f"returned {type(returned).__name__}, not a number or an array"
@@ -197,6 +204,18 @@ class PointFunctions:
         ):
             raise self._failure(role, f"returned {value.dtype} of shape {value.shape}, not real numbers")
         return value
+
+    def _returned(self, role: str, point: dict[str, Any]) -> Any:
+        """A float64 parameter would widen float32 weights inside a loop, which JAX refuses. A Python float does not."""
+        try:
+            return self.claim.functions[role](point)
+        except TypeError as error:
+            if "carry" not in str(error) or "float32" not in str(error):
+                raise
+        reals = [name for name, axis in self.claim.over.items() if axis.continuous and axis.ordered]
+        return self.claim.functions[role](
+            point | {name: jax.lax.full_like(1.0, point[name]) for name in reals}
+        )
 
     def _failure(self, role: str, what: str, line: str | None = None) -> ClaimFailure:
         return ClaimFailure(self.claim.functions[role].blamed(what, line))

@@ -27,7 +27,7 @@ class Cube:
             self.shapes[self.paired] = (2,)
         sizes = [math.prod(shape) for shape in self.shapes.values()]
         self.size = sum(sizes)
-        self._columns = {
+        self.columns = {
             name: slice(end - size, end)
             for name, size, end in zip(self.shapes, sizes, np.cumsum(sizes), strict=True)
         }
@@ -60,7 +60,7 @@ class Cube:
             gradient = axis.pull_back(part, batch[name], gradient)
             if name == self.paired:
                 gradient = np.where(part[:, :1] > part[:, 1:], gradient[:, ::-1], gradient)
-            total[:, self._columns[name]] = gradient.reshape(len(unit), -1)
+            total[:, self.columns[name]] = gradient.reshape(len(unit), -1)
         total = np.where(np.isfinite(total), total, 0.0)
         largest = np.abs(total).max(axis=1, keepdims=True, initial=0.0)
         return total / np.where(largest > 0, largest, 1.0)
@@ -70,14 +70,14 @@ class Cube:
         unit, batch = np.empty((count, self.size)), self._dependence.shares(self.axes, self._static, batch)
         for name, axis in self.axes.items():
             part = axis.to_unit(batch[name]).reshape(count, -1)
-            unit[:, self._columns[name]] = part - [1 / axis.size, 0] if name == self.paired else part
+            unit[:, self.columns[name]] = part - [1 / axis.size, 0] if name == self.paired else part
         return np.clip(unit, 0, 1)
 
     def scatter(self, count: int, random: np.random.Generator) -> np.ndarray:
         """Random points. Every other pair is close together, since a wide one steps over a narrow dip."""
         unit = random.random((count, self.size))
         if self.paired:
-            pairs = unit[1::2, self._columns[self.paired]]
+            pairs = unit[1::2, self.columns[self.paired]]
             pairs[:, 1] = np.minimum(pairs[:, 0] + 10 ** (-1 - 2 * pairs[:, 1]), 1)
         return unit
 
@@ -87,4 +87,4 @@ class Cube:
         return np.where(self._on_a_line & (unit % 1 == 0), unit, moved)
 
     def _part(self, unit: np.ndarray, name: str) -> np.ndarray:
-        return unit[:, self._columns[name]].reshape(len(unit), *self.shapes[name])
+        return unit[:, self.columns[name]].reshape(len(unit), *self.shapes[name])

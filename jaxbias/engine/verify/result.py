@@ -41,6 +41,7 @@ class ClaimResult:
         confirmed: If refuted and not random, whether ball arithmetic confirmed the miss.
         excused: How many points missed by their own rounding and no more, and `largest_excused` is by how much.
         searched: How many points off the grid were tried too.
+        proof: If its proposition lists it under `proofs`: the `verdict`, `reason` and `proved_statement` of `prove`.
     """
 
     claim: Claim
@@ -62,6 +63,7 @@ class ClaimResult:
     seconds: float = 0.0
     strength: str | None = None
     """How far the verdict can be trusted, in words."""
+    proof: dict[str, Any] | None = None
     through: "ClaimResult | None" = None
     """If what decided the verdict is off the grid, a sweep through it."""
     record: Record
@@ -102,6 +104,7 @@ class ClaimResult:
             "strength": self.strength,
             "warnings": self.claim.warnings,
             "seconds": round(self.seconds, 3),
+            **({"proof": self.proof} if self.proof else {}),
         }
 
     def __repr__(self) -> str:

@@ -3,6 +3,7 @@
 from jaxbias.engine.claims.axes.base import Axis, Shape, name_number
 from jaxbias.engine.claims.axes.box import Box
 from jaxbias.engine.claims.axes.choice import Choice
+from jaxbias.engine.claims.axes.like import Like
 from jaxbias.engine.claims.axes.matrices import Orthogonal, PositiveDefinite
 from jaxbias.engine.claims.axes.scalars import Integers, Range
 from jaxbias.engine.claims.axes.seeds import Seeds
@@ -17,6 +18,7 @@ __all__ = [
     "Box",
     "Choice",
     "Integers",
+    "Like",
     "Orthogonal",
     "PositiveDefinite",
     "Range",

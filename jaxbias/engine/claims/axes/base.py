@@ -118,6 +118,11 @@ class Axis(ABC):
         return self.size == 1
 
     @property
+    def numeric(self) -> bool:
+        """Whether the functions get numbers or arrays, of which a formula can speak."""
+        return self.continuous or self.ordered
+
+    @property
     def has_gaps(self) -> bool:
         """Whether the domain has values that the grid lacks."""
         return self.continuous and not self.fixed

@@ -129,6 +129,12 @@ class Extremes(VectorAxis):
     def from_unit(self, unit: np.ndarray) -> np.ndarray:
         return self.whole.from_unit(unit)
 
+    def argument(self, value: Any, root: Any, name: str) -> Any:
+        return self.whole.argument(value, root, name)
+
+    def plain_argument(self, value: Any, seed: int, name: str) -> Any:
+        return self.whole.plain_argument(value, seed, name)
+
 
 @dataclass(frozen=True, eq=False)
 class Pinned(VectorAxis):

@@ -50,7 +50,8 @@ def _typeset(result: ClaimResult) -> list[str]:
 
 
 def _alone(result: ClaimResult) -> str:
-    is_a_trend, held = result.claim.relation.held_against == "earlier values", SweepView(result).held()
+    with np.errstate(all="ignore"):
+        is_a_trend, held = result.claim.relation.held_against == "earlier values", SweepView(result).held()
     what = "The mechanism." if is_a_trend else "The mechanism (dots) against the formula (lines)."
     return what + f" Held: {held}." * bool(held)
 

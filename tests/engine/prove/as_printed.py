@@ -668,6 +668,14 @@ def chains(n, T, key):
 
 
 add("inconclusive.one-chain-twice", {"n": N} | T, chains, equals(lambda n, T: n * (T + 1.0)))
+
+
+def weighted(p, key):
+    return jnp.where(random.bernoulli(key, p), 1 / p, 0.0)
+
+
+add("refuted.inverse-propensity-at-zero", {"p": UNIT}, weighted, equals(1.0))
+add("proved.inverse-propensity", {"p": UNIT}, weighted, equals(lambda p: p > 0))
 add("not-proved.key-set-back", T, lambda T, key: turning(T, key) ** 2, equals(lambda T: T))
 add(
     "not-proved.fold-in-truncates",

@@ -14,7 +14,7 @@ from jaxbias.engine.prove.kernel.conditions import Junction, Need, Truth, compar
 from jaxbias.engine.prove.kernel.functions import EXP, LOG, exp, is_call
 from jaxbias.engine.prove.kernel.kinks import maximum, open_kinks, where
 from jaxbias.engine.prove.kernel.nodes import replaced, substituted, support_of
-from jaxbias.engine.prove.kernel.opaque import unused
+from jaxbias.engine.prove.kernel.opaque import definedness, unused
 from jaxbias.engine.prove.kernel.ratios import monomials
 from jaxbias.engine.prove.kernel.reasoning import Reasoner
 from jaxbias.engine.prove.kernel.region import Region
@@ -63,7 +63,11 @@ class Integral:
             return ZERO
         value = inside.simplified(value)
         if (term := self._kink(value, inside)) is None:
-            return self._smooth(value, outside, low, high)
+            integral = self._smooth(value, outside, low, high)
+            if low is None or high is None or self._reasoner.lemma(definedness(value), outside):
+                return integral
+            # Where the piece is empty, its length must not cancel a pole, as in p·(1/p).
+            return where(compare(low, "<", high), integral, ZERO)
         slope, rest, threshold = self._solved(term, outside)
 
         def piece(how: str, case: Truth, first: End, last: End) -> Value:

@@ -96,6 +96,8 @@ class Decaying(Law):
             return exp(slope * x) * terms.total(parts)
 
         if high is None:
+            if is_zero(slope):
+                raise NoRule("a mean that is infinite")
             require(compare(slope, "<"))
             return -antiderivative(low)
         flat = (power(high, k + 1) - power(low, k + 1)) * fmpq(1, k + 1)

@@ -157,7 +157,7 @@ def _by_cauchy_schwarz(totals: list[Total], region: Region, reasoner: Reasoner) 
             is_square = c not in (a, b) and is_zero(
                 simplest(bodies[a] * bodies[b] - bodies[c] * bodies[c], region)
             )
-            if is_square and reasoner.lemma(definedness(c), region):
+            if is_square and reasoner.lemma(all_of([definedness(c), compare(plain(count), ">=")]), region):
                 yield compare(plain(a) * b, ">=", plain(c) * plain(c))
 
 

@@ -30,7 +30,7 @@ PROPOSITIONS = {
         r"Train attention keys from 0 by SGD for a time $s$. Tokens $h$ and $g$ have frequencies $p_h$ and $p_g$, and "
         r"$\mathrm{AR}$ is their ratio of attention over their ratio of frequencies. With orthonormal embeddings of "
         r"width $d$, at a neutral query, "
-        r"$\mathbb{E} \log \mathrm{AR} = \frac{s}{d} (p_h - p_g)(1 - p_h - p_g) + O(s^2)$.",
+        r"$\mathbb{E}[\log(\mathrm{AR})] = \frac{s}{d} (p_h - p_g)(1 - p_h - p_g) + O(s^2)$.",
         "Early training gives a popular item more attention than its popularity alone would.",
         paper=BIASES,
         figure="popularity.amplification.sampled",

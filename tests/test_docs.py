@@ -65,7 +65,8 @@ def test_other_commands_parse(block, shown):
         command.make_context("jaxbias", words)
 
 
-def test_the_notebook():
+def test_the_notebook(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     cells, names = json.loads((ROOT / "docs" / "tutorial.ipynb").read_text(encoding="utf-8"))["cells"], {}
     for cell in cells:
         if cell["cell_type"] == "code":

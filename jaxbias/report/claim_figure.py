@@ -42,7 +42,14 @@ def claim_plot(result: ClaimResult) -> Plot | None:
         caption += " The axes say where each point began, before it was moved onto the equations."
     if result.claim.random:
         caption += " Bars are confidence intervals, which hold together with chance 0.999."
-    return Plot(result.claim.id, caption, lambda: _draw_sweep(result), _typeset(result), alone=_alone(result))
+    return Plot(
+        result.claim.id,
+        caption,
+        lambda: _draw_sweep(result),
+        _typeset(result),
+        alone=_alone(result),
+        plainly=lambda: _draw_sweep(result, with_errors=False),
+    )
 
 
 def _typeset(result: ClaimResult) -> list[str]:
@@ -56,11 +63,11 @@ def _alone(result: ClaimResult) -> str:
     return what + f" Held: {held}." * bool(held)
 
 
-def _draw_sweep(result: ClaimResult) -> Figure:
+def _draw_sweep(result: ClaimResult, *, with_errors: bool = True) -> Figure:
     view = SweepView(result)
     figure, (left, right) = panels(2, legend=True, right=0.9)
     across, relation = view.dimensions[view.across], result.claim.relation
-    by_order, by_error = relation.held_against == "rate", across.of_a_limit
+    by_order, by_error = relation.held_against == "rate", across.of_a_limit and with_errors
     keys, drawn = [], []
     for colour, curve in zip(COLOURS, view.curves(), strict=False):
         values = {name: array[curve] for name, array in view.arrays.items()}
@@ -209,7 +216,7 @@ def _finish(
     relation, drawn = result.claim.relation, drawn[np.isfinite(drawn)]
     label_across(panel, across)
     panel.set_ylabel(label_of_values(result.claim, by_error=by_error))
-    if spans_decades(drawn) or (by_error and drawn.size):
+    if (spans_decades(drawn) and np.median(drawn) < drawn.max() / 2) or (by_error and drawn.size):
         log_scale(panel, "y")
         if by_error and not (across.axis and across.axis.follows):
             log_scale(panel, "x")

@@ -45,7 +45,7 @@ def render(plot: Plot, formats: Sequence[str]) -> dict[str, bytes]:
 
 def drawn(plot: Plot) -> Plot:
     """With its images in place of its function, so that it can be pickled."""
-    return replace(plot, draw=Figure, typeset=(), images=render(plot, FORMATS))
+    return replace(plot, draw=Figure, plainly=None, typeset=(), images=render(plot, FORMATS))
 
 
 def _has_pixels(figure: Figure) -> bool:

@@ -14,6 +14,9 @@ from jaxbias.runtime.wording import counted
 
 def guess_page(found: Guessed, provenance: Mapping[str, Any]) -> Page:
     summary = [f"Observed does not depend on {', '.join(found.unused)}."] * bool(found.unused)
+    summary += [f"It is for entry {found.index} alone, so let observed return that."] * (
+        found.index is not None
+    )
     summary += [f"To paste: {offer.paste}" for offer in found.offers]
     if found.offers:
         best = found.offers[0]

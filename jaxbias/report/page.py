@@ -43,6 +43,8 @@ class Plot:
     """By format, if it is drawn already."""
     alone: str = ""
     """The caption of its first panel."""
+    plainly: Callable[[], "Figure"] | None = None
+    """In place of `draw` for a paper, if even that one's first panel is a diagnostic."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,7 +14,11 @@ SUFFIX = ".paper"
 
 def for_a_paper(plot: Plot) -> Plot:
     return replace(
-        plot, name=plot.name + SUFFIX, draw=lambda: _first_panel(plot.draw()), images=None, caption=plot.alone
+        plot,
+        name=plot.name + SUFFIX,
+        draw=lambda: _first_panel((plot.plainly or plot.draw)()),
+        images=None,
+        caption=plot.alone,
     )
 
 

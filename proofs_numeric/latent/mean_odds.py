@@ -51,8 +51,8 @@ sampled = jb.Claim(
 
 every_sigma = jb.Claim(
     id="latent.mean-odds.every-sigma",
-    statement="For every Δ, every σ ≥ 0 and any correlation, normal logits and a softmax over 3 tokens give those "
-    "mean odds.",
+    statement="For every Δ, every σ ≥ 0 and any correlation, normal logits and a softmax over 3 tokens give "
+    "E[p_j/p_k] = exp(Δ + σ²/2).",
     over={
         "sigma": jb.Range(0.0, inf, points=9),
         "gap": jb.Range(-inf, inf, points=5),

@@ -40,8 +40,8 @@ sampled = jb.Claim(
 
 exact = jb.Claim(
     id="popularity.first-step.exact",
-    statement="A real step of SGD has that mean over its own draws, for every η, τ, p > 0 and w. There are 3 tokens, "
-    "and d = 2.",
+    statement="Over its own draws, a real first step of SGD has E k_h = η p_h (w_h − w̄)/√d, for every η, τ, p > 0 "
+    "and w. There are 3 tokens, and d = 2.",
     over={
         "eta": jb.Range(0.0, inf, points=3),
         "tau": jb.Range(0.0, inf, points=3),

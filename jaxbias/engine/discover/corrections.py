@@ -29,11 +29,14 @@ def correction(refuted: ClaimResult, settings: Settings) -> Offer | None:
     claim, relation = refuted.claim, refuted.claim.relation
     if type(relation) is not Comparison:
         return None
+    slack = "".join(
+        f", {name}={value:g}" for name in ("rtol", "atol") if (value := getattr(relation, name)) is not None
+    )
     for mended in dict.fromkeys(_of_a_bound(claim, settings) if relation.side else _of_an_equality(refuted)):
         predicted = _with_formula(mended, relation.predicted)
         changed = replace(claim, relation=replace(relation, predicted=predicted), expect="holds")
         python = as_python(mended)
-        paste = f"relation=jb.{_NAMES[relation.side]}(lambda{' ...' * mended.has(FORMULA)}: {python})"
+        paste = f"relation=jb.{_NAMES[relation.side]}(lambda{' ...' * mended.has(FORMULA)}: {python}{slack})"
         if (offer := Offer.of(python, as_latex(mended), paste, changed, settings)).passes:
             return offer
     return None if relation.side else _guessed(claim, settings)

@@ -36,7 +36,16 @@ def combinations(columns: np.ndarray, wanted: np.ndarray, errors: np.ndarray | N
     for chosen, shares in search(scaled / lengths, wanted[usable]):
         shares = shares / (lengths * largest[usable])[chosen]
         for numbers in snap(shares / shares[wanted[usable[chosen]].argmax()]):
-            yield dict(zip(usable[chosen].tolist(), numbers, strict=True))
+            found = dict(zip(usable[chosen].tolist(), numbers, strict=True))
+            if errors is None or _is_within_noise(found, columns, wanted, errors):
+                yield found
+
+
+def _is_within_noise(found: Combination, columns: np.ndarray, wanted: np.ndarray, errors: np.ndarray) -> bool:
+    """Loosely, since this only spares SymPy the work. The errors are those of the first column that is wanted."""
+    parts = columns[:, list(found)] * np.array(list(found.values()), float)
+    noise = errors * parts[:, wanted[list(found)]].sum(axis=1) / columns[:, wanted.argmax()]
+    return bool(np.median((parts.sum(axis=1) / noise) ** 2) < 2)
 
 
 def _exact(columns: np.ndarray, wanted: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

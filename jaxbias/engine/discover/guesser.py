@@ -29,6 +29,7 @@ class Guessed:
     table: Table
     unused: list[str]
     """The parameters that observed was seen not to depend on."""
+    index: Index
     offers: list[Offer] = field(default_factory=list)
     tried: list[str] = field(default_factory=list)
     rejected: list[str] = field(default_factory=list)
@@ -49,7 +50,7 @@ def guess_formula(claim: Claim, index: Index, settings: Settings, seconds: float
     with settings.active(), np.errstate(all="ignore"):
         try:
             sampler = Sampler(claim, index, settings)
-            found = Guessed(claim, sampler.table(), sampler.unused)
+            found = Guessed(claim, sampler.table(), sampler.unused, index)
         except ClaimFailure as failure:
             raise InputError(f"{claim.id}: {failure}") from None
         search, fresh = Search(found.table, seconds), None

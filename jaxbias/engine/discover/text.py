@@ -107,6 +107,8 @@ def as_function(text: str) -> Callable[..., Any]:
 
 
 def evaluated(formula: sympy.Basic, values: Mapping[Any, np.ndarray]) -> np.ndarray:
+    if formula.has(sympy.zoo, sympy.nan):
+        return np.array(np.nan)
     function = sympy.lambdify(
         list(values), formula, [{"Phi": scipy.special.ndtr}, "numpy"], dummify=True, docstring_limit=0
     )

@@ -4,18 +4,19 @@ import dis
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
+from contextlib import contextmanager, suppress
+from functools import cache, wraps
 from types import FrameType
 from typing import Any
 
 from jax import export
+from jax.errors import InconclusiveDimensionOperation
 
 from jaxbias.engine.evaluation.tracing import ClaimFailure
 from jaxbias.errors import InputError, is_users_file
 
 _REFUSAL = (
-    "Python cannot test or look up a Sizes variable, since the answer depends on the length. "
+    "Python cannot test, look up or divide by a Sizes variable, since the answer depends on the length. "
     "Compare jnp.asarray(n) in a jnp.where, or start the Sizes later"
 )
 # These answer even where they cannot know. The others then raise, which the user's code may catch.
@@ -44,9 +45,26 @@ def _watch() -> None:
     kind = type(export.symbolic_shape("n")[0])
     for name in (*_GUESSING, *_RAISING):
         setattr(kind, name, _watched(name, getattr(kind, name, lambda size: True)))
+    for name in ("__floordiv__", "__mod__", "__divmod__"):
+        setattr(kind, name, _dividing(getattr(kind, name)))
+
+
+def _dividing(method: Callable[..., Any]) -> Any:
+    """JAX cancels a divisor that is 0 at some length, where Python would raise."""
+
+    def divided(size: Any, divisor: Any) -> Any:
+        if export.is_symbolic_dim(divisor):
+            with suppress(InconclusiveDimensionOperation):
+                if divisor.__ge__.__wrapped__(divisor, 1):
+                    return method(size, divisor)
+            _note(sys._getframe(1))
+        return method(size, divisor)
+
+    return divided
 
 
 def _watched(name: str, method: Callable[..., Any]) -> Any:
+    @wraps(method)
     def watched(size: Any, *other: Any) -> Any:
         try:
             found = method(size, *other)

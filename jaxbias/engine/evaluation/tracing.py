@@ -145,6 +145,8 @@ class PointFunctions:
         value = _as_float(self._call(role, arguments, root))
         try:
             return jnp.broadcast_to(value, shape)
+        except jax.errors.InconclusiveDimensionOperation as error:
+            raise self._failure(role, why_raised(error, traced=True)) from None
         except ValueError:
             raise self._failure(role, misshapen(value.shape, shape)) from None
 

@@ -262,6 +262,7 @@ def caught(n):
 
 
 NM = {"n": N, "m": Sizes(777), "x": Box(0.0, 1.0, "n"), "y": Box(0.0, 1.0, "m")}
+add("error.cancelled-divisor", {"n": N}, lambda n: n * (n - 777) // (n - 777), equals(lambda n: n))
 add("error.caught-test", {"n": N}, caught, at_most(1.0))
 add("error.test-in-an-end", {"n": N, "x": Range(0.0, lambda n: 1.0 + (n == 777))}, lambda x: x, at_most(1.0))
 add(
@@ -432,6 +433,15 @@ add(
     lambda T, x: jnp.sign(repeated(lambda s: s + 1 / x, T, 0.0) + x),
     equals(1.0),
     assume=lambda T, x: x >= T,
+)
+add(
+    "not-proved.start-with-no-value",
+    T | {"x": Range(-1.0, 1.0)},
+    lambda T, x: (
+        -x - jnp.where(T <= 10**4, jnp.exp(repeated(lambda s: jnp.minimum(s, 0.0), T, jnp.log(-x))), 0)
+    ),
+    at_least(0.0),
+    assume=lambda T, x: (T > 10**4) | (x < 0),
 )
 add(
     "not-proved.hypothesis-skips-steps",
@@ -676,6 +686,20 @@ def weighted(p, key):
 
 add("refuted.inverse-propensity-at-zero", {"p": UNIT}, weighted, equals(1.0))
 add("proved.inverse-propensity", {"p": UNIT}, weighted, equals(lambda p: p > 0))
+add(
+    "not-proved.negative-size",
+    {"n": N},
+    lambda n, key: random.uniform(key, (777 - n,)).sum(),
+    equals(lambda n: (777 - n) / 2),
+)
+add(
+    "proved.one-of-two-keys",
+    {"x": REAL},
+    lambda x, key: (
+        random.normal(jax.lax.cond(x > 0, lambda: key, lambda: random.split(key)[0])) * random.normal(key)
+    ),
+    equals(lambda x: x > 0),
+)
 add("not-proved.key-set-back", T, lambda T, key: turning(T, key) ** 2, equals(lambda T: T))
 add(
     "not-proved.fold-in-truncates",

@@ -1,10 +1,11 @@
 """Unfolding what cannot be written out: arrays of any length, loops of any number of steps, and draws from any key."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import jax
 import numpy as np
 from flint import fmpq
 from jax.export import is_symbolic_dim
@@ -118,6 +119,15 @@ class GeneralUnfolding(Unfolding):
             return super().loop(test, body, carry)
         self.counts[node_of(count)] = None
         return last
+
+    def branch(self, index: Any, branches: Sequence[Body], inputs: list[Any]) -> list[Any]:
+        """No term stands for one of two keys, so each case is run on its own."""
+        if any(
+            jax.dtypes.issubdtype(own.aval.dtype, jax.dtypes.prng_key)
+            for own in self._lines.innermost.outvars
+        ):
+            index = np.array(fmpq(int(self.known(index, int))), object)
+        return super().branch(index, branches, inputs)
 
     def _as_a_step(self, body: Callable[..., list[Any]]) -> Any:
         def step(number: Value, carried: list[Any], region: Region) -> tuple[list[Any], Entry]:

@@ -108,6 +108,12 @@ def _folded(key: Key, number: Any) -> Key:
 
 def _spread(keys: np.ndarray, shape: tuple[Any, ...], make: Callable[[Key, Value], Any]) -> np.ndarray:
     """Each key fills the trailing axes, and counts their places in order."""
+    try:
+        is_a_shape = all(size >= 0 for size in shape)
+    except jax.errors.InconclusiveDimensionOperation:
+        is_a_shape = False
+    if not is_a_shape:
+        raise NoRule("a draw whose size may be negative")
     places = places_in(shape, first=keys.ndim)
     return _each(make, keys.reshape(keys.shape + (1,) * (len(shape) - keys.ndim)), places)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from flint import arb, fmpq
 
-from jaxbias.engine.prove.kernel.conditions import Truth, ball_at, compare
+from jaxbias.engine.prove.kernel.conditions import Truth, all_of, ball_at, compare
 from jaxbias.engine.prove.kernel.kinks import where
 from jaxbias.engine.prove.kernel.nodes import Node, interned, substituted, support_of
 from jaxbias.engine.prove.kernel.opaque import (
@@ -141,7 +141,10 @@ class State(Opaque, Fold):
 
     @property
     def defined_if(self) -> Truth:
-        return self.entry == len(self.recurrence.start) or self.recurrence.exists_after(self.count)
+        start = self.recurrence.start
+        return self.entry == len(start) or all_of(
+            [*map(definedness, start), self.recurrence.exists_after(self.count)]
+        )
 
     def last_step(self) -> Value:
         before = self.recurrence.after(self.count - 1)

@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # A .venv works only with the Python that made it, so its mark names that Python.
 MADE_BY := .venv/.made-by-$(shell $(PYTHON) -c "import sys, zlib; print(zlib.crc32((sys.version + sys.base_prefix).encode()))")
 # For a machine with no network: the packages that it lacks, and its Python.
-WHEELS ?= duckdb python-flint ruamel.yaml platformdirs
+WHEELS ?= duckdb python-flint ruamel.yaml platformdirs latex2mathml
 WHEELS_PYTHON ?= 3.12
 
 .PHONY: verify test test-all lint bench accelerator wheels

@@ -117,6 +117,8 @@ def _slope(
     """By differences at two sizes of step. None if they do not agree, so that they say nothing."""
     fits = [stencil(quantity, point, name, direction, share) for share in (PROBE_STEP, PROBE_STEP / 8)]
     slopes, bends, noise = [], [], 0.0
+    # A long computation, or one in float32, has far more than one rounding.
+    rounding = quantity.rounding(repeated(point, 1), 1).item()
     for fit in fits:
         if fit is None:
             return None
@@ -125,7 +127,7 @@ def _slope(
         slopes.append(fit.weights[0] @ values)
         # The slope on the right, less that on the left. It shrinks with the step, except at a kink.
         bends.append((values[1] + values[2] - 2 * centre) / fit.offsets[2] if fit.offsets[0] else 0.0)
-        noise = relative_rounding(settings.dtype) * (np.abs(fit.weights[0]) @ np.abs(values))
+        noise = np.abs(fit.weights[0]) @ np.fmax(relative_rounding(settings.dtype) * np.abs(values), rounding)
     gap, size = abs(slopes[0] - slopes[1]), max(abs(slopes[1]), abs(bends[1]))
     if not gap <= AGREEMENT * size + noise:
         return None

@@ -25,7 +25,7 @@ _OTHERS = (
     "Leftrightarrow implies iff uparrow downarrow pm mp times div cdot circ ast star bullet odot oplus otimes top "
     "bot perp parallel mid vert Vert lvert rvert lVert rVert langle rangle lfloor rfloor lceil rceil infty "
     "partial nabla ell hbar prime dagger dots ldots cdots vdots sum prod int oint bigcup bigcap lim limsup liminf "
-    "sup inf max min arg det dim ker deg gcd Pr exp log ln lg sin cos tan cot sec csc sinh cosh tanh coth arcsin "
+    "sup inf max min det dim ker deg gcd Pr exp log ln lg sin cos tan cot sec csc sinh cosh tanh coth arcsin "
     "arccos arctan bmod left right big Big bigg Bigg bigl bigr Bigl Bigr quad qquad colon limits displaystyle "
     "textstyle , ; : ! | { } _ % & # "
 )

@@ -17,7 +17,7 @@ from jaxbias.errors import InputError
 from jaxbias.runtime.settings import Progress, Settings
 
 # A hypothesis that keeps this much has found the border, and a constant that only covers the domain is dropped.
-FOUND_THE_BORDER = 0.95
+FOUND_THE_BORDER, ON_THE_BORDER = 0.95, 0.998
 
 
 @dataclass
@@ -41,7 +41,8 @@ class Repaired:
         if not (self.hypotheses and (self.hypotheses[0].kept or 0) >= FOUND_THE_BORDER):
             return [*self.corrections, *self.hypotheses]
         exact = [own for own in self.corrections if not own.is_rounded]
-        return [*exact, *self.hypotheses] if self.hypotheses[0].is_rounded else [*self.hypotheses, *exact]
+        is_near = self.hypotheses[0].is_rounded or (self.hypotheses[0].kept or 0) < ON_THE_BORDER
+        return [*exact, *self.hypotheses] if is_near else [*self.hypotheses, *exact]
 
 
 def repair_claim(claim: Claim, settings: Settings, progress: Progress) -> Repaired:

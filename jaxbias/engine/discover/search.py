@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy
 from scipy.special import ndtri
+from threadpoolctl import threadpool_limits
 
 from jaxbias.engine.discover import forms
 from jaxbias.engine.discover.forms import Forms, Term
@@ -52,6 +53,11 @@ class Search:
 
     def formulas(self) -> Iterator[sympy.Expr]:
         """Those that agree with the table."""
+        # On matrices this small, threads only wait for each other: on a busy machine, for 50 times as long.
+        with threadpool_limits(1, "blas"):
+            yield from self._in_stages()
+
+    def _in_stages(self) -> Iterator[sympy.Expr]:
         seen = set()
         for kind, outers, fit, in_roots in self._stages():
             for outer in outers:

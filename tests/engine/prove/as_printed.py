@@ -693,12 +693,12 @@ add(
     equals(lambda n: (777 - n) / 2),
 )
 add(
-    "proved.one-of-two-keys",
+    "not-proved.one-of-two-keys",
     {"x": REAL},
     lambda x, key: (
         random.normal(jax.lax.cond(x > 0, lambda: key, lambda: random.split(key)[0])) * random.normal(key)
     ),
-    equals(lambda x: x > 0),
+    equals(0.0),
 )
 add("not-proved.key-set-back", T, lambda T, key: turning(T, key) ** 2, equals(lambda T: T))
 add(

@@ -98,7 +98,8 @@ def by_operon(line):
         n_threads=1,
         random_state=0,
     )
-    return {"miss": largest_miss(line, peer.fit(x, y).predict)}
+    peer.fit(np.asfortranarray(x, np.float32), y.astype(np.float32))
+    return {"miss": largest_miss(line, lambda x: peer.predict(np.asfortranarray(x, np.float32)))}
 
 
 def first_offer(command, claim):

@@ -3,6 +3,7 @@
 import dataclasses
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from jaxbias.api.outcome import Outcome
@@ -165,9 +166,11 @@ class ByClaim(Outcome, Generic[Result]):
         from jaxbias.report.claim_figure import claim_plot
 
         settings = Settings(seed=self._provenance["seed"], precision=self._provenance["precision"])
-        return {
-            result.claim.id: lambda claim=result.claim: claim_plot(check(claim, settings)) for result in self
-        }  # type: ignore[misc]
+
+        def plot(claim: Claim) -> Plot | None:
+            return claim_plot(check(claim, settings))
+
+        return {id: partial(plot, result.claim) for id, result in self._by_id.items()}
 
     @abstractmethod
     def _commands(self) -> list[dict[str, str]]: ...

@@ -126,10 +126,10 @@ def solve(
         raise InputError(f"`{name}` is {axis}. Only a Range or Integers with two ends can be solved for")
     if line := _line_in(chosen, at):
         along, values = line
-        options = {"index": index, "over": over, "seed": seed, "precision": precision}
+        options: dict[str, Any] = {"index": index, "over": over, "seed": seed, "precision": precision}
         return SolutionCurve(
             along, values, [solve(claim, name, target, at={**at, along: x}, **options) for x in values]
-        )  # type: ignore[arg-type]
+        )
     local, static, point = choose_point(chosen, at)
     if is_traced([point, target]):
         if not axis.continuous:

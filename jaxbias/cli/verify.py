@@ -71,7 +71,7 @@ def announce(screen: Terminal, result: "ClaimResult | SearchResult", *, alone: b
     from jaxbias.runtime.wording import counted
 
     claim = result.claim
-    screen.heading(claim.proposition and claim.proposition.title)
+    screen.heading(claim.proposition.title if claim.proposition else None)
     remark = (
         "  as expected" * (claim.expect != "holds") if result.as_expected else f"  EXPECTED {claim.expect}"
     )

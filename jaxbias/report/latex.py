@@ -68,7 +68,7 @@ def verdicts_table(results: Sequence[Any], counted: str = "points") -> str:
 def page_table(page: Page) -> str:
     """Its first table. A page with none gives what it concludes."""
     said = [*([page.conclusion.answer] if page.conclusion else []), *page.summary]
-    tables = (own.table for own in (page, *page.sections) if own.table)
+    tables = filter(None, [page.table, *(section.table for section in page.sections)])
     table = next(tables, Table([page.title], [[line] for line in said]))
     widths = [
         max(len(str(row[at])) for row in (table.headers, *table.rows)) for at in range(len(table.headers))

@@ -68,7 +68,7 @@ def _section(anchor: str, own: Proposition, parts: list[_Part]) -> Section:
         anchor=anchor,
         badge=_badge(surprises, held),
         theorem=Typeset(own.statement),
-        remark=own.paper and own.paper.note,
+        remark=own.paper.note if own.paper else None,
         paragraphs=[*[Typeset(f"In practice: {own.meaning}")] * bool(own.meaning), *_standing(held)],
         plots=[
             replace(plot, caption=f"{plot.caption} From {plot.name.removesuffix(SUFFIX)}.")
@@ -79,7 +79,7 @@ def _section(anchor: str, own: Proposition, parts: list[_Part]) -> Section:
 
 
 def _verdict_of_proof(part: _Part) -> str | None:
-    return part.result.proof and part.result.proof["verdict"]
+    return (part.result.proof or {}).get("verdict")
 
 
 def _badge(surprises: list[_Part], held: list[_Part]) -> Cell | None:

@@ -101,7 +101,7 @@ def _draw(found: Repaired) -> Figure:
 
 
 def _draw_border(panel: Any, hypothesis: Hypothesis, across: Feature, up: Feature) -> None:
-    x, y = np.meshgrid(np.linspace(*panel.get_xlim(), CELLS), np.linspace(*panel.get_ylim(), CELLS))
+    x, y = np.meshgrid(*(np.linspace(low, high, CELLS) for low, high in (panel.get_xlim(), panel.get_ylim())))
     is_met = hypothesis.is_met({across: x.ravel(), up: y.ravel()}).reshape(x.shape)
     panel.contour(x, y, is_met.astype(float), [0.5], colors="black", linewidths=0.9)
     panel.plot([], [], color="black", linewidth=0.9, label="hypothesis")

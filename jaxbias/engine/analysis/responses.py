@@ -14,6 +14,8 @@ DRAWS = 2**12
 # A curve jumps if its slopes leave this share of its movement unexplained, and a finer look does not help.
 UNEXPLAINED = 0.02
 ZOOMS = 3
+# A step of this many times the value's own rounding error is no jump.
+ROUNDINGS = 4
 
 
 class Response(NamedTuple):
@@ -68,7 +70,8 @@ def response(quantity: Quantity, point: Arguments, name: str, gradient: np.ndarr
             len(finer) - 1, -1
         )
         missed = np.nan_to_num(np.abs(np.diff(heights) - explained.sum(axis=1)), posinf=0)
-        if missed.sum() <= UNEXPLAINED * movement + rounding:
+        is_explained = missed.sum() <= UNEXPLAINED * movement + rounding
+        if is_explained or missed.max() <= ROUNDINGS * quantity.rounding(repeated(point, 1), 1).item():
             jumps = False
             break
         worst = int(np.argmax(missed))

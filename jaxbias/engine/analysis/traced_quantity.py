@@ -55,6 +55,7 @@ class TracedQuantity(Quantity):
         self.root = jax.random.key(np.uint32(settings.seed))
         self._functions = PointFunctions(claim, static)
         self._example = {name: claim.over[name].centre(shape) for name, shape in claim.shapes(static).items()}
+        self._roundings: dict[int, Rounding] = {}
         self._sweeps: dict[Any, OverPoints] = {}
         self._draw = jax.jit(
             lambda point, number: self._entries(self._functions.draw(point, self.root, number))
@@ -113,8 +114,9 @@ class TracedQuantity(Quantity):
         )[0]
 
     def rounding(self, batch: Arguments, count: int) -> np.ndarray:
-        estimate = Rounding(self._value, (self._example, np.uint32(0)), count, 0)
-        return estimate(rows_of(dict(batch)), count, np.uint32(0))
+        if count not in self._roundings:
+            self._roundings[count] = Rounding(self._value, (self._example, np.uint32(0)), count, 0)
+        return self._roundings[count](rows_of(dict(batch)), count, np.uint32(0))
 
     def gradients(self, batch: Arguments, count: int, first: int, draws: int) -> dict[str, np.ndarray]:
         def at_point(point: Arguments, first: Array) -> Any:

@@ -25,7 +25,7 @@ FEW_FEATURES, BEST_TERMS = 7, 6
 class Term(NamedTuple):
     """What a threshold is put on. Its two sides are made only if it is chosen, since SymPy is slow."""
 
-    of: Callable[[Values], np.ndarray]
+    of: Callable[[Values], Any]
     below: Callable[[sympy.Expr], tuple[Any, Any]]
     """The smaller and the larger side of "it is at most this number"."""
     size: int
@@ -37,7 +37,7 @@ class Term(NamedTuple):
 
 def thresholds(points: Labelled, false: Values) -> Iterator[Any]:
     """For the best terms: those that leave out every false point, and those that keep every true one."""
-    scored = []
+    scored: list[Any] = []
     for term in _terms(list(points.true)):
         true, wrong = (np.nan_to_num(term.of(own), nan=np.inf) for own in (points.true, false))
         for own, side in ((term, 1), (term.turned, -1)):
@@ -69,7 +69,7 @@ def fitted(border: Border) -> Iterator[Any]:
     (own,) = set(scalars) - set(others)
     x, y = np.column_stack([border.values[each] for each in others]), border.values[own]
     for blur in BLURS:
-        errors = blur and blur * (abs(y) + abs(y).mean() / 10)
+        errors = blur * (abs(y) + abs(y).mean() / 10) if blur else None
         search = Search(Table(others, x, y, np.full(x.shape, np.nan), errors), SECONDS_FOR_A_FIT)
         if formulas := list(itertools.islice(search.formulas(), 3 if blur else 1)):
             for formula, margin in itertools.product(formulas, MARGINS):

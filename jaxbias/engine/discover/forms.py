@@ -22,6 +22,10 @@ class Term(NamedTuple):
     formula: Callable[[], sympy.Expr]
     cost: float = 0.0
 
+    @property
+    def squared(self) -> "Term":
+        return Term(self.values**2, lambda: self.formula() ** 2, 2 * self.cost)
+
 
 class Call(NamedTuple):
     """A function that may stand in a formula, and which of its powers may."""
@@ -147,14 +151,14 @@ class Forms:
     def repeated(self) -> Iterator[Term]:
         """What a loop gives: a factor to the power of a whole variable."""
         table = self.table
-        for whole in np.flatnonzero((table.x % 1 == 0).all(axis=0)):
+        for whole in np.flatnonzero((table.x % 1 == 0).all(axis=0)).tolist():
             count, variable = table.x[:, whole], table.variables[whole]
             bases = [Term(np.full(len(count), 2.0), lambda: sympy.Integer(2))]
             for argument in self.arguments:
                 if not self.scaling.products[argument, whole]:
                     bases += self.calls([Call(lambda u: u, lambda u: u), *BINOMIALS], argument, sympy.S.One)
             for base in bases:
-                yield Term(base.values**count, lambda base=base, k=variable: base.formula() ** k)  # type: ignore[misc]
+                yield Term(base.values**count, lambda base=base, k=variable: base.formula() ** k, 1.0)  # type: ignore[misc]
 
     @cached_property
     def _products(self) -> np.ndarray:

@@ -99,5 +99,5 @@ def _with_its_limit(formula: sympy.Expr, point: dict[str, object], table: Table)
 
 
 def _one_entry(claim: Claim, index: Index) -> Claim:
-    at, observed = tuple(np.atleast_1d(index).tolist()), claim.observed
+    at, observed = tuple(np.array(index, ndmin=1).tolist()), claim.observed
     return replace(claim, observed=wraps(observed)(lambda *given, **named: observed(*given, **named)[at]))

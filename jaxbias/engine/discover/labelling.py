@@ -94,7 +94,7 @@ class _Labeller:
             past.append(np.clip(outside + step, 0, 1))
         others = np.concatenate(past)
         true, false, also_false = unit[labels > 0], unit[labels < 0], others[self._labels(others) < 0]
-        return Labelled(*map(self._values, (true, false, also_false)), borders)
+        return Labelled(self._values(true), self._values(false), self._values(also_false), borders)
 
     def _crossings(
         self, unit: np.ndarray, labels: np.ndarray

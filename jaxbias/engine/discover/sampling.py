@@ -35,7 +35,7 @@ class _Run(NamedTuple):
     quantity: Quantity
     cube: Cube
     batch: Batch
-    count: int
+    size: int
 
 
 class _Column(NamedTuple):
@@ -71,10 +71,10 @@ class Sampler:
         """One that is a check has fresh points, and if it is noisy, fewer of them and far more draws at each."""
         claim, work = self._claim, max(quantity.work for quantity in self._quantities)
         points = NOISY_POINTS // (1 + 2 * is_a_check) if claim.random else POINTS
-        runs = [run for quantity in self._quantities if (run := self._run(quantity, points)).count]
+        runs = [run for quantity in self._quantities if (run := self._run(quantity, points)).size]
         affordable = WORK_OF_A_TABLE / (work * NOISY_POINTS * ESTIMATES) / (1 if claim.traced else 64)
         draws = 2 ** int(np.log2(np.clip(affordable, LEAST_DRAWS, MOST_DRAWS))) * (8 if is_a_check else 1)
-        if sum(run.count for run in runs) < LEAST_POINTS:
+        if sum(run.size for run in runs) < LEAST_POINTS:
             raise InputError(
                 f"{claim.id}: too few points meet the hypotheses. Widen the axes or loosen `assume`"
             )
@@ -113,14 +113,14 @@ class Sampler:
     def _reads(self, run: _Run, name: str) -> bool:
         """Whether another value changes observed. The draws are the same, so any change shows."""
         other = run.batch | {name: np.roll(run.batch[name], 1, axis=0)}
-        first, second = (run.quantity.means(batch, run.count, 0, LEAST_DRAWS) for batch in (run.batch, other))
+        first, second = (run.quantity.means(batch, run.size, 0, LEAST_DRAWS) for batch in (run.batch, other))
         return not np.allclose(first, second, rtol=1e-11, atol=1e-14 * np.nanmax(abs(first)), equal_nan=True)
 
     def _values(self, run: _Run, draws: int) -> np.ndarray:
         """And their errors. Each point has draws of its own, so that the errors are independent."""
         if not self._claim.random:
-            return np.array([run.quantity.means(run.batch, run.count, 0, 1), np.zeros(run.count)])
-        estimates = np.empty((run.count, ESTIMATES))
+            return np.array([run.quantity.means(run.batch, run.size, 0, 1), np.zeros(run.size)])
+        estimates = np.empty((run.size, ESTIMATES))
         for row, column in np.ndindex(estimates.shape):
             point = rows_of(run.batch)(slice(row, row + 1))
             estimates[row, column] = run.quantity.means(point, 1, self._drawn, draws).item()
@@ -130,7 +130,7 @@ class Sampler:
     def _columns(self, runs: list[_Run]) -> list[_Column]:
         claim, columns = self._claim, []
         gradients = [
-            {} if claim.random else run.quantity.gradients(run.batch, run.count, 0, 1) for run in runs
+            {} if claim.random else run.quantity.gradients(run.batch, run.size, 0, 1) for run in runs
         ]
         for name, axis in claim.over.items():
             if axis.fixed or name in self.unused:
@@ -140,7 +140,7 @@ class Sampler:
                     f"{claim.id}: observed depends on `{name}`, which is no number or array. Hold it with --set"
                 )
             values = [
-                np.full(run.count, run.quantity.static[name]) if axis.static else run.batch[name]
+                np.full(run.size, run.quantity.static[name]) if axis.static else run.batch[name]
                 for run in runs
             ]
             slopes = [

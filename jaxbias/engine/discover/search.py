@@ -159,7 +159,7 @@ def _with_lone_factors_expanded(product: sympy.Expr) -> sympy.Expr:
 
 def _in_roots(table: Table) -> Table:
     """With its root in place of each positive variable."""
-    is_positive = (table.x > 0).all(axis=0)
+    is_positive: Any = (table.x > 0).all(axis=0)
     x = np.where(is_positive, np.sqrt(abs(table.x)), table.x)
     variables = [
         sympy.sqrt(own) if root else own for own, root in zip(table.variables, is_positive, strict=True)
@@ -184,9 +184,7 @@ def _with_binomials(own: Forms) -> Iterator[Any]:
 
 def _with_a_repetition(own: Forms) -> Iterator[Any]:
     for power in own.repeated():
-        yield from own.ratios(
-            [power._replace(cost=1.0), Term(power.values**2, lambda x=power: x.formula() ** 2, 2.0)]
-        )  # type: ignore[misc]
+        yield from own.ratios([power, power.squared])
         yield None
 
 

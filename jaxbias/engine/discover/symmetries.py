@@ -27,10 +27,13 @@ def with_sums_merged(table: Table) -> Table:
     if not directions.size or not (sums := sympy.Matrix(directions).nullspace()):
         return table
     rows, pivots = sympy.Matrix.hstack(*sums).T.rref()
-    others, old = np.flatnonzero(~table.has_slope), sympy.Matrix([table.variables[at] for at in moving])
+    others, old = (
+        np.flatnonzero(~table.has_slope),
+        sympy.Matrix([table.variables[at] for at in moving.tolist()]),
+    )
     return replace(
         table,
-        variables=[*(rows * old), *(table.variables[at] for at in others)],
+        variables=[*(rows * old), *(table.variables[at] for at in others.tolist())],
         x=np.hstack([table.x[:, moving] @ np.array(rows, float).T, table.x[:, others]]),
         slopes=table.slopes[:, [*moving[list(pivots)], *others]],
     )

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, wraps
+from inspect import unwrap
 from types import FrameType
 from typing import Any
 
@@ -55,7 +56,7 @@ def _dividing(method: Callable[..., Any]) -> Any:
     def divided(size: Any, divisor: Any) -> Any:
         if export.is_symbolic_dim(divisor):
             with suppress(InconclusiveDimensionOperation):
-                if divisor.__ge__.__wrapped__(divisor, 1):
+                if unwrap(type(divisor).__ge__)(divisor, 1):
                     return method(size, divisor)
             _note(sys._getframe(1))
         return method(size, divisor)

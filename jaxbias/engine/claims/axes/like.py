@@ -74,4 +74,4 @@ def Like(tree: Any, low: Any, high: Any, *, points: int = 64, far: float | None 
         ) from None
     if not (size := sum(map(math.prod, layout.shapes))):
         raise InputError("the tree that Like was given has no numbers")
-    return TreeBox(*ends, size, layout, points=points, far=far)
+    return TreeBox(ends[0], ends[1], size, layout=layout, points=points, far=far)

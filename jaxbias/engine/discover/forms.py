@@ -47,9 +47,14 @@ WAVES = [
     Call(lambda u: np.cos(u) * np.sin(u), lambda u: sympy.cos(u) * sympy.sin(u), 2.0),
 ]
 TANH = [Call(np.tanh, sympy.tanh), Call(lambda u: np.tanh(u) ** 2, lambda u: sympy.tanh(u) ** 2, 2.0)]
-LOGARITHMS = [Call(np.log, sympy.log), Call(np.log1p, lambda u: sympy.log(1 + u))]
+LOGARITHMS = [
+    Call(np.log, sympy.log),
+    Call(np.log1p, lambda u: sympy.log(1 + u)),
+    Call(lambda u: np.log1p(-u), lambda u: sympy.log(1 - u)),
+]
 ROOTS = [Call(np.sqrt, sympy.sqrt), Call(lambda u: np.sqrt(1 + u), lambda u: sympy.sqrt(1 + u))]
 BINOMIALS = [Call(lambda u: 1 + u, lambda u: 1 + u), Call(lambda u: 1 - u, lambda u: 1 - u)]
+BASES = [Call(lambda u: u, lambda u: u), *BINOMIALS, Call(lambda u: u - 1, lambda u: u - 1)]
 SATURATIONS = [
     Call(lambda u: -np.expm1(-u), lambda u: 1 - sympy.exp(-u)),
     Call(lambda u: 1 + np.exp(-u), lambda u: 1 + sympy.exp(-u)),
@@ -156,7 +161,7 @@ class Forms:
             bases = [Term(np.full(len(count), 2.0), lambda: sympy.Integer(2))]
             for argument in self.arguments:
                 if not self.scaling.products[argument, whole]:
-                    bases += self.calls([Call(lambda u: u, lambda u: u), *BINOMIALS], argument, sympy.S.One)
+                    bases += self.calls(BASES, argument, sympy.S.One)
             for base in bases:
                 yield Term(base.values**count, lambda base=base, k=variable: base.formula() ** k, 1.0)  # type: ignore[misc]
 

@@ -64,6 +64,7 @@ def intricacy(formula: sympy.Basic) -> float:
     """About how many bits it takes to write. What is simpler is offered first."""
     bits = 0.0
     for part in sympy.preorder_traversal(formula):
+        bits += 2 * bool(part.is_Pow and part.exp.is_negative)
         if part.is_Rational:
             bits += math.log2(max(abs(part.p), 1) * part.q) + 1
         else:

@@ -46,7 +46,7 @@ OTHERS = [
 class Search:
     def __init__(self, table: Table, seconds: float) -> None:
         self._table, self._end = table, time.perf_counter() + seconds
-        self._merged = with_sums_merged(table)
+        self._merged = with_sums_merged(table.with_values_held_out())
         self._forms: dict[tuple[Outer, bool], Forms | None] = {}
         self.tried: list[str] = []
         """The kinds of formula that were tried in full."""
@@ -143,6 +143,7 @@ def _ways_to_write(formula: sympy.Expr) -> list[sympy.Expr]:
     ways = [formula, sympy.powsimp(formula), sympy.factor_terms(sympy.together(formula))]
     if not formula.has(sympy.Float):
         ways += [factored := sympy.factor(formula), _with_lone_factors_expanded(factored)]
+    ways.append(sympy.collect(sympy.expand_mul(formula), list(formula.atoms(sympy.Function))))
     squares = {call**2: 1 - sympy.sin(*call.args) ** 2 for call in formula.atoms(sympy.cos)}
     return ways + [sympy.factor(formula.subs(squares))] * bool(squares)
 

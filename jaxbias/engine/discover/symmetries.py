@@ -45,6 +45,8 @@ class Scaling:
 
     offset: np.ndarray
     basis: np.ndarray
+    counts: np.ndarray
+    """Of each variable's distinct values. With more powers of it than that, some would stand in for others."""
 
     @classmethod
     def of(cls, table: Table) -> "Scaling":
@@ -56,14 +58,14 @@ class Scaling:
         reduced = _reduced(np.hstack([np.eye(1 + size, dtype=int), HEAVY * equations.T]))
         solutions = reduced[~reduced[:, 1 + size :].any(axis=1), : 1 + size]
         if not solutions[:, 0].any():
-            return cls(np.zeros(size), np.eye(size, dtype=int))
+            return cls(np.zeros(size), np.eye(size, dtype=int), table.counts)
         first, *rest = np.array(fmpz_mat(solutions.tolist()).hnf().tolist(), int)
         basis = _reduced(np.array(rest)[:, 1:]) if rest else np.zeros((0, size), int)
         basis = basis * np.where(basis.sum(axis=1) < 0, -1, 1)[:, None]
         offset = first[1:] / first[0]
         offset -= np.linalg.lstsq(basis.T, offset)[0].round() @ basis
-        moved = offset + cls(offset, basis).products
-        return cls(moved[np.argmin(_sizes(moved))], basis)
+        moved = offset + cls(offset, basis, table.counts).products
+        return cls(moved[np.argmin(_sizes(moved))], basis, table.counts)
 
     @cached_property
     def _steps(self) -> tuple[np.ndarray, np.ndarray]:
@@ -74,6 +76,8 @@ class Scaling:
                 break
             rows += _with_length(len(self.basis), length)
         steps = np.array(rows, int).reshape(len(rows), len(self.basis))
+        powers = steps @ self.basis
+        steps = steps[(2 * abs(powers) - (powers > 0) < np.maximum(self.counts, 2)).all(axis=1)]
         weights = np.where((steps < 0) & (self.basis >= 0).all(axis=1), AWKWARD, 1)
         costs = (weights * abs(steps)).sum(axis=1) + abs(steps @ self.basis).sum(axis=1) / 20
         order = np.argsort(costs, kind="stable")[:MOST_PRODUCTS]

@@ -12,6 +12,7 @@ from jaxbias.engine.discover.text import evaluated
 # Values without noise must agree to this share of their size, and a small one to this share of a typical one.
 EXACT, NEAR_ZERO = 1e-9, 1e-13
 RISK = 1e-4
+FEW_VALUES = 16
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,22 @@ class Table:
     @property
     def has_slope(self) -> np.ndarray:
         return np.isfinite(self.slopes).all(axis=0)
+
+    @property
+    def counts(self) -> np.ndarray:
+        """Of each variable's distinct values."""
+        return np.array([len(np.unique(column)) for column in self.x.T], int)
+
+    def with_values_held_out(self) -> "Table":
+        """Without the largest value of each variable that has few. A polynomial can pass through any few values."""
+        few = (self.counts > 2) & (self.counts <= FEW_VALUES)
+        kept = (self.x[:, few] < self.x[:, few].max(axis=0, initial=-np.inf)).all(axis=1)
+        errors = None if self.errors is None else self.errors[kept]
+        return (
+            Table(self.variables, self.x[kept], self.y[kept], self.slopes[kept], errors)
+            if kept.sum() > 3
+            else self
+        )
 
     def through(self, values: np.ndarray, rates: np.ndarray) -> "Table":
         """With f(y) in place of y, given f and its derivative."""

@@ -105,6 +105,11 @@ def test_a_close_approximation_is_not_offered(root, id):
     )
 
 
+def test_a_curve_through_a_few_whole_numbers_is_not_offered():
+    primes = jb.Claim("s", "", X | {"k": jb.Integers(0, 4)}, lambda x, k: x * jnp.array([2, 3, 5, 7, 11])[k])
+    assert not jb.guess(primes, seconds=3).formulas
+
+
 def test_noise_that_hides_any_formula_is_named():
     found = jb.guess(
         jb.Claim("s", "", X, lambda x, key: jnp.sin(x) + 300 * jnp.sinh(random.normal(key))), seconds=0

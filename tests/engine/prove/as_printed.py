@@ -443,6 +443,26 @@ add(
     at_least(0.0),
     assume=lambda T, x: (T > 10**4) | (x < 0),
 )
+
+
+def counted(test):
+    return jax.lax.while_loop(test, lambda i: i + 1, 0)
+
+
+add(
+    "not-proved.loop-in-a-test",
+    T,
+    lambda T: counted(
+        lambda i: i < T + jax.lax.fori_loop(0, T, lambda j, s: s + jnp.where(T > 10**9, i - j, 0), 0)
+    ),
+    at_least(lambda T: T - 1),
+)
+add(
+    "not-proved.fork-in-a-test",
+    T,
+    lambda T: counted(lambda i: jnp.where(i > 10**9, inf, i) < T),
+    equals(lambda T: T),
+)
 add(
     "not-proved.hypothesis-skips-steps",
     T,

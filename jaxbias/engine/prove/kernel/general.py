@@ -111,7 +111,9 @@ class GeneralUnfolding(Unfolding):
         try:
             self._refuse_any_length(self._lines.innermost.outvars)
             loop = Loop(self._as_a_step(lambda _, *carried: body(*carried)), carry, self.consulted())
-            count = loop.steps_while(lambda *carried: test(*carried)[0])
+            count = loop.steps_while(
+                lambda region, *carried: self.in_cases(lambda: test(*carried)[0], region)
+            )
             last = loop.run(count)
         except NoRule as error:
             if support & region.endless:

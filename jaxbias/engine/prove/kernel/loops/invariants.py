@@ -104,7 +104,8 @@ def _kept(
         )
         if kept == (kept := [each for each in kept if follows(each, number + 1, later, assumed)]):
             break
-    needs = recurrence.at(recurrence.needs, number, carried)
+    # Its needs may have been settled in a case that is narrower than this region.
+    needs = all_of([recurrence.at(recurrence.needs, number, carried), *map(definedness, later)])
     return kept if reasoner.lemma(needs, assumed, thorough=True) else None
 
 

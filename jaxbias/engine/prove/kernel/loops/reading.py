@@ -60,8 +60,11 @@ class Loop:
         self._open = [at for at, closed in enumerate(self._closed) if closed is None]
 
     def steps_while(self, test: Callable[..., np.ndarray]) -> Value:
-        """How often a `while` runs, if it compares a counter with something that does not change."""
-        going, *others = (as_partial(entry) for entry in test(*self._shaped(self._state(self._number))).flat)
+        """How often a `while` runs, if it compares a counter with something that does not change.
+
+        The test is given the region that has the step's variables, and what is carried.
+        """
+        going, *others = map(as_partial, test(self._inside, *self._shaped(self._state(self._number))).flat)
         slope = linear_form(going.value.term)[1].get(self._number) if type(going.value) is Sign else None
         if slope and going.needs is True and all(other.value is going.value for other in others):
             limit = self._number - going.value.term * (1 / slope)

@@ -1,6 +1,7 @@
 """Rules for a goal that has opaque terms. Each becomes a new variable, of which only its lemmas are known."""
 
 from collections.abc import Iterator
+from enum import Enum
 from typing import Any
 
 from jaxbias.engine.prove.kernel import spectra
@@ -18,12 +19,17 @@ from jaxbias.engine.prove.kernel.rewriting import in_logarithms, without_logarit
 from jaxbias.engine.prove.kernel.terms import Value, plain, variable
 
 
+class Guesses(Enum):
+    """At a loop's invariants, in the order in which they are tried. Each is slower than the one before."""
+
+    NONE, USUAL, THE_GOAL = range(3)
+
+
 def reductions(goal: Truth, region: Region, reasoner: Reasoner) -> Iterator[Reduction]:
     loops = [node.recurrence for node in outside_the_opaque([goal]) if type(node) is State]
-    if loops and not any(loop.invariants for loop in loops):
-        # Guessing invariants is slow, and often it does not matter what a loop has computed.
-        yield generalised(goal, region, reasoner, with_guesses=False)
-    yield generalised(goal, region, reasoner)
+    is_unaided = loops and not any(loop.invariants for loop in loops)
+    for guesses in Guesses if is_unaided else [Guesses.USUAL]:
+        yield generalised(goal, region, reasoner, guesses=guesses)
     if type(goal) is not Sign or goal.signs == Signs.NOT_ZERO:
         return
     value, signs = goal.as_a_lower_bound()
@@ -53,10 +59,15 @@ def reductions(goal: Truth, region: Region, reasoner: Reasoner) -> Iterator[Redu
 
 
 def generalised(
-    goal: Truth, region: Region, reasoner: Reasoner, *, with_spectra: bool = True, with_guesses: bool = True
+    goal: Truth,
+    region: Region,
+    reasoner: Reasoner,
+    *,
+    with_spectra: bool = True,
+    guesses: Guesses = Guesses.USUAL,
 ) -> Reduction:
     known: Any = with_witnesses(goal, region, reasoner)
-    loops = list(_facts_on_loops(goal, known, reasoner, with_guesses)) if known else []
+    loops = list(_facts_on_loops(goal, known, reasoner, guesses)) if known else []
     known = known and known.assuming(*loops)
     lemmas = list(facts_on_entries(goal, known, reasoner)) if known else []
     known = known and known.assuming(*lemmas)
@@ -90,7 +101,7 @@ def generalised(
     return Reduction(step, [without_linear_equations(replaced(goal, stand_ins), inside)])
 
 
-def _facts_on_loops(goal: Truth, region: Region, reasoner: Reasoner, with_guesses: bool) -> Iterator[Truth]:
+def _facts_on_loops(goal: Truth, region: Region, reasoner: Reasoner, guesses: Guesses) -> Iterator[Truth]:
     """A loop's invariants are proved without the facts on loops, which could lead back here."""
     states = [node for node in outside_the_opaque([goal, *region.facts]) if type(node) is State]
     without = region.knowing_only(
@@ -102,7 +113,10 @@ def _facts_on_loops(goal: Truth, region: Region, reasoner: Reasoner, with_guesse
         is_plain = not (
             isinstance(wanted, bool) or wanted is goal or wanted.has_opaque or wanted.support & count.support
         )
-        hopes, count = [wanted] * is_plain if with_guesses else None, plain(count)
+        hopes, count = (
+            None if guesses is Guesses.NONE else [wanted] * (is_plain and guesses is Guesses.THE_GOAL),
+            plain(count),
+        )
         if not reasoner.lemma(compare(count, ">="), without):
             continue
         if (kept := invariants_of(recurrence, count, without, reasoner, hopes)) is not None:

@@ -16,7 +16,7 @@ from jaxbias.engine.verify.result import ClaimResult
 from jaxbias.report.margin_panel import MARK, draw_margin_line, draw_margin_map, draw_slopes, label_across
 from jaxbias.report.page import Plot
 from jaxbias.report.style import COLOURS, GREY, log_scale, panels, signed_log_scale, spans_decades
-from jaxbias.report.sweep_view import Dimension, SweepView, symbol_of
+from jaxbias.report.sweep_view import Dimension, SweepView
 
 MAX_MARKERS = 40
 MAX_LINE_POINTS = 2_000
@@ -35,7 +35,11 @@ def claim_plot(result: ClaimResult) -> Plot | None:
     if not result.record.complete:
         caption = "Too many points to keep: each value is the worst case over all other axes."
         return Plot(
-            result.claim.id, caption, lambda: _draw_worst_cases(result), _typeset(result), alone=caption
+            result.claim.id,
+            caption,
+            lambda: _draw_worst_cases(result),
+            result.claim.labels.values(),
+            alone=caption,
         )
     caption = "Left: slices of the grid. Right: the least margin over all other axes."
     if MOVED in (result.strength or ""):
@@ -46,14 +50,10 @@ def claim_plot(result: ClaimResult) -> Plot | None:
         result.claim.id,
         caption,
         lambda: _draw_sweep(result),
-        _typeset(result),
+        result.claim.labels.values(),
         alone=_alone(result),
         plainly=lambda: _draw_sweep(result, with_errors=False),
     )
-
-
-def _typeset(result: ClaimResult) -> list[str]:
-    return [part for label in result.claim.labels.values() for part in (label, symbol_of(label))]
 
 
 def _alone(result: ClaimResult) -> str:

@@ -19,7 +19,7 @@ from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D, Transform
 
 from jaxbias.report.page import Plot
-from jaxbias.report.style import STYLE
+from jaxbias.report.style import STYLE, symbol_of
 
 FORMATS = ("svg", "pdf")
 POINTS_AN_INCH = 72
@@ -31,7 +31,11 @@ def render(plot: Plot, formats: Sequence[str]) -> dict[str, bytes]:
     with matplotlib.rc_context(STYLE), np.errstate(all="ignore"):
         figure = plot.draw()
         for text in figure.findobj(Text) if any("$" in label for label in plot.typeset) else ():
-            if any("$" in label and label in text.get_text() for label in plot.typeset):
+            if any(
+                "$" in part and part in text.get_text()
+                for label in plot.typeset
+                for part in (label, symbol_of(label))
+            ):
                 text.set_parse_math(True)
         sheet = _with_outlines(figure) if _has_pixels(figure) else _laid_out(figure)
         for format in formats:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from jaxbias.engine.analysis.derivative import AUTODIFF
 from jaxbias.engine.analysis.knobs import Knobs
 from jaxbias.report.page import Conclusion, Page, Plot, Section, Table
-from jaxbias.report.style import ALARM, COLOURS, GREY, legend_below, log_scale, panels
+from jaxbias.report.style import ALARM, COLOURS, GREY, legend_below, log_scale, panels, symbol_of
 from jaxbias.runtime.wording import format_point, format_value
 
 MOST_BARS = 12
@@ -140,7 +140,7 @@ def _draw_ranking(knobs: Knobs) -> Figure:
             label=label,
             error_kw={"linewidth": 0.8},
         )
-    panel.set_yticks(range(len(names)), [knobs.claim.labels.get(name, name) for name in names])
+    panel.set_yticks(range(len(names)), [symbol_of(knobs.claim.labels.get(name, name)) for name in names])
     panel.invert_yaxis()
     panel.axvline(0, color=GREY, linewidth=0.6)
     panel.set_xlabel("Sobol index")

@@ -111,3 +111,9 @@ def whole_ticks(axis: Axis) -> None:
 def _log_label(value: float, _position: int) -> str:
     exponent = np.log10(value) if value > 0 else np.nan
     return power_of_ten(round(exponent)) if np.isclose(exponent, np.round(exponent)) else f"{value:g}"
+
+
+def symbol_of(label: str) -> str:
+    """What a legend has room for. Of "the step size, η" that is "η"."""
+    words, _, symbol = label.rpartition(", ")
+    return label if words.count("$") % 2 else symbol

@@ -8,7 +8,7 @@ import numpy as np
 from jaxbias.engine.claims.axes import Axis
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.verify.result import ClaimResult
-from jaxbias.report.style import spans_decades
+from jaxbias.report.style import spans_decades, symbol_of
 from jaxbias.runtime.wording import format_value
 
 MAX_CURVES = 4
@@ -83,12 +83,6 @@ class Dimension:
             f"{value:.3g}" if isinstance(value, float) else format_value(value), 20, placeholder="…"
         )
         return f"{name} = {text.replace('$', '﹩') if '$' in name else text}"
-
-
-def symbol_of(label: str) -> str:
-    """What a legend has room for. Of "the step size, η" that is "η"."""
-    words, _, symbol = label.rpartition(", ")
-    return label if words.count("$") % 2 else symbol
 
 
 class SweepView:

@@ -8,7 +8,9 @@ import jax.scipy.special
 import numpy as np
 import scipy.special
 import sympy
+from sympy.printing.latex import LatexPrinter
 from sympy.printing.precedence import precedence
+from sympy.printing.printer import Printer
 from sympy.printing.str import StrPrinter
 
 
@@ -45,7 +47,20 @@ class Phi(sympy.Function):
         return rf"\Phi{f'^{{{exp}}}' * bool(exp)}\left({printer.doprint(self.args[0])}\right)"
 
 
-class _Python(StrPrinter):
+class _PositiveFirst(Printer):
+    """1 − x in place of −x + 1."""
+
+    def _as_ordered_terms(self, expr: Any, order: Any = None) -> list[Any]:
+        terms = super()._as_ordered_terms(expr, order)
+        first = next((term for term in terms if not term.could_extract_minus_sign()), terms[0])
+        return [first, *(term for term in terms if term is not first)]
+
+
+class _Latex(_PositiveFirst, LatexPrinter):
+    pass
+
+
+class _Python(_PositiveFirst, StrPrinter):
     _NAMES: Mapping[str, str] = {
         "Abs": "abs",
         "Phi": "jax.scipy.special.ndtr",
@@ -90,7 +105,7 @@ def as_latex(formula: sympy.Basic) -> str:
         (first, condition), *rest = formula.args
         where = rf",\ \text{{and }} {as_latex(first)} \text{{ at }} {as_latex(condition)}"
         return as_latex(sympy.Piecewise(*rest)) + where
-    return sympy.latex(formula, inv_trig_style="full")
+    return _Latex({"inv_trig_style": "full"}).doprint(formula)
 
 
 def as_lambda(formula: sympy.Basic, parameters: Collection[str], python: str | None = None) -> str:

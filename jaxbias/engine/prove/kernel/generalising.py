@@ -26,10 +26,16 @@ class Guesses(Enum):
 
 
 def reductions(goal: Truth, region: Region, reasoner: Reasoner) -> Iterator[Reduction]:
-    loops = [node.recurrence for node in outside_the_opaque([goal]) if type(node) is State]
-    is_unaided = loops and not any(loop.invariants for loop in loops)
-    for guesses in Guesses if is_unaided else [Guesses.USUAL]:
-        yield generalised(goal, region, reasoner, guesses=guesses)
+    loops = [node for node in outside_the_opaque([goal]) if type(node) is State]
+    is_unaided = bool(loops) and not any(loop.recurrence.invariants for loop in loops)
+    # A loop of a fixed length often only makes the inputs, of which nothing need be known.
+    is_fixed = is_unaided and not any(loop.children[0].support for loop in loops)
+    tried = set()
+    for guesses in [Guesses.NONE] * is_fixed + [Guesses.USUAL] + [Guesses.THE_GOAL] * is_unaided:
+        found = generalised(goal, region, reasoner, guesses=guesses)
+        if (key := tuple((own, inside and inside.key) for own, inside in found.goals or ())) not in tried:
+            tried.add(key)
+            yield found
     if type(goal) is not Sign or goal.signs == Signs.NOT_ZERO:
         return
     value, signs = goal.as_a_lower_bound()

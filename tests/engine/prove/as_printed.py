@@ -720,6 +720,28 @@ add(
     ),
     equals(0.0),
 )
+
+
+def wrapping(T, m, key):
+    def step(_, state):
+        return state[0] + random.normal(state[1]) + normal(state[1], m), random.fold_in(state[1], 0)
+
+    return jax.lax.fori_loop(0, T, step, (0.0, key))[0] ** 2
+
+
+add(
+    "not-proved.number-that-wraps",
+    T | {"m": STEPS},
+    wrapping,
+    equals(lambda T: 2 * T),
+    assume=lambda m: m == 2**32,
+)
+add(
+    "proved.loop-in-a-loop",
+    T | {"m": STEPS},
+    lambda T, m, key: jax.lax.fori_loop(0, T, lambda i, x: x + walk(m, random.fold_in(key, i)) + 1, 0),
+    equals(lambda T: T),
+)
 add("not-proved.key-set-back", T, lambda T, key: turning(T, key) ** 2, equals(lambda T: T))
 add(
     "not-proved.fold-in-truncates",

@@ -60,7 +60,8 @@ class Expectation:
             )
         if (mean := self._of_an_exponential(value, random, region)) is not None:
             return mean
-        if random and len({_fold_of(node) for node in random}) == 1 and type(random[0]) is State:
+        is_of_one_loop = len(set(map(_fold_of, random))) == 1 and type(random[0]) is State
+        if is_of_one_loop and not support_of(value) & self._carried:
             return self._of_a_loop(value, random, region)
         if any(type(node) is not Draw for node in random):
             folds = [node for node in random if type(node) is not Draw]
@@ -283,6 +284,9 @@ def _is_fresh(one: Draw, other: Draw, index: Any) -> bool:
     if not one.may_share_bits(substituted(other, {index.index: variable(unknown)})):
         return True
     for at, (turn, same) in enumerate(zip(one.key.turns, other.key.turns, strict=False)):
+        # A number that is the same at every step, such as an outer loop's, tells no two steps apart.
+        if turn == same and not (turn.pattern or turn.number.support & index.support):
+            continue
         if turn != same or (turn.number.support and not counts(turn.number)):
             return False
         if turn.number.support:
@@ -292,7 +296,8 @@ def _is_fresh(one: Draw, other: Draw, index: Any) -> bool:
             ]
             return not turn.pattern or all(
                 not any(x.number.support or x.pattern for x in rest)
-                and tuple(plain(x.number) for x in rest) != turn.pattern
+                and tuple(plain(x.number).p % 2**32 for x in rest)
+                != tuple(own % 2**32 for own in turn.pattern)
                 for rest in rests
             )
     return False

@@ -47,6 +47,8 @@ def is_random(value: Any) -> bool:
 def sampler_in(equation: Any) -> str | None:
     if equation.primitive.name != "jit" or equation.params["name"] not in (*_FROM_A_UNIFORM, "_randint"):
         return None
+    if len(equation.outvars) != 1:
+        raise NoRule("a draw that is split in two by a checkpoint's policy")
     return equation.params["name"] if _JAXS_OWN.search(source_of(next(inner_jaxprs(equation)))[0]) else None
 
 

@@ -68,7 +68,8 @@ class Tilings(Observer):
 
     def _tiling(self, case: Case, demand: Demand) -> Tiling | None:
         variables = case.space.variables[: -1 if demand.pair else None]
-        if demand not in self._of and 0 < len(variables) <= 2 and not (case.box.endless or case.drawn):
+        has_axes = 0 < len(variables) <= 2 and all(name in case.space.arguments for name, *_ in variables)
+        if demand not in self._of and has_axes and not (case.box.endless or case.drawn):
             drawn, over = {name for name, *_ in variables}, self._claim.over
             about = self._claim.label(case.static) | {
                 name: value.flat[0]

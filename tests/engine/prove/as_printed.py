@@ -785,6 +785,35 @@ add(
 )
 
 
+def through_two_checkpoints(sampler, kept):
+    """The draw itself. The policy cuts its sampler in two, after the step that is kept."""
+
+    def draw(key):
+        inner = jax.checkpoint(
+            lambda x: x * x * sampler(key) / 2, policy=lambda step, *_, **__: step.name == kept
+        )
+        return jax.grad(jax.checkpoint(lambda y: inner(y)))(1.0)
+
+    return draw
+
+
+add(
+    "not-proved.cut-normal",
+    {},
+    lambda key: through_two_checkpoints(random.normal, "erf_inv")(key) > 3,
+    at_least(0.01),
+)
+add(
+    "not-proved.cut-exponential",
+    {},
+    lambda key: through_two_checkpoints(random.exponential, "log1p")(key) > 5,
+    equals(0.0),
+)
+add("not-proved.half-a-face", {}, lambda key: random.randint(key, (), 0, 1.5), equals(1.0))
+add("inconclusive.fifty-faces", {}, lambda key: random.randint(key, (), 0, 101 / 2) == 0, equals(1 / 50))
+add("proved.any-seed", {"s": jb.Seeds(3)}, lambda s: random.uniform(s), at_least(0.0))
+
+
 # Spectra.
 def norm(A):
     return jnp.linalg.norm(A, 2)

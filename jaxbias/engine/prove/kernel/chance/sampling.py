@@ -1,8 +1,10 @@
 """JAX's generator on keys that stand for any key. A uniform draw is known by its bits, other laws by name."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 import jax
@@ -27,6 +29,13 @@ _FROM_A_UNIFORM: dict[str, Callable[[Key, Value], Value]] = {
     "_exponential": lambda key, place: draw(EXPONENTIAL, key, place),
     "_gumbel": lambda key, place: -LOG(draw(UNDER_A_GUMBEL, key, place)),
 }
+_SAMPLERS: dict[str, Callable[..., Any]] = {
+    "_normal_real": jax.random.normal,
+    "_exponential": jax.random.exponential,
+    "_gumbel": partial(jax.random.gumbel, mode="low"),
+    "_randint": partial(jax.random.randint, shape=(), minval=0, maxval=2),
+}
+_ARITHMETIC = frozenset("random_bits add sub mul rem neg log log1p erf_inv".split())
 _JAXS_OWN = re.compile(r"jax._src.random")
 KNOWN_LAWS = "normal, uniform, exponential, bernoulli, rademacher, randint, choice and categorical"
 
@@ -45,11 +54,26 @@ def is_random(value: Any) -> bool:
 
 
 def sampler_in(equation: Any) -> str | None:
-    if equation.primitive.name != "jit" or equation.params["name"] not in (*_FROM_A_UNIFORM, "_randint"):
+    if equation.primitive.name != "jit" or equation.params["name"] not in _SAMPLERS:
         return None
-    if len(equation.outvars) != 1:
-        raise NoRule("a draw that is split in two by a checkpoint's policy")
-    return equation.params["name"] if _JAXS_OWN.search(source_of(next(inner_jaxprs(equation)))[0]) else None
+    name, body = equation.params["name"], next(inner_jaxprs(equation))
+    if body.eqns and not _JAXS_OWN.search(source_of(body)[0]):
+        return None
+    if len(equation.outvars) != 1 or _arithmetic(body) != _whole(name):
+        raise NoRule(f"`{name.strip('_')}` in this mode, or split in two by a checkpoint's policy")
+    return name
+
+
+@cache
+def _whole(sampler: str) -> Counter[str]:
+    with jax.enable_x64(True):
+        return _arithmetic(jax.make_jaxpr(_SAMPLERS[sampler])(jax.random.key(0)).jaxpr)
+
+
+def _arithmetic(jaxpr: Any) -> Counter[str]:
+    """How often it takes each step that a sampler's law depends on."""
+    steps = (equation.primitive.name for part in all_jaxprs(jaxpr) for equation in part.eqns)
+    return Counter(name for name in steps if name in _ARITHMETIC)
 
 
 def is_in_fold_in(equation: Any) -> bool:
@@ -69,9 +93,11 @@ def dice(equation: Any, inputs: list[Any]) -> np.ndarray:
     keys, *ends = inputs
     aval = equation.outvars[0].aval
     low, high = (end.flat[0] for end in ends)
-    is_plain = all(type(entry) is fmpq and entry == end.flat[0] for end in ends for entry in end.flat)
+    is_plain = all(
+        type(entry) is fmpq and entry.q == 1 and entry == end.flat[0] for end in ends for entry in end.flat
+    )
     if not (is_plain and aval.dtype == np.int64 and 0 < high - low < 2**16):
-        raise NoRule("`randint` with a narrow type, or with ends that vary or are far apart")
+        raise NoRule("`randint` with a narrow type, or with ends that vary, are not whole or are far apart")
     inner = [own for part in all_jaxprs(next(inner_jaxprs(equation))) for own in part.eqns]
     shapes = {own.outvars[0].aval.shape for own in inner if own.primitive.name == "random_bits"}
     if keys.ndim > 1 or shapes != {aval.shape} or any(own.primitive.name == "transpose" for own in inner):

@@ -36,7 +36,9 @@ def test_every_function_takes_what_it_took():
         ]
         gathering = [p.name for p in inspect.signature(found).parameters.values() if p.kind is p.VAR_KEYWORD]
         positional = [word for word in listed.split() if "!" not in word and word not in gathering]
-        assert now[: len(positional)] == positional, name
+        assert [word.rstrip("=") for word in now[: len(positional)]] == [
+            word.rstrip("=") for word in positional
+        ], name
         # One that was required may have gained a default.
         assert set(listed.split()) <= {*now, *(word.replace("=", "") for word in now)}, name
         assert all("=" in word for word in set(now) - {*listed.split(), *gathering}), name

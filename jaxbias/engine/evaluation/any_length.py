@@ -12,10 +12,10 @@ from jaxbias.engine.evaluation.program import root_key
 from jaxbias.engine.evaluation.tracing import PointFunctions
 
 
-def symbolic_sizes(claim: Claim) -> dict[str, Any]:
-    """In a shape they are called n0, n1 and so on, since JAX reserves some names."""
+def symbolic_sizes(claim: Claim, skipped: int = 0) -> dict[str, Any]:
+    """In a shape they are called n0, n1 and so on, since JAX reserves some names. Each may skip its first lengths."""
     names = [name for name in claim.endless if claim.over[name].static]
-    bounds = [f"n{at} >= {claim.over[name].limits[0]}" for at, name in enumerate(names)]
+    bounds = [f"n{at} >= {claim.over[name].limits[0] + skipped}" for at, name in enumerate(names)]
     scope = export.SymbolicScope(bounds)
     return {name: export.symbolic_shape(f"n{at}", scope=scope)[0] for at, name in enumerate(names)}
 

@@ -10,11 +10,14 @@ from inspect import unwrap
 from types import FrameType
 from typing import Any
 
+import numpy as np
 from jax import export
 from jax.errors import InconclusiveDimensionOperation
 
+from jaxbias.engine.claims.claim import Claim
+from jaxbias.engine.evaluation.any_length import symbolic_sizes
 from jaxbias.engine.evaluation.tracing import ClaimFailure
-from jaxbias.errors import InputError, is_users_file
+from jaxbias.errors import InputError, callers_line
 
 _REFUSAL = (
     "Python cannot test, look up or divide by a Sizes variable, since the answer depends on the length. "
@@ -25,14 +28,18 @@ _GUESSING, _RAISING = (
     ("__eq__", "__ne__", "__hash__", "__bool__"),
     ("__lt__", "__le__", "__gt__", "__ge__", "__int__"),
 )
+# A test that JAX itself gets wrong only at the first so many lengths is left to the guard, which runs those.
+FIRST_LENGTHS = 4
+# These look at shapes on behalf of whoever calls them.
+_GO_BETWEENS = sys.stdlib_module_names | {"numpy", "chex", "jaxtyping", "opt_einsum"}
 _watching = threading.local()
 
 
 @contextmanager
-def refusing_python_tests() -> Iterator[None]:
+def refusing_python_tests(claim: Claim) -> Iterator[None]:
     """It raises ClaimFailure at its end if the user's code caught the error of a test."""
     _watch()
-    _watching.tests = []
+    _watching.later, _watching.tests = symbolic_sizes(claim, FIRST_LENGTHS), []
     try:
         yield
     finally:
@@ -48,6 +55,24 @@ def _watch() -> None:
         setattr(kind, name, _watched(name, getattr(kind, name, lambda size: True)))
     for name in ("__floordiv__", "__mod__", "__divmod__"):
         setattr(kind, name, _dividing(getattr(kind, name)))
+    for name in ("add", "radd", "sub", "rsub", "mul", "rmul", "floordiv", "rfloordiv", "mod", "rmod"):
+        setattr(kind, f"__{name}__", _keeping_types(getattr(kind, f"__{name}__")))
+
+
+def _keeping_types(method: Callable[..., Any]) -> Any:
+    """A size takes an int32 for a plain whole number, where a real length would give an int32 that wraps."""
+
+    def computed(size: Any, other: Any) -> Any:
+        is_narrow = getattr(other, "dtype", np.int64) not in (np.int64, np.float64) and np.issubdtype(
+            other.dtype, np.integer
+        )
+        if is_narrow and _note(sys._getframe(1)):
+            raise InputError(
+                f"an error: a Sizes variable meets a number of type {other.dtype}. Make that a plain int"
+            )
+        return method(size, other)
+
+    return computed
 
 
 def _dividing(method: Callable[..., Any]) -> Any:
@@ -58,7 +83,7 @@ def _dividing(method: Callable[..., Any]) -> Any:
             with suppress(InconclusiveDimensionOperation):
                 if unwrap(type(divisor).__ge__)(divisor, 1):
                     return method(size, divisor)
-            _note(sys._getframe(1))
+            _note(sys._getframe(2))
         return method(size, divisor)
 
     return divided
@@ -73,7 +98,11 @@ def _watched(name: str, method: Callable[..., Any]) -> Any:
             _note(sys._getframe(1))
             raise
         is_sure = name in _RAISING or (name, found) in (("__eq__", True), ("__ne__", False))
-        if not is_sure and _note(sys._getframe(1)):
+        against = other[0] if other else 0
+        # A call that compares is a look-up in one of JAX's caches.
+        is_a_test = name == "__bool__" or (name != "__hash__" and not _is_at_a_call(sys._getframe(1)))
+        is_a_value = is_a_test and isinstance(against, int | np.integer)
+        if not is_sure and (_note(sys._getframe(1)) or (is_a_value and _note_if_reached(size, int(against)))):
             raise InputError(f"an error: {_REFUSAL}")
         return found
 
@@ -87,10 +116,27 @@ def _note(frame: FrameType) -> bool:
     return True
 
 
+def _note_if_reached(size: Any, value: int) -> bool:
+    """JAX compares shapes with 0 and 1, but also tests what it is given, as `cond` does. Whether that may go wrong."""
+    if getattr(_watching, "tests", None) is None or not _watching.later:
+        return False
+    tests, _watching.tests = _watching.tests, None
+    try:
+        (shifted,) = export.symbolic_shape(str(size), scope=next(iter(_watching.later.values())).scope)
+        for side in (1, -1):
+            with suppress(InconclusiveDimensionOperation):
+                if side * (shifted - value) > 0:
+                    return False
+    finally:
+        _watching.tests = tests
+    tests.append(callers_line() or "JAX")
+    return True
+
+
 def _asker(frame: FrameType | None) -> FrameType | None:
-    """The user's frame, if the answer goes to it. JAX's own tests on shapes only choose between equal programs."""
+    """The user's frame, or that of a library, if the answer goes to it and not to JAX."""
     is_compared = False
-    while frame and (_is_ours_or_jaxs(frame) or not is_users_file(frame.f_code.co_filename)):
+    while frame and (_is_ours_or_jaxs(frame) or _package_of(frame) in _GO_BETWEENS):
         name, is_in_a_tree = (
             frame.f_code.co_name,
             frame.f_code.co_filename.endswith(("tree_util.py", "tree.py")),
@@ -103,10 +149,17 @@ def _asker(frame: FrameType | None) -> FrameType | None:
             is_compared = True
         frame = frame.f_back
     # A jitted function compares its arguments' types with no Python frame of its own.
-    is_a_call = frame is not None and "CALL" in dis.opname[frame.f_code.co_code[frame.f_lasti]]
-    return None if is_compared and is_a_call else frame
+    return None if is_compared and frame and _is_at_a_call(frame) else frame
+
+
+def _is_at_a_call(frame: FrameType) -> bool:
+    return "CALL" in dis.opname[frame.f_code.co_code[frame.f_lasti]]
 
 
 def _is_ours_or_jaxs(frame: FrameType) -> bool:
+    return _package_of(frame) in ("jax", "jaxlib", "jaxbias")
+
+
+def _package_of(frame: FrameType) -> str:
     """By its module, since the methods that `dataclass` writes have no file."""
-    return frame.f_globals.get("__name__", "").partition(".")[0] in ("jax", "jaxlib", "jaxbias")
+    return frame.f_globals.get("__name__", "").partition(".")[0]

@@ -12,6 +12,7 @@ from flint import arb, fmpq
 from jaxbias.engine.evaluation.evaluator import Evaluator
 from jaxbias.engine.evaluation.program import Points, Program, Site, root_key
 from jaxbias.engine.evaluation.replay import is_on_the_border, rounding_explains
+from jaxbias.engine.evaluation.size_tests import FIRST_LENGTHS
 from jaxbias.engine.prove.kernel.attempt import Observer
 from jaxbias.engine.prove.kernel.boxes import Enclosures
 from jaxbias.engine.prove.kernel.conditions import Sign, Signs, all_of, ball_at
@@ -28,6 +29,7 @@ from jaxbias.engine.prove.kernel.intervals import point
 from jaxbias.engine.prove.kernel.opaque import support_of_all
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.statement import Case, Demand
+from jaxbias.runtime.checks import MAX_INTEGER
 from jaxbias.runtime.wording import format_point
 
 CANDIDATES = 256
@@ -35,7 +37,7 @@ CANDIDATES = 256
 POINTS_AT_FIRST, POINTS_LATER = 8, 2
 ENTRIES_OF_A_DRAW = 64
 # With no end, a variable goes no further than this from its end or from 0. Each length is a program to compile.
-REACH, LONGEST, MOST_STEPS = 3, 64, 256
+REACH, MOST_STEPS = FIRST_LENGTHS - 1, 256
 
 
 class Sample(NamedTuple):
@@ -133,6 +135,10 @@ class Guard(Observer):
         """Each with what is known there, and its parameters. A float can only be beside a sphere, and that will do."""
         shares = np.random.default_rng(self._seed).random((CANDIDATES, len(region.low)))
         low, high = _modest(case, region)
+        sizes = [
+            self._claim.over[name].static for name, *_ in case.space.variables if name in self._claim.over
+        ]
+        shares[:, : sum(sizes)] = np.arange(CANDIDATES)[:, None] % FIRST_LENGTHS / REACH
         numbers = np.vstack(
             [low * (1 - shares) + high * shares, region.tactics.probes(low, high, region.whole).T]
         )
@@ -146,7 +152,7 @@ class Guard(Observer):
         opaque, found = all_of(fact for fact in facts if fact.has_opaque), 0
         for row in numbers[np.broadcast_to(~plain.false, len(numbers))]:
             at, known = dict(enumerate(map(exactly, row))), self._known[row.tobytes()]
-            if ball_at(opaque, at, known) and can_be_run(self._claim, case, at, LONGEST, MOST_STEPS):
+            if ball_at(opaque, at, known) and can_be_run(self._claim, case, at, MAX_INTEGER, MOST_STEPS):
                 yield at, known, parameters_at(self._claim, case, partial(_float_at, at, known))
                 if (found := found + 1) == (count if len(region.low) else 1):
                     return

@@ -117,9 +117,12 @@ class Prover:
         if (found := more_general(self.claim)) is None:
             return None
         general, plan = found
-        result, _ = self._attempt(
-            general, Evaluator(general, self._settings), plan, SHARE_FOR_GENERAL, progress
-        )
+        try:
+            result, _ = self._attempt(
+                general, Evaluator(general, self._settings), plan, SHARE_FOR_GENERAL, progress
+            )
+        except InputError:
+            return None  # it makes sense only at its own sizes
         if result.verdict == "proved" and (not self.claim.has_hypotheses or self._has_a_point(evaluator)):
             return replace(result, claim=self.claim, tiling=None)
         return None

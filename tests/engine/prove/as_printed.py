@@ -243,6 +243,24 @@ add("error.python-inequality", Z, lambda z, n: z @ z - (0 if n != 777 else 1), a
 add("error.python-truth", Z, lambda z, n: z @ z - (0 if n - 777 else 1), at_least(0.0))
 add("error.equal-shapes", Z, lambda z: z @ z - jnp.array_equal(z, jnp.zeros(777)), at_least(0.0))
 add("error.test-in-a-dataclass", Z, lambda z, n: z @ z - (Config(n) == Config(777)), at_least(0.0))
+LIBRARY = {"__name__": "installed.layers"}
+exec(compile("pool = lambda z: z.sum() if z.shape[0] == 1000 else z.mean()", np.__file__, "exec"), LIBRARY)
+SHARES = {"n": N, "z": Box(0.0, 1.0, "n")}
+add("error.test-in-a-jitted-library", SHARES, lambda z: jax.jit(LIBRARY["pool"])(z), at_most(1.0))
+add("error.test-by-cond", {"n": N}, lambda n: jax.lax.cond(n % 1000, lambda: 1.0, lambda: 0.0), equals(1.0))
+add(
+    "error.far-test-by-cond",
+    {"n": N},
+    lambda n: jax.lax.cond(n - 10**9, lambda: 1.0, lambda: 0.0),
+    equals(1.0),
+)
+add("error.narrow-factor", {"n": N}, lambda n: 1.0 * (n * np.int32(10**6)), at_least(0.0))
+add(
+    "proved.one-size",
+    {"n": jb.Choice(40), "z": Box(np.zeros(40), np.ones(40), "n")},
+    lambda z: z.sum(),
+    at_most(40.0),
+)
 add("error.look-up-in-a-library", Z, lambda z, n: z @ z - ChainMap({777: 1}).get(n, 0), at_least(0.0))
 add("not-proved.pole-between-the-extremes", Z, lambda z: (z.max() - z.min() - 1) ** -2, at_least(0.0))
 add(

@@ -1,8 +1,10 @@
 import runpy
 from pathlib import Path
 
+import jax
 import pytest
 
+import jaxbias as jb
 from jaxbias.engine.prove.prover import Prover
 
 CLAIMS = runpy.run_path(str(Path(__file__).parent / "as_printed.py"))["CLAIMS"]
@@ -24,3 +26,14 @@ def test_it_gets_what_it_is_owed(claim):
 @owed("refuted", "not-proved")
 def test_the_rules_alone_prove_no_false_claim(rules_prove, claim):
     assert not rules_prove(claim, seconds=0.5)
+
+
+def test_the_guard_runs_the_first_lengths_however_late_they_start():
+    claim = jb.Claim(
+        "c",
+        "",
+        {"n": jb.Sizes(200)},
+        lambda n: jax.lax.cond(n - 202, lambda: 1.0, lambda: 0.0),
+        jb.equals(1.0),
+    )
+    assert "at n=202" in Prover(claim, 0, 600).run(search=False).reason

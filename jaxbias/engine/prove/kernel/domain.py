@@ -237,7 +237,7 @@ class Domain:
             at = self._claim.dependence.ends[name].at
             examples = {parent: examples_of(self._claim, self._static)[parent] for parent in parents}
             try:
-                with refusing_python_tests():
+                with refusing_python_tests(self._claim):
                     self._ends[name] = jax.make_jaxpr(lambda point: at({**self._static, **point}))(examples)
             except InputError as error:
                 raise ClaimFailure(str(error)) from error

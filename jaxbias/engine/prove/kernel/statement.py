@@ -134,7 +134,7 @@ class Statement:
         for chosen in statics:
             static, examples = chosen | sizes, examples_of(claim, chosen | sizes)
             functions = PointFunctions(claim, static) if sizes else self._functions(static)
-            with refusing_python_tests() if sizes else nullcontext():
+            with refusing_python_tests(claim) if sizes else nullcontext():
                 traces = _Traces(functions.as_written(), examples, self._root)
                 if sizes and traces.failure:
                     raise traces.failure

@@ -1,5 +1,8 @@
 from . import mechanisms, rec, theory
+from .agents.endpoint import Endpoint
+from .agents.local import LocalModel
 from .api.auditing import Audit, audit
+from .api.choosing import Choices, choose
 from .api.falsification import Falsification, falsify
 from .api.guessing import Guess, guess
 from .api.knobs import Sensitivity
@@ -49,12 +52,15 @@ __all__ = [
     "Ball",
     "Box",
     "Choice",
+    "Choices",
     "Claim",
+    "Endpoint",
     "Falsification",
     "Guess",
     "InputError",
     "Integers",
     "Like",
+    "LocalModel",
     "Mean",
     "Measurement",
     "Orthogonal",
@@ -82,6 +88,7 @@ __all__ = [
     "at_least",
     "at_most",
     "audit",
+    "choose",
     "decreasing",
     "equals",
     "falsify",

@@ -11,12 +11,13 @@ from jaxbias.api.outcome import Outcome, Reporter, silent
 from jaxbias.depth import reading
 from jaxbias.depth.configuration import write_configuration
 from jaxbias.errors import InputError
+from jaxbias.pretrained import experiments, stacks
 from jaxbias.pretrained.checkpoint import Checkpoint
 from jaxbias.pretrained.comparison import FLAT, compare, interval
 from jaxbias.pretrained.loading import check_fit, load_model
 from jaxbias.pretrained.prompt_sums import GROUPS, PromptSums
 from jaxbias.pretrained.prompts import Prompts
-from jaxbias.pretrained.stacks import alibi_slopes
+from jaxbias.pretrained.readouts import Pooled
 from jaxbias.report.page import Page
 from jaxbias.runtime import hosts
 from jaxbias.runtime.checks import finite_number, whole_number
@@ -31,8 +32,8 @@ DEFAULT_FLOOR, MOST_AUTOMATIC = 0.02, 1024
 MAX_LENGTH = 2**17
 CONFIGURATION = "rollout.yaml"
 _NO_KERNELS = (
-    "At this length, the kernels with an entry for each pair of positions are skipped: mean_attention, contribution "
-    "and variance."
+    "At this length, the kernels with an entry for each pair of positions are skipped: mean_attention and "
+    "contribution."
 )
 
 
@@ -46,6 +47,8 @@ class Measurement(Outcome):
         norm_shapley: λ for each layer.
         relative_norm: The other measure of λ.
         wasserstein: Each prediction's distance from `influence`, by "kernel/schedule", and "flat_profile".
+        intervention: For each `scale` of attention's output, the `predicted` and `measured` change in the mass on
+            the first tenth and on the last, and the measurement's `interval`.
     """
 
     _command = "measure"
@@ -53,7 +56,9 @@ class Measurement(Outcome):
     def __init__(
         self, name: str, totals: PromptSums, source: Prompts, remarks: Sequence[str], record: Provenance
     ) -> None:
-        found, alibi = compare(totals, source.ends), totals.spec.layers[0].alibi
+        found, alibi = compare(totals, source.ends), totals.spec.layers[0].slopes
+        self._spec = totals.spec
+        self.intervention = [experiments.intervention(totals, scale) for scale in totals.scaled_influence]
         self._comparison, self._provenance, self._ends = found, record, source.ends
         self._findings = reading.read_off(found.influence.value, source.ends, found.ends)
         self.pattern: str = self._findings["pattern"]
@@ -73,6 +78,11 @@ class Measurement(Outcome):
             "prompts_cut": source.cut,
             "remarks": [*remarks, *[_NO_KERNELS] * (not totals.kernels)],
             "configuration": CONFIGURATION if alibi else None,
+            "intervention": self.intervention,
+            "blank_out": experiments.blank_out(totals) if totals.places.size else None,
+            "monotone_kernels": experiments.monotone_kernels(totals.kernels["contribution"])
+            if totals.kernels
+            else None,
         }
 
     def _results(self) -> dict[str, Any]:
@@ -89,7 +99,8 @@ class Measurement(Outcome):
             "beats_flat": {key: found.beats_flat(key) for key in found.wasserstein if key != FLAT},
             "leaders": found.leaders,
             "predicted_patterns": {
-                key: reading.read_off(own, self._ends)["pattern"] for key, own in found.predictions.items()
+                key: reading.read_off(found.predictions[key], self._ends)["pattern"]
+                for key in found.worth_giving
             },
             "intervals": {
                 "influence": interval(found.influence),
@@ -108,14 +119,14 @@ class Measurement(Outcome):
             "profiles": Arrays(
                 variables, {"prediction": list(predictions), "position": np.arange(len(self.influence))}
             ),
-            "heads": Arrays.of(self._comparison.heads),
+            "heads": stacks.to_arrays(self._spec),
         }
 
     def _files(self) -> dict[str, bytes]:
         if self._content is None:
             return {}
         base, diagonal = self._content.swapaxes(0, 1)
-        slopes = alibi_slopes(base.shape[1])
+        slopes = np.array(self._spec.layers[0].slopes)
         return {
             CONFIGURATION: write_configuration(len(self.influence), self.norm_shapley, slopes, base, diagonal)
         }
@@ -135,6 +146,9 @@ def measure(
     skip: int = 0,
     floor: float | None = None,
     special_tokens: bool = True,
+    document_prompt: str | None = None,
+    intervene: Sequence[float] = (),
+    blank_out: int | None = None,
     progress: Reporter = silent,
 ) -> Measurement:
     """Measure where in its context a pretrained model looks, and hold each prediction against that.
@@ -151,6 +165,9 @@ def measure(
         skip: How many to pass over first.
         floor: For "auto". By default, 0.02.
         special_tokens: Whether each prompt gets those that the tokenizer adds, such as a start token.
+        document_prompt: What an embedding model reads before each text. By default, the one that its settings name.
+        intervene: Factors by which to multiply every layer's attention output, to test the predicted change.
+        blank_out: At how many places to measure influence a second way, by setting an input embedding to 0.
         progress: Told the current step, and the share of it that is done.
 
     Example:
@@ -165,11 +182,19 @@ def measure(
         None if automatic or prompts is None else whole_number(prompts, "prompts", least=1, most=MAX_PROMPTS)
     )
     skip = whole_number(skip, "skip", least=0, most=MAX_PROMPTS)
+    scales = [finite_number(scale, "a scale", least=0.01, most=100) for scale in np.ravel(intervene)]
+    blanked = 0 if blank_out is None else whole_number(blank_out, "blank_out", least=3, most=length)
     if not Path(text).is_file():
         raise InputError(f"the text {text} is not a file")
     checkpoint = Checkpoint(model, progress)
     family, spec = checkpoint.identify()
     remarks = check_fit(checkpoint, family, spec, length, backward=True)
+    if document_prompt and not isinstance(spec.readout, Pooled):
+        raise InputError(f"{checkpoint.name} is no embedding model, so it takes no document prompt")
+    opening = (
+        checkpoint.embedding.prompt("document", document_prompt) if isinstance(spec.readout, Pooled) else ""
+    )
+    remarks += [f"Each text begins with the prompt {opening!r}."] * bool(opening)
     most = exactly or (MOST_AUTOMATIC if automatic else DEFAULT_PROMPTS)
     source = Prompts(
         Path(text),
@@ -179,12 +204,23 @@ def measure(
         most=most,
         pairs=spec.readout.takes_pairs,
         special_tokens=special_tokens,
+        opening=opening,
     )
     count = source.count(at_least=exactly or 1, vocabulary=spec.vocabulary)
     progress("loading the weights", 0.0)
     record = provenance(precision="float32", inputs=[Path(text), *checkpoint.inputs()])
     hosts.require_same(
-        [list(record["inputs"].values()), length, count, skip, level, special_tokens],
+        [
+            list(record["inputs"].values()),
+            length,
+            count,
+            skip,
+            level,
+            special_tokens,
+            opening,
+            scales,
+            blanked,
+        ],
         "their model, text or settings",
     )
 
@@ -193,7 +229,7 @@ def measure(
 
     with Settings(precision="float32").active():
         loaded, more = load_model(checkpoint, family, spec)
-        totals = PromptSums(loaded, length)
+        totals = PromptSums(loaded, length, scales, blanked)
         step = f"measuring {'up to ' * automatic}{counted(count, 'prompt')}"
         totals.run(source, count, lambda share: progress(step, share), is_quiet)
     if automatic and not is_quiet():

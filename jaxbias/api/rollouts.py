@@ -56,11 +56,6 @@ class Rollout(Outcome):
         return self._findings["pattern"]
 
     @property
-    def shape(self) -> str:
-        """The same from the two end tokens alone, which says little."""
-        return reading.shape_of(self.profile)
-
-    @property
     def trough_depth(self) -> Any:
         """1 − the least value over the lower end. Like `profile`, it can be differentiated."""
         return reading.trough_depth(self.profile)
@@ -179,7 +174,8 @@ def rollout(
     """The profile of an attention stack, with no array of a size that is the square of its length.
 
     `config` is a YAML file of a stack with ALiBi heads, whose settings the options replace. It may also be a model's
-    name or folder, or the run folder of a `measure`, which take only `length`, `mixing` and `against`.
+    name or folder, which needs `mixing`, or the run folder of a `measure`. Those take only `length`, `mixing` and
+    `against`.
 
     Under `jit`, `vmap`, `grad` or `jvp`, the result's
     `profile` and `trough_depth` are JAX arrays, in the precision that JAX is set to.

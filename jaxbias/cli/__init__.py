@@ -12,6 +12,7 @@ import typer
 from jaxbias.cli import (
     audit,
     bench,
+    choose,
     environment,
     falsify,
     guess,
@@ -50,6 +51,7 @@ app.command("solve")(solve.command)
 app.command("rollout")(rollout.command)
 app.command("measure")(measure.command)
 app.command("retrieve")(retrieve.command)
+app.command("choose")(choose.command)
 app.command("audit")(audit.command)
 app.add_typer(rec.app, name="rec")
 app.command("bench")(bench.command)

@@ -28,6 +28,14 @@ def command(
         bool, typer.Option(help="Add those that the tokenizer adds, such as a start token.")
     ] = True,
     skip: Annotated[int, typer.Option(metavar="N", help="Prompts to pass over first.")] = 0,
+    document_prompt: options.DocumentPrompt = None,
+    intervene: Annotated[
+        str | None,
+        typer.Option(metavar="X[,X...]", help="Scale attention's output, and test the predicted change."),
+    ] = None,
+    blank_out: Annotated[
+        int | None, typer.Option(metavar="N", help="Also measure influence by blanking out each of N places.")
+    ] = None,
     json: options.Json = False,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
@@ -48,6 +56,9 @@ def command(
             skip=skip,
             floor=floor,
             special_tokens=special_tokens,
+            document_prompt=document_prompt,
+            intervene=options.numbers(intervene, "--intervene") or (),
+            blank_out=blank_out,
             progress=screen.progress,
         )
         screen.summary(outcome._page())

@@ -42,6 +42,10 @@ At = Annotated[
         metavar="NAME=VALUE", help="Hold a parameter. By default, at the domain's centre. Repeatable."
     ),
 ]
+DocumentPrompt = Annotated[
+    str | None,
+    typer.Option(metavar="TEXT", help='What an embedding model reads before a document, as "passage: ".'),
+]
 Index = Annotated[str | None, typer.Option(metavar="I[,J...]", help="Which entry, if observed is an array.")]
 
 

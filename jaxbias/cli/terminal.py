@@ -78,12 +78,17 @@ class Terminal:
         self._out, self._checkpoints = self._out or new_folder(command), True
         return self._out
 
-    def how_to_resume(self) -> str:
+    def how_to_resume(self, *, after_error: bool = False) -> str:
+        """After an error, only replies are sure to be of use again."""
+        from jaxbias.store.replies import UNFINISHED_REPLIES
         from jaxbias.store.snapshots import CHECKPOINT
 
-        if self._checkpoints and self._out and (self._out / CHECKPOINT).exists():
-            return f" To go on, repeat the command with --resume --out {shlex.quote(str(self._out))}"
-        return ""
+        if not (self._checkpoints and self._out):
+            return ""
+        advice = f"To go on, repeat the command with --resume --out {shlex.quote(str(self._out))}"
+        if (self._out / UNFINISHED_REPLIES).exists():
+            return f"\nThe replies so far are kept. {advice}"
+        return f" {advice}" if (self._out / CHECKPOINT).exists() and not after_error else ""
 
     def progress(self, step: str, share: float) -> None:
         self.bar.update(self._task, description=printable(step), completed=share)
@@ -152,6 +157,8 @@ class Terminal:
             self.lines(["", *section.paragraphs])
             if section.table:
                 self.table(section.table)
+            for label, code in section.commands.items():
+                self.lines(["", label, "", code])
 
     def finish(self, outcome: "Outcome", *, always_save: bool = True) -> None:
         """Save the run, print the JSON if it was asked for, and exit with the outcome's code."""
@@ -206,7 +213,10 @@ def terminal(
                 finally:
                     opened.show_details()
     except InputError as error:
-        print(printable(f"error: {error}"), file=sys.stderr)
+        print(
+            printable(f"error: {error}{opened.how_to_resume(after_error=True) if opened else ''}"),
+            file=sys.stderr,
+        )
         raise typer.Exit(2) from None
     except (typer.Exit, typer.Abort, typer.BadParameter):
         raise

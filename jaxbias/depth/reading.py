@@ -7,7 +7,7 @@ import numpy as np
 from jaxbias.runtime.estimates import Estimate
 
 RAISED = 1.05
-SHAPES = {(True, True): "U", (True, False): "primacy", (False, True): "recency", (False, False): "neither"}
+PATTERNS = {(True, True): "U", (True, False): "primacy", (False, True): "recency", (False, False): "neither"}
 
 
 def read_off(
@@ -23,7 +23,6 @@ def read_off(
             | ({"interval": [np.maximum(found.low[at], 0), found.high[at]]} if ratios else {})
             for at, side in enumerate(("first", "last"))
         },
-        "shape": shape_of(profile),
         "mass": tenths(profile),
         "trough": trough(profile),
     }
@@ -38,7 +37,7 @@ def raised_ends(ends: Estimate, least: float, even: float) -> list[bool | None]:
 
 
 def pattern_of(raised: list[bool | None]) -> str:
-    return "unclear" if None in raised else SHAPES[bool(raised[0]), bool(raised[1])]
+    return "unclear" if None in raised else PATTERNS[bool(raised[0]), bool(raised[1])]
 
 
 def end_ratios(profile: np.ndarray, ends: tuple[int, int] = (1, 1)) -> np.ndarray:
@@ -57,11 +56,6 @@ def end_ratios(profile: np.ndarray, ends: tuple[int, int] = (1, 1)) -> np.ndarra
             for end in (first, last)
         ]
     )
-
-
-def shape_of(profile: np.ndarray) -> str:
-    level = RAISED * profile.min()
-    return SHAPES[bool(profile[0] > level), bool(profile[-1] > level)]
 
 
 def tenths(profile: np.ndarray) -> dict[str, float]:
@@ -88,7 +82,7 @@ def trough_depth(profile: Any) -> Any:
 
 
 def trough(profile: np.ndarray) -> dict[str, Any] | None:
-    if shape_of(profile) != "U":
+    if min(profile[0], profile[-1]) <= RAISED * profile.min():
         return None
     lowest = np.flatnonzero(profile == profile.min())
     return {

@@ -1,6 +1,5 @@
-"""A stack whose heads attend by distance alone, but for a sink at the first token. It is rolled out by FFT."""
+"""A stack whose heads attend by distance alone. It is rolled out by FFT."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,62 +13,52 @@ MAX_HEAD_POSITIONS = 2**26
 NOISE = 1e-15
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True)
 class DistanceLayer:
-    """A head's attention is in proportion to `by_distance`, with `sink` in its place at the first token."""
+    """Attention that is even under a mask, or falls off by ALiBi's slopes, one for each head."""
 
-    by_distance: Callable[[np.ndarray], np.ndarray]
-    """From a query's position less a key's, to an array (head, distance) that is 0 where the mask hides the key."""
-    sink: np.ndarray | None = None
-    gains: Any = 1.0
-    """The norm of what each head writes for a token. `sink_gains` is that for the first."""
-    sink_gains: Any = 1.0
+    causal: bool
+    window: int | None
+    slopes: tuple[float, ...] = (0.0,)
 
     def sent_back(self, row: np.ndarray) -> np.ndarray:
         """The row times this layer's kernel, which is never formed."""
         from scipy import fft
 
         length = len(row)
-        table = self.by_distance(np.arange(1 - length, length))
-        running, at_first = np.cumsum(table, axis=1), table[:, length - 1 :]
-        # Row i sees the other tokens at the distances from i − n + 1 to i − 1.
-        others = running[:, length - 2 : -1] - np.pad(running[:, : length - 1], ((0, 0), (1, 0)))
-        first = at_first if self.sink is None else self.sink[:, None] * (at_first > 0)
-        totals, gains = np.maximum(others + first, 1e-300), np.reshape(self.gains, (-1, 1))
-        first = first / totals * np.reshape(self.sink_gains, (-1, 1))
-        shares = row / np.maximum((gains * others / totals + first).sum(axis=0), 1e-300)
+        distance = np.arange(1 - length, length)
+        table = np.exp(-np.outer(self.slopes, abs(distance))) * visible(distance, self.causal, self.window)
+        # Row i sees the distances from i − n + 1 to i.
+        running = np.pad(np.cumsum(table, axis=1), ((0, 0), (1, 0)))
+        totals = running[:, length:] - running[:, :length]
         size = fft.next_fast_len(2 * length, real=True)
-        spectrum = (
-            fft.rfft(shares * gains / totals * (others > 0), size) * fft.rfft(table[:, ::-1], size)
-        ).sum(axis=0)
+        spectrum = (fft.rfft(row / totals, size) * fft.rfft(table[:, ::-1], size)).mean(axis=0)
         sent = fft.irfft(spectrum, size)[length - 1 : 2 * length - 1]
-        sent[0] = shares @ first.sum(axis=0)
         return np.where(sent > NOISE * sent.max(), sent, 0.0)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Stack:
     layers: tuple[DistanceLayer, ...]
-    masks: tuple[DistanceLayer, ...]
-    """The same layers, with even attention under their masks."""
     mixing: np.ndarray
     first_row: np.ndarray
     """The weight of each position in what the model reads off."""
-    heads: int
-    about: str
-    mask: str = "causal"
+    name: str = ""
     decay_power: float | None = None
     traced = False
 
     def __post_init__(self) -> None:
-        if self.heads * self.length > MAX_HEAD_POSITIONS:
-            raise InputError(
-                f"heads × length is {self.heads * self.length:,}, past the limit of {MAX_HEAD_POSITIONS:,}"
-            )
+        if (size := len(self.layers[0].slopes) * self.length) > MAX_HEAD_POSITIONS:
+            raise InputError(f"heads × length is {size:,}, past the limit of {MAX_HEAD_POSITIONS:,}")
 
     @property
     def length(self) -> int:
         return len(self.first_row)
+
+    @property
+    def mask(self) -> str:
+        is_sliding = any(layer.window for layer in self.layers)
+        return "sliding" if is_sliding else "causal" if self.layers[0].causal else "full"
 
     def compute(self, progress: Progress = no_progress) -> np.ndarray:
         row = self.first_row
@@ -79,27 +68,22 @@ class Stack:
         return row / row.sum()
 
     def variations(self) -> dict[str, dict[str, "Stack"]]:
-        ones, bare = np.ones(len(self.layers)), replace(self, layers=self.masks)
-        forces = {"mask": replace(bare, mixing=ones), "+ residual": bare, "+ each head's kernel": self}
+        even = tuple(DistanceLayer(layer.causal, layer.window) for layer in self.layers)
+        ones, bare = np.ones(len(self.layers)), replace(self, layers=even)
+        forces = {"mask": replace(bare, mixing=ones), "+ residual": bare, "+ slopes": self}
         schedules = {
             "attention only": replace(self, mixing=ones),
             "fixed at 1/2": replace(self, mixing=ones / 2),
         }
-        return {"schedule": schedules | {"given": self}} | (
-            {} if self.layers == self.masks else {"kernel": forces}
-        )
+        return {"schedule": schedules | {"given": self}} | ({} if self.layers == even else {"kernel": forces})
 
     def __str__(self) -> str:
-        return self.about
-
-
-def even_under_mask(causal: bool, window: int | None, slopes: Any = 0.0) -> DistanceLayer:
-    """Or with ALiBi's slopes."""
-
-    def by_distance(distance: np.ndarray) -> np.ndarray:
-        return np.exp(-np.outer(slopes, abs(distance))) * visible(distance, causal, window)
-
-    return DistanceLayer(by_distance=by_distance)
+        windows, mask = [layer.window for layer in self.layers if layer.window], self.layers[0].causal
+        sliding = f", and a window of {max(windows):,} in {len(windows)} of them" if windows else ""
+        return (
+            f"{self.name}: {len(self.layers)} layers over {self.length:,} tokens, with the "
+            f"{'causal' if mask else 'full'} mask{sliding}"
+        )
 
 
 def visible(distance: Any, causal: bool, window: int | None) -> Any:

@@ -16,6 +16,7 @@ from jaxbias.store.inputs import read_bounded
 MAX_BYTES = 2**20
 # These only mark what a trainer should learn from.
 _GENERATION = re.compile(r"\{%(-?)\s*(?:end)?generation\s*(-?)%\}")
+_SWITCHES = {"add_generation_prompt": True, "enable_thinking": False, "tools": None, "documents": None}
 
 
 class Chat:
@@ -35,7 +36,7 @@ class Chat:
         return isinstance(self._source, str)
 
     def render(self, messages: Any) -> str:
-        """Up to where the assistant would begin to answer."""
+        """Up to where the assistant would begin to answer, with thinking off."""
         if not self.exists:
             raise InputError(
                 f'{self._name} has no chat template, so it cannot take "messages". Give "text" instead'
@@ -47,9 +48,11 @@ class Chat:
         ):
             raise InputError('"messages" must be a list of objects with "role" and "content"')
         try:
-            return self._template.render(messages=messages, add_generation_prompt=True, **self.special)
+            text = self._template.render(messages=messages, **_SWITCHES, **self.special)
         except Exception as error:
             raise InputError(f"the chat template of {self._name} failed: {summarise(error)}") from None
+        # Some templates open a thinking block whatever they are told.
+        return text + "\n</think>\n\n" * text.rstrip().endswith("<think>")
 
     @cached_property
     def _template(self) -> jinja2.Template:

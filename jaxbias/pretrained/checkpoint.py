@@ -8,10 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, normalizers
 
 from jaxbias.errors import InputError, summarise
+from jaxbias.pretrained.embedding_settings import EmbeddingSettings
 from jaxbias.pretrained.families import Family, identify
 from jaxbias.pretrained.spec import Spec
 from jaxbias.store.inputs import read_bounded
@@ -19,20 +19,12 @@ from jaxbias.store.inputs import read_bounded
 SINGLE, INDEX = "model.safetensors", "model.safetensors.index.json"
 SETTINGS = ["config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja", INDEX]
 SETTINGS += [
+    "generation_config.json",
     "modules.json",
     "*Pooling/config.json",
     "sentence_bert_config.json",
     "config_sentence_transformers.json",
 ]
-POOLINGS = {
-    "cls_token": "cls",
-    "cls": "cls",
-    "mean_tokens": "mean",
-    "mean": "mean",
-    "max_tokens": "max",
-    "max": "max",
-}
-POOLINGS |= {"mean_sqrt_len_tokens": "mean", "lasttoken": "last"}
 MAX_JSON_BYTES = 2**27
 
 
@@ -53,11 +45,11 @@ class Checkpoint:
             )
         self.folder = path if self._local else self._fetch(SETTINGS)
         self._require("config.json", "config.json")
-        self.config = self._json("config.json")
+        self.config, self.embedding = self.json("config.json"), EmbeddingSettings(self)
 
     def identify(self) -> tuple[Family, Spec]:
         with self.blamed():
-            return identify(self.config, self._pooling())
+            return identify(self.config, self.embedding.readout())
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -73,8 +65,14 @@ class Checkpoint:
         )
         return [*settings, *self.weight_files[0]]
 
-    def optional_json(self, name: str) -> dict[str, Any]:
-        return self._json(name) if (self.folder / name).is_file() else {}
+    def identity(self) -> Any:
+        """It changes whenever one of those files does."""
+        return self.name, [
+            (path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in self.inputs()
+        ]
+
+    def optional_json(self, name: str, kind: type = dict) -> Any:
+        return self.json(name, kind) if (self.folder / name).is_file() else kind()
 
     def tokenizer(self) -> Tokenizer:
         path = self.folder / "tokenizer.json"
@@ -85,12 +83,15 @@ class Checkpoint:
             raise InputError(f"{path} is damaged: {error}") from None
         tokenizer.no_truncation()
         tokenizer.no_padding()
+        if self.embedding.lower_case:
+            steps = [normalizers.Lowercase(), *filter(None, [tokenizer.normalizer])]
+            tokenizer.normalizer = normalizers.Sequence(steps)
         return tokenizer
 
     @cached_property
     def weight_files(self) -> tuple[list[Path], dict[str, str]]:
         """The files, and the one that holds each tensor if they are shards. An index wins over a single file."""
-        homes = self._json(INDEX).get("weight_map") if (self.folder / INDEX).exists() else {}
+        homes = self.json(INDEX).get("weight_map") if (self.folder / INDEX).exists() else {}
         if not isinstance(homes, dict) or not all(
             isinstance(n, str) and Path(n).name == n for n in homes.values()
         ):
@@ -131,30 +132,7 @@ class Checkpoint:
         if not self._has(name):
             raise InputError(f"{self.name} has no {what}")
 
-    def _pooling(self) -> str | None:
-        """That of a sentence-transformers model. The embedding is always normalised here."""
-        modules = self._json("modules.json", list) if (self.folder / "modules.json").is_file() else []
-        kinds = {
-            str(module.get("type")).rpartition(".")[2]: module
-            for module in modules
-            if isinstance(module, dict)
-        }
-        for kind in kinds.keys() - {"Transformer", "Pooling", "Normalize"}:
-            raise InputError(f"the sentence-transformers module `{kind}` is not supported")
-        if "Pooling" not in kinds:
-            return None
-        settings = self._json(f"{Path(str(kinds['Pooling'].get('path'))).name}/config.json")
-        modes = [
-            key.removeprefix("pooling_mode_") for key, on in settings.items() if "pooling_mode_" in key and on
-        ]
-        modes = np.ravel(settings.get("pooling_mode") or modes).tolist()
-        if len(modes) != 1 or modes[0] not in POOLINGS:
-            raise InputError(
-                f"the pooling `{' and '.join(modes)}` is not supported. There are: cls, mean, max, lasttoken"
-            )
-        return POOLINGS[modes[0]]
-
-    def _json(self, name: str, kind: type = dict) -> Any:
+    def json(self, name: str, kind: type = dict) -> Any:
         content = read_bounded(self.folder / name, MAX_JSON_BYTES)
         try:
             document = json.loads(content)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -12,14 +12,10 @@ from jaxbias.depth import reading
 from jaxbias.errors import InputError
 from jaxbias.pretrained import stacks
 from jaxbias.pretrained.prompt_sums import PromptSums
+from jaxbias.pretrained.spec import Spec
 from jaxbias.runtime.estimates import RESAMPLES, Estimate
 
-if TYPE_CHECKING:
-    import xarray
-
-VARIANCE = "variance/per_token"
 PAPER = "contribution/norm_shapley"
-FITTED = "fitted/norm_shapley"
 FLAT = "flat_profile"
 
 
@@ -34,7 +30,6 @@ class Comparison:
     ends: Estimate
     """The first tenth and the last, each over the middle half."""
     schedules: dict[str, Estimate]
-    heads: "xarray.Dataset"
     predictions: dict[str, np.ndarray]
     wasserstein: dict[str, Estimate]
     gain_on_flat: dict[str, Estimate]
@@ -47,6 +42,11 @@ class Comparison:
         """None if the interval allows both answers."""
         gain = self.gain_on_flat[key]
         return True if gain.low > 0 else False if gain.high <= 0 else None
+
+    @property
+    def worth_giving(self) -> list[str]:
+        """The predictions that are nearer than the flat profile. The others predict nothing."""
+        return [key for key, gain in self.gain_on_flat.items() if gain.value > 0]
 
     @property
     def leaders(self) -> list[str]:
@@ -71,32 +71,27 @@ def compare(totals: PromptSums, ends: tuple[int, int]) -> Comparison:
     schedules = {
         name: over_prompts(np.divide, sums, totals.counts) for name, sums in totals.schedules.items()
     }
-    heads = stacks.fitted_heads(totals)
-    predictions = _rollouts(totals, heads, {name: found.value for name, found in schedules.items()})
+    predictions = _rollouts(totals, {name: found.value for name, found in schedules.items()})
     predictions[FLAT] = np.full(totals.length, 1 / totals.length)
-    if totals.kernels:
-        predictions[VARIANCE] = totals.variance_profile.sum(axis=0) / totals.prompts
 
     groups = np.flatnonzero(totals.influence.any(axis=1))
     drawn = np.random.default_rng(0).multinomial(len(groups), np.ones(len(groups)) / len(groups), RESAMPLES)
-    resamples = list(
-        zip(drawn @ totals.variance_profile[groups], drawn @ totals.influence[groups], strict=True)
-    )
+    resamples = drawn @ totals.influence[groups]
 
-    def distance(key: str, variance: np.ndarray, measured: np.ndarray) -> float:
-        return reading.wasserstein(variance if key == VARIANCE else predictions[key], measured)
+    def distance(key: str, measured: np.ndarray) -> float:
+        return reading.wasserstein(predictions[key], measured)
 
     def paired(statistic: Callable[..., float]) -> Estimate:
-        return over_prompts(statistic, totals.variance_profile, totals.influence)
+        return over_prompts(statistic, totals.influence)
 
     def lead(first: str, second: str) -> Estimate:
         """A distance has a corner where two profiles cross, which a jackknife's small steps can miss."""
 
-        def difference(*sums: np.ndarray) -> float:
-            return distance(second, *sums) - distance(first, *sums)
+        def difference(measured: np.ndarray) -> float:
+            return distance(second, measured) - distance(first, measured)
 
         found = paired(difference)
-        low, high = np.quantile([difference(*sums) for sums in resamples], [0.025, 0.975])
+        low, high = np.quantile([difference(own) for own in resamples], [0.025, 0.975])
         return Estimate(found.value, np.minimum(found.low, low), np.maximum(found.high, high))
 
     distances = {key: paired(partial(distance, key)) for key in predictions}
@@ -105,7 +100,6 @@ def compare(totals: PromptSums, ends: tuple[int, int]) -> Comparison:
         influence=influence,
         ends=over_prompts(partial(reading.end_ratios, ends=ends), totals.influence),
         schedules=schedules,
-        heads=heads,
         predictions=predictions,
         wasserstein=distances,
         gain_on_flat={key: lead(key, FLAT) for key in predictions},
@@ -115,21 +109,33 @@ def compare(totals: PromptSums, ends: tuple[int, int]) -> Comparison:
     )
 
 
-def _rollouts(
-    totals: PromptSums, heads: "xarray.Dataset", measured: dict[str, np.ndarray]
-) -> dict[str, np.ndarray]:
-    first, ones = totals.spec.layers[0], np.ones(len(totals.spec.layers))
+def architecture_kernel(spec: Spec) -> str:
+    first = spec.layers[0]
+    return "alibi" if first.slopes else "uniform_causal" if first.causal else "uniform"
+
+
+def rolled_out(totals: PromptSums, kernel: str, mixings: np.ndarray) -> np.ndarray:
+    """A profile for each schedule in `mixings`, with a measured kernel or the architecture's."""
+    bare = stacks.from_spec("", totals.spec, totals.length, mixings[0])
+    if kernel not in totals.kernels:
+        return np.array([replace(bare, mixing=mixing).compute() for mixing in mixings])
+    rows = np.tile(bare.first_row, (len(mixings), 1))
+    for layer, shares in zip(totals.kernels[kernel][::-1], mixings.T[::-1, :, None], strict=True):
+        rows = (1 - shares) * rows + shares * (rows / layer.sum(axis=1, dtype=float)) @ layer
+    return rows
+
+
+def _rollouts(totals: PromptSums, measured: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    ones = np.ones(len(totals.spec.layers))
     schedules = {"attention_only": ones, "fixed_half": ones / 2, **measured}
     schedules["constant_mean_shapley"] = ones * measured["norm_shapley"].mean()
-    bare = stacks.from_spec("", totals.spec, totals.length, ones)
-    name = "alibi" if first.alibi else "uniform_causal" if first.causal else "uniform"
-    profiles = {f"{name}/{key}": replace(bare, mixing=mixing).compute() for key, mixing in schedules.items()}
-    for kernel, layers in totals.kernels.items():
-        rows, mixings = np.tile(bare.first_row, (len(schedules), 1)), np.array(list(schedules.values()))
-        for layer, shares in zip(layers[::-1], mixings.T[::-1, :, None], strict=True):
-            rows = (1 - shares) * rows + shares * (rows / layer.sum(axis=1, dtype=float)) @ layer
-        profiles |= {f"{kernel}/{key}": row for key, row in zip(schedules, rows, strict=True)}
-    return profiles | {FITTED: stacks.from_fit("", heads, totals.length, measured["norm_shapley"]).compute()}
+    return {
+        f"{kernel}/{key}": row
+        for kernel in (architecture_kernel(totals.spec), *totals.kernels)
+        for key, row in zip(
+            schedules, rolled_out(totals, kernel, np.array(list(schedules.values()))), strict=True
+        )
+    }
 
 
 def _jackknife(statistic: Callable[..., Any], sums: list[np.ndarray]) -> Estimate:

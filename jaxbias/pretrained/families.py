@@ -1,7 +1,7 @@
 """The model families: for each, a table of tensor names, and the function that reads its settings."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from jaxbias.errors import InputError
@@ -14,6 +14,7 @@ from jaxbias.pretrained.spec import Spec
 @dataclass(frozen=True, kw_only=True)
 class Family:
     settings: Callable[[Config], dict[str, Any]]
+    """Gives the fields of a `Spec`, and under "renamed" any parts of a layer whose names depend on them."""
     prefix: str
     """Of the tensors' names, in a checkpoint that was saved with its head."""
     outer: Mapping[str, str]
@@ -23,7 +24,7 @@ class Family:
     inputs_first: bool = False
     """Matrices are stored as (input, output)."""
     qkv_by_head: bool = False
-    """The fused projection holds each head's query, key and value together."""
+    """The fused projection holds each key head's queries, key and value together."""
     norm_offset: float = 0.0
     """Added to each stored weight of a norm."""
     absent: tuple[str, ...] = ()
@@ -102,6 +103,7 @@ FAMILIES = {
     ),
     "llama": Family(settings=settings.llama, **_LLAMA_NAMES),
     "mistral": Family(settings=settings.mistral, **_LLAMA_NAMES),
+    "smollm3": Family(settings=settings.smollm3, **_LLAMA_NAMES),
     "qwen2": Family(settings=settings.qwen2, **_LLAMA_NAMES),
     "qwen3": Family(settings=settings.qwen3, **_LLAMA_NAMES | {"inner": _LLAMA_NAMES["inner"] | _HEAD_NORMS}),
     "gemma3_text": Family(
@@ -141,11 +143,27 @@ FAMILIES = {
         inner=_NORMS | _WIDE_MLP | {"qkv": "self_attention.query_key_value", "out": "self_attention.dense"},
         qkv_by_head=True,
     ),
+    "falcon": Family(
+        settings=settings.falcon,
+        prefix="transformer.",
+        outer={"embedding": "word_embeddings", "final_norm": "ln_f", "head": "lm_head"},
+        block="h.{}.",
+        inner=_NORMS | _WIDE_MLP | {"qkv": "self_attention.query_key_value", "out": "self_attention.dense"},
+        qkv_by_head=True,
+    ),
+    "mpt": Family(
+        settings=settings.mpt,
+        prefix="transformer.",
+        outer={"embedding": "wte", "final_norm": "norm_f", "head": "lm_head"},
+        block="blocks.{}.",
+        inner={"attention_norm": "norm_1", "qkv": "attn.Wqkv", "out": "attn.out_proj"}
+        | {"mlp_norm": "norm_2", "up": "ffn.up_proj", "down": "ffn.down_proj"},
+    ),
 }
 
 
-def identify(values: Mapping[str, Any], pooling: str | None = None) -> tuple[Family, Spec]:
-    """`pooling` is that of a sentence-transformers model."""
+def identify(values: Mapping[str, Any], pooled: Pooled | None = None) -> tuple[Family, Spec]:
+    """`pooled` is the readout of a sentence-transformers model."""
     kind, config = str(values.get("model_type")), Config(values)
     if kind not in FAMILIES:
         raise InputError(f"the architecture `{kind}` is not supported. There are: {', '.join(FAMILIES)}")
@@ -155,15 +173,16 @@ def identify(values: Mapping[str, Any], pooling: str | None = None) -> tuple[Fam
         )
     family = FAMILIES[kind]
     found = family.settings(config)
+    family = replace(family, inner={**family.inner, **found.pop("renamed", {})})
     config.refuse_unless("is_causal", found["layers"][0].causal)
     if not found["layers"][0].rope_frequencies:
         config.refuse_unless("partial_rotary_factor", 1)
     return family, Spec(
-        vocabulary=config.size("vocab_size"), readout=_readout(config, family, pooling), **found
+        vocabulary=config.size("vocab_size"), readout=_readout(config, family, pooled), **found
     )
 
 
-def _readout(config: Config, family: Family, pooling: str | None) -> Readout:
+def _readout(config: Config, family: Family, pooled: Pooled | None) -> Readout:
     purpose = str(config.get("architectures", default=""))
     for other in ("ForTokenClassification", "ForQuestionAnswering", "ForMultipleChoice"):
         if other in purpose:
@@ -177,6 +196,6 @@ def _readout(config: Config, family: Family, pooling: str | None) -> Readout:
         config.refuse_unless("classifier_pooling", "cls", "mean")
         activation = config.activation("classifier_activation", "gelu")
         return Score(config.get("classifier_pooling", default="cls"), labels, activation)
-    if pooling or "head" not in family.outer:
-        return Pooled(pooling or "mean", is_assumed=not pooling)
+    if pooled or "head" not in family.outer:
+        return pooled or Pooled("mean", is_assumed=True)
     return NextToken(config.number("final_logit_softcapping", default=0))

@@ -11,13 +11,14 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float
 
-from jaxbias import mechanisms
 from jaxbias.depth.stack import visible
 from jaxbias.pretrained.spec import Layer, Norm
 
 Weights = dict[str, Any]
 """Each part has a `weight`, as (input, output) if it is a matrix, and perhaps a `bias`."""
 Stream = Float[Array, "token width"]
+Cache = Float[Array, "2 key_head span head_width"]
+"""One layer's keys and values of the tokens so far, with room for more."""
 
 LONGEST_AT_ONCE, QUERIES_IN_A_BLOCK = 1024, 128
 # Each band of blocks leaves out the keys that its mask hides, and is compiled apart.
@@ -38,6 +39,8 @@ class Heads(NamedTuple):
     queries: Float[Array, "key_head shared query head_width"]
     keys: Float[Array, "key_head key head_width"]
     values: Float[Array, "key_head key head_width"]
+    key_bias: Float[Array, " key"] | None = None
+    """Added to every logit of a key."""
 
 
 def run_layer(
@@ -45,7 +48,22 @@ def run_layer(
 ) -> Stream:
     """Tokens from `count` on are padding."""
     attended = attend(layer, block, project(layer, block, stream), count, last_only=last_only)
-    stream = stream[-len(attended) :]
+    return _after_attention(layer, block, stream[-len(attended) :], attended)
+
+
+def extend_layer(
+    layer: Layer, block: Weights, stream: Stream, cache: Cache, start: Array, key_bias: Array
+) -> tuple[Stream, Cache]:
+    """The same for tokens from `start` on, which follow those in the cache. The layer must be causal."""
+    span = cache.shape[2]
+    new = project(layer, block, stream, start, span)
+    cache = jax.lax.dynamic_update_slice_in_dim(cache, jnp.stack([new.keys, new.values]), start, axis=2)
+    heads, rows = Heads(new.queries, cache[0], cache[1], key_bias), start + jnp.arange(len(stream))
+    attended = _written(layer, block, _gathered(layer, heads, rows, 0, span))
+    return _after_attention(layer, block, stream, attended), cache
+
+
+def _after_attention(layer: Layer, block: Weights, stream: Stream, attended: Stream) -> Stream:
     if layer.arrangement == "norm last":
         stream = normed(layer.norm, block["attention_norm"], stream + attended)
         return normed(layer.norm, block["mlp_norm"], stream + _mlp(layer, block, stream))
@@ -53,32 +71,26 @@ def run_layer(
     return stream + attended + _mlp(layer, block, normed(layer.norm, block["mlp_norm"], given))
 
 
-def project(layer: Layer, block: Weights, stream: Stream) -> Heads:
+def project(layer: Layer, block: Weights, stream: Stream, start: Array | int = 0, span: int = 0) -> Heads:
+    """The stream's first token is at `start`, in a context of at most `span` tokens."""
     given = (
         stream
         if layer.arrangement == "norm last"
         else normed(layer.norm, block.get("attention_norm"), stream)
     )
     by_head = linear(block["qkv"], given).reshape(len(stream), -1, layer.head_width).swapaxes(0, 1)
+    by_head = jnp.clip(by_head, -layer.clip, layer.clip) if layer.clip else by_head
     queries, keys, values = jnp.split(by_head, [layer.heads, layer.heads + layer.key_heads])
     queries, keys = (
         normed(layer.norm, block.get("query_norm"), queries),
         normed(layer.norm, block.get("key_norm"), keys),
     )
     if layer.rope_frequencies:
-        queries, keys = _rotated(layer, queries), _rotated(layer, keys)
+        queries, keys = (_rotated(layer, own, start, span or len(stream)) for own in (queries, keys))
     return Heads(queries.reshape(layer.key_heads, -1, *queries.shape[1:]), keys, values)
 
 
 def attend(
-    layer: Layer, block: Weights, heads: Heads, count: Array | int, *, last_only: bool = False
-) -> Stream:
-    return normed(
-        layer.norm, block.get("attention_out_norm"), mixed(layer, block, heads, count, last_only=last_only)
-    )
-
-
-def mixed(
     layer: Layer, block: Weights, heads: Heads, count: Array | int, *, last_only: bool = False
 ) -> Stream:
     length = heads.keys.shape[1]
@@ -87,7 +99,11 @@ def mixed(
         found = _gathered(layer, heads._replace(queries=heads.queries[:, :, rows[0] :]), rows, 0, count)
     else:
         found = _in_blocks(layer, heads, count)
-    return linear(block["out"], found)
+    return _written(layer, block, found)
+
+
+def _written(layer: Layer, block: Weights, gathered: Array) -> Stream:
+    return normed(layer.norm, block.get("attention_out_norm"), linear(block["out"], gathered))
 
 
 def attention_weights(
@@ -119,12 +135,22 @@ def _unnormalised(layer: Layer, heads: Heads, rows: Any, first_key: int, count: 
     )
     distance = jnp.tile(rows, queries.shape[1])[:, None] - columns[None, :]
     logits = queries.reshape(layer.key_heads, -1, layer.head_width) @ heads.keys.swapaxes(1, 2)
-    if layer.alibi:
-        logits -= mechanisms.alibi_slopes(layer.heads)[:, None, None] * jnp.abs(distance)[None]
+    if layer.slopes:
+        logits += _alibi(layer, distance, columns)
+    if heads.key_bias is not None:
+        logits += heads.key_bias[None, None]
     # Padding sees itself, so that no row is empty.
     seen = visible(distance, layer.causal, layer.window) & ((columns[None, :] < count) | (distance == 0))
     logits = jnp.where(seen[None], logits, jnp.finfo(logits.dtype).min)
     return jnp.exp(logits - jax.lax.stop_gradient(logits.max(axis=-1, keepdims=True)))
+
+
+def _alibi(layer: Layer, distance: Array, columns: Array) -> Array:
+    slopes, root = np.array(layer.slopes, np.float32)[:, None, None], math.sqrt(layer.head_width)
+    if not layer.coarse_slopes:
+        return -jnp.abs(distance)[None] * slopes
+    coarse = partial(jax.lax.reduce_precision, exponent_bits=8, mantissa_bits=7)
+    return coarse(coarse(slopes * root) * coarse(columns.astype(np.float32))[None, None]) / root
 
 
 def _gathered(layer: Layer, heads: Heads, rows: Any, first_key: int, count: Array | int) -> Array:
@@ -160,12 +186,13 @@ def _mlp(layer: Layer, block: Weights, inputs: Stream) -> Stream:
     return normed(layer.norm, block.get("mlp_out_norm"), linear(block["down"], hidden))
 
 
-def _rotated(layer: Layer, vectors: Array) -> Array:
+def _rotated(layer: Layer, vectors: Array, start: Array | int, span: int) -> Array:
     """RoPE, from tables. XLA would work each sine out again for every head."""
     half = len(layer.rope_frequencies)
-    angles = np.outer(
-        np.arange(vectors.shape[1], dtype=np.float32), np.array(layer.rope_frequencies, np.float32)
+    angles = np.outer(np.arange(span, dtype=np.float32), np.array(layer.rope_frequencies, np.float32))
+    cos, sin = (
+        jax.lax.dynamic_slice_in_dim(table(angles), start, vectors.shape[1])[None]
+        for table in (np.cos, np.sin)
     )
-    cos, sin = np.cos(angles)[None], np.sin(angles)[None]
     first, second, rest = jnp.split(vectors, [half, 2 * half], axis=-1)
     return jnp.concatenate([first * cos - second * sin, second * cos + first * sin, rest], axis=-1)

@@ -17,8 +17,8 @@ def check_fit(
         if spec.context and length > spec.context:
             raise InputError(f"a length of {length:,} is past its context of {spec.context:,} tokens")
         check_memory(spec, parameter_count(family, spec), length, backward=backward)
-    usual = checkpoint.optional_json("sentence_bert_config.json").get("max_seq_length")
-    is_past = isinstance(usual, int) and length > usual
+    usual = None if spec.readout.generates else checkpoint.embedding.longest(spec.context)
+    is_past = usual is not None and length > usual
     return [
         f"sentence-transformers cuts a text for this model at {usual} tokens. Here it reads all {length:,}."
     ] * is_past

@@ -1,6 +1,7 @@
 """A loaded model, run a layer at a time on a batch of prompts. Each kind of layer compiles once."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -46,7 +47,7 @@ class Model:
     def __init__(self, spec: Spec, weights: Weights) -> None:
         self.spec, self.blocks = spec, weights["blocks"]
         self.outer = {name: part for name, part in weights.items() if name != "blocks"}
-        self._enter, self._output = for_each_prompt(self._entered), for_each_prompt(self._read_off)
+        self._enter, self._output = for_each_prompt(self.entered), for_each_prompt(self._read_off)
         self._measured, self._layer = for_each_prompt(self._measure, 3), cache(_compile_layer)
 
     def states(self, batch: Batch) -> Array:
@@ -55,6 +56,28 @@ class Model:
 
     def output(self, batch: Batch) -> np.ndarray:
         return gathered(self._output(self.outer, self.states(batch), batch.counts))
+
+    def with_attention_scaled(self, scale: float) -> "Model":
+        """Every layer's attention output is multiplied by `scale` as it joins the residual stream."""
+        scaled, last = (
+            copy.copy(self),
+            "attention_out_norm" if "attention_out_norm" in self.blocks[0] else "out",
+        )
+        scaled.blocks = [
+            block | {last: jax.tree.map(lambda own: scale * own, block[last])} for block in self.blocks
+        ]
+        return scaled
+
+    def blanked(self, batch: Batch, places: Sequence[int]) -> np.ndarray:
+        """Shape (prompt, place): how far the output moves when one input embedding is set to 0."""
+
+        def without(place: int) -> np.ndarray:
+            kept = np.arange(batch.tokens.shape[1]) != place
+            states = self._through_layers(batch, lambda run, stream: run(stream), kept=kept)
+            return gathered(self._output(self.outer, states, batch.counts))
+
+        whole = self.output(batch)
+        return np.transpose([self.spec.readout.change(whole, without(place)) for place in places])
 
     def influence(self, batch: Batch, progress: Progress = no_progress) -> tuple[np.ndarray, list[Array]]:
         """For each prompt, the norm of the output's gradient in each input embedding. Also each layer's input."""
@@ -89,19 +112,28 @@ class Model:
         return gradient, inputs[1:]
 
     def _through_layers(
-        self, batch: Batch, step: Callable[..., Array], *, last_only: bool = False, recompute: bool = False
+        self,
+        batch: Batch,
+        step: Callable[..., Array],
+        *,
+        last_only: bool = False,
+        recompute: bool = False,
+        kept: np.ndarray | None = None,
     ) -> Array:
         """The one loop. `step` is given a function of the stream, and the stream."""
         embeddings = self.outer["embedding"]["weight"][jnp.asarray(batch.tokens)] * self.spec.embedding_scale
+        embeddings = embeddings if kept is None else embeddings * kept[None, :, None]
         stream = step(lambda given: self._enter(self.outer, given, batch.types), embeddings)
         for at, (layer, block) in enumerate(zip(self.spec.layers, self.blocks, strict=True), start=1):
             run = self._layer(layer, last_only and at == len(self.blocks), recompute)
             stream = step(lambda given, run=run, block=block: run(block, given, batch.counts), stream)
         return stream
 
-    def _entered(self, outer: Weights, embeddings: Stream, types: Array) -> Stream:
+    def entered(self, outer: Weights, embeddings: Stream, types: Array, start: Array | int = 0) -> Stream:
+        """The stream before the first layer, of tokens from `start` on."""
         if "positions" in outer:
-            embeddings += outer["positions"]["weight"][self.spec.first_position :][: len(embeddings)]
+            places = self.spec.first_position + start + jnp.arange(len(embeddings))
+            embeddings += jnp.take(outer["positions"]["weight"], places, axis=0, mode="clip")
         if "types" in outer:
             embeddings += outer["types"]["weight"][jnp.minimum(types, self.spec.token_types - 1)]
         return normed(self.spec.norm, outer.get("embedding_norm"), embeddings)

@@ -11,9 +11,8 @@ from jaxbias.errors import InputError
 from jaxbias.pretrained.chat import Chat
 from jaxbias.pretrained.checkpoint import Checkpoint
 from jaxbias.pretrained.framing import Frame, Tokens
-from jaxbias.pretrained.json_lines import opened, records
+from jaxbias.store.json_lines import is_json, opened, records
 
-JSON_LINES = (".jsonl", ".ndjson", ".json")
 TEXT_KEYS = ("text", "prompt")
 CHUNK_CHARACTERS = 2**18
 QUERY_TOKENS = 8
@@ -32,27 +31,32 @@ class Prompts:
         most: int,
         pairs: bool = False,
         special_tokens: bool = True,
+        opening: str = "",
     ) -> None:
-        """For a model that takes `pairs`, the query is a few tokens from a random place in the document."""
+        """For a model that takes `pairs`, the query is a few tokens from a random place in the document.
+
+        Each text begins with `opening`, an embedding model's prompt.
+        """
         self.path, self.length, self._skip, self._most = path, length, skip, most
         self._tokenizer, self._chat = checkpoint.tokenizer(), Chat(checkpoint)
         self._frame, self._query = (
             Frame(self._tokenizer, pair=pairs, special_tokens=special_tokens),
             pairs * QUERY_TOKENS,
         )
-        self._room = length - self._frame.size - self._query
+        self._opening = self._tokens(opening.rstrip())
+        self._room = length - self._frame.size - self._query - len(self._opening)
         if self._room < max(self._query, 1):
             raise InputError(
-                f"a length of {length} leaves no room for text beside the special tokens and any query"
+                f"a length of {length} leaves no room for text beside the special tokens and any prompt or query"
             )
         self.ends = max(length - self._room - self._frame.after, 1), max(self._frame.after, 1)
-        """How many tokens at each end say nothing of position: the first and last, special ones, and a query."""
+        """How many tokens at each end say nothing of position: the first and last, special ones, and any query."""
         self.too_short = self.cut = 0
         """Of the lines read so far, those left out for having fewer tokens than the length, and those cut to it."""
 
     def __iter__(self) -> Iterator[Tokens]:
         self.too_short = self.cut = 0
-        read = self._lines if self.path.suffix.lower() in JSON_LINES else self._windows
+        read = self._lines if is_json(self.path) else self._windows
         with opened(self.path) as file:
             for tokens, was_cut in itertools.islice(read(file), self._skip, self._skip + self._most):
                 self.cut += was_cut
@@ -82,7 +86,7 @@ class Prompts:
 
     def _framed(self, text: list[int]) -> Tokens:
         if not self._query:
-            return self._frame.around(text)
+            return self._frame.around(self._opening + text)
         start = zlib.crc32(str(text).encode()) % (len(text) - self._query + 1)
         return self._frame.around(text[start : start + self._query], text)
 

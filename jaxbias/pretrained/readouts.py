@@ -25,6 +25,7 @@ class Readout(ABC):
     """Of the weights that it needs."""
     takes_pairs: ClassVar[bool] = False
     """Its input is a query and a document together."""
+    generates: ClassVar[bool] = False
     pooling: str
 
     @abstractmethod
@@ -35,11 +36,16 @@ class Readout(ABC):
     def measured(self, output: Array, key: Array) -> Array:
         """The number whose gradient is the influence."""
 
+    def change(self, whole: np.ndarray, changed: np.ndarray) -> np.ndarray:
+        """For each prompt, how far the logit moves that was the top one."""
+        return np.take_along_axis(abs(changed - whole), whole.argmax(axis=1)[:, None], axis=1)[:, 0]
+
 
 @dataclass(frozen=True)
 class NextToken(Readout):
     parts = ("head",)
     pooling = "last"
+    generates = True
 
     cap: float = 0.0
     """If not 0, logits are squeezed to below this."""
@@ -62,10 +68,16 @@ class NextToken(Readout):
 class Pooled(Readout):
     pooling: str
     is_assumed: bool = False
+    width: int | None = None
+    """Only so many of its first entries are kept."""
+    normalised: bool = True
 
     def output(self, norm: Norm, outer: Weights, stream: Stream, count: Array | int) -> Array:
-        embedding = POOLINGS[self.pooling](stream, count)
-        return embedding / jnp.linalg.norm(embedding)
+        embedding = POOLINGS[self.pooling](stream, count)[: self.width]
+        return embedding / jnp.linalg.norm(embedding) if self.normalised else embedding
+
+    def change(self, whole: np.ndarray, changed: np.ndarray) -> np.ndarray:
+        return np.linalg.norm(changed - whole, axis=1)
 
     def measured(self, output: Array, key: Array) -> Array:
         """Its component along a random direction, which stands for an unknown query."""

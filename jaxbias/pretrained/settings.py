@@ -3,8 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
+import jax
+import numpy as np
+
+from jaxbias import mechanisms
+from jaxbias.errors import InputError
 from jaxbias.pretrained.config import Config
 from jaxbias.pretrained.spec import Layer, Norm
+from jaxbias.runtime.devices import on_the_host
 
 Settings = dict[str, Any]
 _NORMS = frozenset("attention_norm mlp_norm final_norm embedding_norm dense_norm".split())
@@ -23,6 +29,11 @@ def _windowed(config: Config, first_sliding: int, **fields: Any) -> tuple[Layer,
     layer = Layer(**config.sizes(), **fields)
     sliding = config.sliding(lambda at: at >= first_sliding)
     return tuple(replace(layer, window=window or None) if own else layer for own in sliding)
+
+
+def alibi_slopes(heads: int, scale: float = 1.0) -> tuple[float, ...]:
+    with jax.enable_x64(True), on_the_host():
+        return tuple((scale * np.asarray(mechanisms.alibi_slopes(heads))).tolist())
 
 
 def gpt2(config: Config) -> Settings:
@@ -58,9 +69,86 @@ def bloom(config: Config) -> Settings:
     config.refuse_unless("apply_residual_connection_post_layernorm", False)
     norm = Norm(True, config.number("layer_norm_epsilon", default=1e-5))
     return {
-        "layers": _alike(config, activation="gelu_tanh", norm=norm, alibi=True),
+        "layers": _alike(
+            config, activation="gelu_tanh", norm=norm, slopes=alibi_slopes(config.sizes()["heads"])
+        ),
         "context": None,
         "tied": config.get("tie_word_embeddings", default=True),
+    }
+
+
+def falcon(config: Config) -> Settings:
+    """It has three designs: that of Falcon-RW, of Falcon-7B, and the new one of the larger models."""
+    is_new, parallel = (
+        config.get("new_decoder_architecture", default=False),
+        config.get("parallel_attn", default=True),
+    )
+    if is_new:
+        config.refuse_unless("parallel_attn", True)
+    else:
+        config.refuse_unless("num_ln_in_parallel_attn", 1)
+    heads, alibi = config.sizes()["heads"], config.get("alibi", default=False)
+    shared = (
+        config.get("num_kv_heads", default=heads)
+        if is_new
+        else 1
+        if config.get("multi_query", default=True)
+        else heads
+    )
+    own = {"num_key_value_heads": shared, "intermediate_size": config.values.get("ffn_hidden_size")}
+    config = Config({**config.values, **own})
+    layers = _alike(
+        config,
+        activation=config.activation("activation", "gelu"),
+        norm=Norm(True, config.number("layer_norm_epsilon", default=1e-5)),
+        arrangement="parallel" if parallel else "norm first",
+        slopes=alibi_slopes(heads, config.sizes()["head_width"] ** -0.5) if alibi else (),
+        coarse_slopes=alibi,
+        rope_frequencies=() if alibi else config.rope_frequencies(),
+    )
+    two_norms = is_new and config.get("num_ln_in_parallel_attn", default=2) == 2
+    names = (
+        {"attention_norm": "ln_attn", "mlp_norm": "ln_mlp"} if two_norms else {"mlp_norm": "input_layernorm"}
+    )
+    return {
+        "layers": layers,
+        "context": None if alibi else config.size("max_position_embeddings", default=2048),
+        "tied": config.get("tie_word_embeddings", default=True),
+        "unbiased": frozenset(() if config.get("bias", default=False) else ("qkv", "out", "up", "down")),
+        "renamed": names if parallel else {},
+    }
+
+
+def mpt(config: Config) -> Settings:
+    if not isinstance(nested := config.get("attn_config", default={}), dict):
+        raise InputError("attn_config in config.json must be a set of settings")
+    sizes = {"hidden_size": "d_model", "num_attention_heads": "n_heads", "num_hidden_layers": "n_layers"}
+    config = Config(
+        {**config.values, **nested, **{name: config.get(own, name) for name, own in sizes.items()}}
+    )
+    usual: dict[str, Any] = {
+        "alibi": True,
+        "alibi_bias_max": 8,
+        "no_bias": True,
+        "expansion_ratio": 4,
+        "qk_ln": False,
+    }
+    usual |= {"prefix_lm": False, "attn_type": "multihead_attention"}
+    for name, value in (usual | dict.fromkeys(("softmax_scale", "logit_scale"))).items():
+        config.refuse_unless(name, value)
+    config.refuse_unless("norm_type", "layernorm", "low_precision_layernorm")
+    layers = _alike(
+        config,
+        activation="gelu",
+        norm=Norm(True, config.number("layer_norm_epsilon", default=1e-5)),
+        slopes=alibi_slopes(config.sizes()["heads"]),
+        clip=config.number("clip_qkv", default=0),
+    )
+    return {
+        "layers": layers,
+        "context": config.size("max_seq_len", default=2048),
+        "tied": config.get("tie_word_embeddings", default=True),
+        "unbiased": _NORMS | {"qkv", "out", "up", "down"},
     }
 
 
@@ -90,6 +178,28 @@ def llama(config: Config) -> Settings:
 
 def mistral(config: Config) -> Settings:
     return _like_llama(config, _windowed(config, 0, **_llama_layer(config)))
+
+
+def smollm3(config: Config) -> Settings:
+    """Some layers have no position encoding. In `no_rope_layers`, those are the zeros."""
+    config = Config({"num_key_value_heads": 4, "rope_theta": 2e6, **config.values})
+    period = config.size("no_rope_layer_interval", default=4)
+    turned = config.get("no_rope_layers", default=[(at + 1) % period for at in range(config.depth)])
+    if not isinstance(turned, list) or len(turned) < config.depth:
+        raise InputError(
+            f"no_rope_layers in config.json must have an entry for each of the {config.depth} layers"
+        )
+    has_window = config.get("use_sliding_window", default=False) and config.get("sliding_window", default=0)
+    layer = Layer(**config.sizes(), **_llama_layer(config))
+    layers = tuple(
+        replace(
+            layer,
+            rope_frequencies=layer.rope_frequencies if turned[at] else (),
+            window=config.size("sliding_window") if sliding and has_window else None,
+        )
+        for at, sliding in enumerate(config.sliding(lambda at: not turned[at]))
+    )
+    return _like_llama(config, layers, tied=True)
 
 
 def _qwen(config: Config) -> Settings:

@@ -30,7 +30,12 @@ class Layer:
     causal: bool = True
     window: int | None = None
     """A token sees those that are fewer than this many places away."""
-    alibi: bool = False
+    slopes: tuple[float, ...] = ()
+    """ALiBi's, one for each head."""
+    coarse_slopes: bool = False
+    """Falcon multiplies a slope by a position in bfloat16, before it divides by √head_width."""
+    clip: float = 0.0
+    """If not 0, no entry of a query, key or value is larger."""
     rope_frequencies: tuple[float, ...] = ()
 
 

@@ -128,9 +128,9 @@ def _block(part: Callable[[str, str], Weights], family: Family, spec: Spec, at: 
         for key, half in zip(("gate", "up"), np.split(tensor, 2, axis=-1), strict=True):
             block.setdefault(key, {})[kind] = half
     for kind, tensor in block["qkv"].items() if family.qkv_by_head else ():
-        block["qkv"][kind] = (
-            tensor.reshape(-1, layer.heads, 3, layer.head_width).swapaxes(1, 2).reshape(tensor.shape)
-        )
+        groups = tensor.reshape(-1, layer.key_heads, layer.heads // layer.key_heads + 2, layer.head_width)
+        kinds = [own.reshape(len(groups), -1) for own in np.split(groups, [-2, -1], axis=2)]
+        block["qkv"][kind] = np.concatenate(kinds, axis=1).reshape(tensor.shape)
     # A norm of the queries would undo a factor that came before it.
     for tensor in block.get("query_norm", block["qkv"]).values() if spec.query_scales else ():
         tensor[..., : layer.heads * layer.head_width] *= spec.query_scales[at]

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from jaxbias.pretrained.comparison import FITTED, FLAT, PAPER, VARIANCE, Comparison, interval
+from jaxbias.pretrained.comparison import FLAT, PAPER, Comparison, interval
+from jaxbias.report.experiment_sections import experiment_sections
 from jaxbias.report.page import Cell, Page, Plot, Section, Table
 from jaxbias.report.profile_figure import caption, profile_figure
 from jaxbias.report.rollout_page import conclude_profile, describe_profile, rank_correlation, trough_of
 from jaxbias.report.style import legend_below, panels, whole_ticks
 from jaxbias.runtime.wording import counted
 
-SHOWN = (VARIANCE, FITTED, PAPER)
 BEATS = {
     True: Cell("yes", tone="neutral"),
     False: Cell("no", tone="neutral"),
@@ -37,7 +37,7 @@ def measurement_page(about: Mapping[str, Any], found: Comparison, provenance: Ma
         summary.append(
             f"Cut to that length, with their ends kept: {counted(about['prompts_cut'], 'prompt')}."
         )
-    summary += [_ranking(found), "`jaxbias rollout` can take the run folder to any --length."]
+    summary += [_ranking(found)]
     floor = "" if found.noise_floor is None else f"{found.noise_floor:.4f}"
     rows: list[list[Cell | str]] = [
         [
@@ -52,7 +52,7 @@ def measurement_page(about: Mapping[str, Any], found: Comparison, provenance: Ma
     ]
     draw = partial(
         profile_figure,
-        {key: found.predictions[key] for key in SHOWN if key in found.predictions},
+        {key: found.predictions[key] for key in (PAPER, found.leaders[0]) if key in found.worth_giving},
         measured=influence.value,
         band=None if (band := interval(influence)) is None else tuple(band.T),
         trough=trough_of(about),
@@ -78,6 +78,7 @@ def measurement_page(about: Mapping[str, Any], found: Comparison, provenance: Ma
         sections=[
             Section(title="Measured against predicted", plots=[Plot("profile", caption(length), draw)]),
             Section(title="The mixing schedule", plots=[mixing]),
+            *experiment_sections(about, influence.value),
         ],
         provenance=provenance,
     )

@@ -1,6 +1,7 @@
 """Profiles over a context of any length."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -30,7 +31,7 @@ def profile_figure(
 ) -> Figure:
     """The last profile is the main one. `band` is an interval around `measured`."""
     figure, (panel,) = panels(legend=True)
-    main = list(profiles.values())[-1]
+    main: Any = list(profiles.values())[-1] if profiles else measured
     length = len(main)
     shown = _drawn_positions(length)
     x, marker = _place(shown, length), "o" if length <= 16 else ""
@@ -48,7 +49,7 @@ def profile_figure(
         panel.fill_between(
             x, *(length * edge[shown] for edge in band), color="#999999", alpha=0.25, linewidth=0
         )
-    for (label, profile), colour in zip(profiles.items(), colours[len(profiles) - 1 :: -1], strict=True):
+    for (label, profile), colour in zip(profiles.items(), colours[: len(profiles)][::-1], strict=True):
         heights = np.maximum(length * profile[shown], LOWEST_SHOWN / 1e3)
         twin = label != list(profiles)[-1] and np.array_equal(profile, main)
         panel.plot(

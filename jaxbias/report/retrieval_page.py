@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from jaxbias.pretrained.retrieval.findings import Findings
+from jaxbias.agents.remedy import Fix
+from jaxbias.agents.retrieval.findings import Findings, advice
 from jaxbias.report.page import Conclusion, Page, Plot, Section, Table
+from jaxbias.report.remedy_section import next_step, remedy_sections
 from jaxbias.report.style import legend_below, panels, whole_ticks
 
 MEASURES = {"log_probability": "log-probability of the answer", "score": "score of the document"}
@@ -16,93 +18,118 @@ PATTERNS = {
     "U": "it loses what is in the middle",
     "primacy": "it favours the start",
     "recency": "it favours the end",
-    "neither": "neither end is better than the middle",
 }
 NOTHING = {
-    "fails": "it fails at every slot, so the test shows nothing. Give fewer --pairs, or easier questions.",
-    "succeeds": "it is right at every slot, so the test shows nothing. Give more --pairs, or harder questions.",
+    "fails": "it fails at every slot, so the test shows nothing. Give fewer --pairs, or easier questions",
+    "succeeds": "it is right at every slot, so the test shows nothing. Give more --pairs, or harder questions",
 }
+WHERE = {"start": "at the start", "middle": "in the middle", "end": "at the end"}
 METHOD = (
-    "Each slot had the same questions and passages. Intervals are 95%. Those of a loss allow for its two slots having "
+    "Each slot had the same questions and passages. The intervals of a loss allow for its two slots having "
     "been picked from the results. The figures hold for this task and length, and may differ for yours."
 )
 
 
-def retrieval_page(findings: Sequence[Findings], task: str, provenance: Mapping[str, Any]) -> Page:
+def retrieval_page(
+    runs: Sequence[Sequence[Findings]], fix: Fix | None, provenance: Mapping[str, Any]
+) -> Page:
+    """Each run is one model at one length, with its tasks."""
+    findings = [found for tasks in runs for found in tasks]
     rows = [
         [
             found.model,
+            found.task,
             f"{found.pairs:,}",
-            f"{found.tokens:,}",
+            f"{found.tokens:,}" if found.tokens else "",
             found.pattern,
             " ".join(f"{share:4.0%}" for share in found.accuracy.value),
         ]
         for found in findings
     ]
     remarks = dict.fromkeys(f"{found.model}: {remark}" for found in findings for remark in found.remarks)
-    sections = []
-    for size in dict.fromkeys(found.pairs for found in findings):
-        alike = [found for found in findings if found.pairs == size]
+    sections = remedy_sections(fix, "Accuracy")
+    for task, size in dict.fromkeys((found.task, found.pairs) for found in findings):
+        alike = [found for found in findings if (found.task, found.pairs) == (task, size)]
         caption = (
             "Left: accuracy, with exact intervals. Right: each slot against the mean, with paired intervals."
         )
-        plot = Plot(f"{size} pairs", caption, partial(_draw, alike))
-        sections.append(Section(title=f"With {size:,} passages", plots=[plot], table=_by_slot(alike)))
+        name = f"{size} {'pairs' if task == findings[0].task else 'passages'}"
+        plot = Plot(name, caption, partial(_draw, alike))
+        sections.append(Section(title=f"{task}: {size:,} in a prompt", plots=[plot], table=_by_slot(alike)))
     worst = max(
-        findings,
-        key=lambda found: (
-            _depends_on_position(found),
-            not found.shows_nothing,
-            np.ptp(found.accuracy.value),
+        runs,
+        key=lambda tasks: max(
+            (own.position_matters, not own.shows_nothing, np.ptp(own.accuracy.value)) for own in tasks
         ),
     )
+    matters = any(found.position_matters for found in worst)
+    step = "Try it on your own passages, at the length that you use."
+    if matters and worst[0].measure != "score":
+        step += " --fix tries remedies."
     return Page(
         title="Retrieval by position",
         conclusion=Conclusion(
-            _answer(worst)[0],
-            certainty=f"Intervals are 95%, over {len(worst.marks):,} trials of one task at one length.",
-            next_step="Try it on your own passages, at the length that you use.",
-            tone="bad" if _depends_on_position(worst) else "unsure",
+            _answer(worst),
+            certainty=f"Intervals are 95%, over {len(worst[0].marks):,} trials of each task at one length.",
+            next_step=next_step(fix, "changes accuracy by") if fix else step,
+            tone="bad" if matters else "unsure",
         ),
         summary=[
-            *_answer(worst)[1:],
-            *(" ".join(_answer(found)) for found in findings if found is not worst),
+            *_figures(worst),
+            *(" ".join([_answer(tasks), *_figures(tasks)]) for tasks in runs if tasks is not worst),
             *remarks,
-            f"Task: {task}, in {len(findings[0].marks):,} trials. {METHOD}",
+            METHOD,
         ],
         table=Table(
-            ["Model", "Pairs", "Tokens", "Pattern", "Accuracy, from the first slot to the last"], rows
+            ["Model", "Task", "Pairs", "Tokens", "Pattern", "Accuracy, from the first slot to the last"], rows
         ),
         sections=sections,
         provenance=provenance,
     )
 
 
-def _depends_on_position(found: Findings) -> bool:
-    return not found.shows_nothing and bool(found.loss(found.values).low > 0)
+def _answer(tasks: Sequence[Findings]) -> str:
+    subject, verdicts = (
+        f"{tasks[0].model}, with {tasks[0].pairs:,} passages",
+        [_verdict(found) for found in tasks],
+    )
+    if len(set(verdicts)) == 1:
+        finding = (
+            f"{subject}: {verdicts[0]}{' in both tasks' * (len(tasks) > 1 and not tasks[0].shows_nothing)}."
+        )
+    else:
+        each = (
+            f"On {own.task}, {verdict.partition('. ')[0]}."
+            for own, verdict in zip(tasks, verdicts, strict=True)
+        )
+        finding = f"{subject}. {' '.join(each)}"
+    if places := advice(tasks):
+        return f"{finding} Put what matters {' or '.join(WHERE[place] for place in places)}."
+    is_split = len(tasks) > 1 and any(found.position_matters for found in tasks)
+    return finding + " The two tasks agree on no best place, so there is no advice." * is_split
 
 
-def _answer(found: Findings) -> list[str]:
-    """The finding, and then any figures."""
-    subject = f"{found.model}, with {found.pairs:,} passages"
+def _verdict(found: Findings) -> str:
     if found.shows_nothing:
-        return [f"{subject}: {NOTHING[found.shows_nothing]}"]
-    (best, worst), accuracy, value = found.best_and_worst, found.accuracy.value, found.loss(found.values)
-    points = found.loss(found.right).map(lambda share: round(100 * float(np.clip(share, -1, 1))))
-    figures = (
-        f"Accuracy is {accuracy[best]:.0%} {_place(found, best)} and {accuracy[worst]:.0%} {_place(found, worst)}, "
-        f"a loss of {points.value} points ({points.low} to {points.high}). The {MEASURES[found.measure]} falls by "
-        f"{value.value:.3g} ({value.low:.2g} to {value.high:.3g})."
-    )
-    if not value.low > 0:
-        return [
-            f"{subject}: no slot is shown to be worse than another.",
-            f"{figures} More --trials would narrow that.",
-        ]
-    verdict = PATTERNS.get(
-        found.pattern, "position matters, though the trials are too few to judge both ends"
-    )
-    return [f"{subject}: {verdict}. Put what matters {_place(found, best)}.", figures]
+        return NOTHING[found.shows_nothing]
+    if not found.position_matters:
+        return "no slot is shown to be worse than another"
+    return PATTERNS.get(found.pattern, "position matters")
+
+
+def _figures(tasks: Sequence[Findings]) -> list[str]:
+    lines = []
+    for found in (found for found in tasks if not found.shows_nothing):
+        (best, worst), accuracy, value = found.best_and_worst, found.accuracy.value, found.loss(found.values)
+        points = found.loss(found.right).map(lambda share: round(100 * float(np.clip(share, -1, 1))))
+        line = (
+            f"On {found.task}, accuracy is {accuracy[best]:.0%} {_place(found, best)} and {accuracy[worst]:.0%} "
+            f"{_place(found, worst)}, a loss of {points.value} points ({points.low} to {points.high})."
+        )
+        if found.measure in MEASURES:
+            line += f" The {MEASURES[found.measure]} falls by {value.value:.3g} ({value.low:.2g} to {value.high:.3g})."
+        lines.append(line + " More --trials would narrow that." * (not found.position_matters))
+    return lines
 
 
 def _place(found: Findings, at: int) -> str:
@@ -118,9 +145,10 @@ def _by_slot(alike: Sequence[Findings]) -> Table:
         for found in alike
         for name, values, style in (
             ("accuracy", found.accuracy.value, ".0%"),
-            (MEASURES[found.measure], found.level.value, ".3g"),
-            ("mean rank", found.ranks.mean(axis=0), ",.1f"),
+            (MEASURES.get(found.measure), found.level.value, ".3g"),
+            ("mean rank", None if found.ranks is None else found.ranks.mean(axis=0), ",.1f"),
         )
+        if name and values is not None
     ]
     return Table(["Model", "At passage", *(str(slot + 1) for slot in alike[0].slots)], rows)
 
@@ -128,7 +156,7 @@ def _by_slot(alike: Sequence[Findings]) -> Table:
 def _draw(alike: Sequence[Findings]) -> Figure:
     figure, (left, right) = panels(2, legend=True)
     # Scores of different kinds share an axis only as shares of their own spread.
-    as_they_are = len(alike) == 1 or all(found.measure == "log_probability" for found in alike)
+    as_they_are = len(alike) == 1 or {found.measure for found in alike} in ({"log_probability"}, {"accuracy"})
     for number, found in enumerate(alike):
         x = np.array(found.slots) + 1 + (number - (len(alike) - 1) / 2) * found.pairs / 120
         accuracy, level = found.accuracy, found.level

@@ -73,3 +73,12 @@ def positive_mean_of(values: np.ndarray) -> Estimate:
     mean = mean_of(values)
     factor = float(np.exp((mean.high - mean.value) / mean.value)) if mean.value > 0 else 1.0
     return Estimate(mean.value, mean.value / factor, mean.value * factor)
+
+
+def paired_mean(differences: np.ndarray, risk: float = 0.05, noise: float = 0.0) -> Estimate:
+    """Along the first axis. A few outcomes can agree by luck, so one more trial of variance `noise` is counted."""
+    count, mean = len(differences), differences.mean(axis=0)
+    if count < 2:
+        return Estimate.around(mean, np.nan)
+    variance = differences.var(axis=0, ddof=1) + noise / (count - 1)
+    return Estimate.around(mean, stdtrit(count - 1, 1 - risk / 2) * np.sqrt(variance / count))

@@ -21,13 +21,6 @@ class Arrays:
     coordinates: Mapping[str, Any] = field(default_factory=dict)
     attributes: Mapping[str, str] = field(default_factory=dict)
 
-    @classmethod
-    def of(cls, dataset: "xarray.Dataset") -> "Arrays":
-        variables = {str(name): (array.dims, array.values) for name, array in dataset.data_vars.items()}
-        return cls(
-            variables, {str(name): array.values for name, array in dataset.coords.items()}, dataset.attrs
-        )
-
     def dataset(self) -> "xarray.Dataset":
         import xarray
 

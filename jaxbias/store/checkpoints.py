@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from jaxbias.errors import InputError
+from jaxbias.store.replies import UNFINISHED_REPLIES
 from jaxbias.store.snapshots import CHECKPOINT, Arrays, read_snapshot, write_snapshot
 
 RULES_KEY = "the rules"
@@ -20,7 +21,9 @@ def check_resumable(folder: Path | None, *, resume: bool, overwrite: bool) -> No
     if folder is None:
         if resume:
             raise InputError("--resume needs the folder of the unfinished run, as --out")
-    elif (folder / CHECKPOINT).exists() and not (resume or overwrite):
+    elif any((folder / name).exists() for name in (CHECKPOINT, UNFINISHED_REPLIES)) and not (
+        resume or overwrite
+    ):
         raise InputError(
             f"{folder} holds an unfinished run. Go on with --resume, or start again with --overwrite"
         )
@@ -59,5 +62,9 @@ def open_checkpoint(
 def discard_checkpoint(folder: Path) -> None:
     """With what a kill in the middle of a write left behind."""
     with contextlib.suppress(OSError):
-        for path in [folder / CHECKPOINT, *folder.glob(f".unfinished-{CHECKPOINT}-*")]:
+        for path in [
+            folder / CHECKPOINT,
+            folder / UNFINISHED_REPLIES,
+            *folder.glob(f".unfinished-{CHECKPOINT}-*"),
+        ]:
             path.unlink(missing_ok=True)

@@ -35,6 +35,7 @@ _WRITTEN = (
     "users.parquet",
     "verdicts.tex",
     "rollout.yaml",
+    "replies.jsonl.gz",
 )
 
 

@@ -34,7 +34,7 @@ def test_a_file_against_a_measured_profile(cli):
     Path("m.csv").write_text("\n".join(map(str, WORKED)))
     done = cli("rollout", write(CONFIG), "--against", "m.csv", "--json", "--out", "run")
     assert_allclose(done.json["profile"], WORKED)
-    assert (done.json["shape"], done.json["spearman"]) == ("U", 1)
+    assert done.json["trough"] and done.json["spearman"] == 1
     assert done.json["wasserstein"] < 1e-15 < done.json["flat_profile"]
     assert "middle tenth" in done.err
     assert_allclose(jb.load_run("run").data("profile").profile, WORKED)

@@ -7,18 +7,9 @@ from jaxbias.depth.measured import read_profile
 from jaxbias.report.rollout_page import describe_profile
 
 
-@pytest.mark.parametrize(
-    ("profile", "shape"),
-    [
-        ([2, 1, 2], "U"),
-        ([2, 1, 1.04], "primacy"),
-        ([0, 0, 1], "recency"),
-        ([1, 2, 1], "neither"),
-        ([1], "neither"),
-    ],
-)
-def test_shapes(profile, shape):
-    assert reading.shape_of(np.array(profile)) == shape
+@pytest.mark.parametrize("profile", [[2, 1, 1.04], [0, 0, 1], [1, 2, 1], [1]])
+def test_a_trough_needs_two_raised_ends(profile):
+    assert reading.trough(np.array(profile)) is None
 
 
 def test_trough_tenths_and_distance():

@@ -5,6 +5,7 @@ import numpy as np
 from safetensors.numpy import save_file
 
 from jaxbias.pretrained.checkpoint import Checkpoint
+from jaxbias.pretrained.generation import Generator, Request
 from jaxbias.pretrained.loading import load_model
 from jaxbias.pretrained.model import Batch
 
@@ -46,6 +47,15 @@ CASES = {
     "gemma3_text": (DECODER, GEMMA | {"final_logit_softcapping": 3.0}),
     "gemma3_text scaled": (DECODER, GEMMA | {"rope_scaling": {"rope_type": "linear", "factor": 8.0}}),
     "bloom": (DECODER, {}),
+    "falcon": (DECODER, {}),
+    "falcon rw": (DECODER, {"alibi": True, "multi_query": False, "parallel_attn": False, "bias": True}),
+    "falcon new": (DECODER, {"new_decoder_architecture": True, "num_kv_heads": 2, "ffn_hidden_size": 40}),
+    "mpt": (DECODER, {"attn_config": {"clip_qkv": 1.5}}),
+    "smollm3": (
+        DECODER,
+        GROUPED
+        | {"no_rope_layer_interval": 2, "use_sliding_window": True, "sliding_window": 5, "pad_token_id": 0},
+    ),
     "bert": (EMBEDDER, WIDE),
     "bert masked": ("AutoModelForMaskedLM", WIDE),
     "bert reranker": (RERANKER, WIDE | {"num_labels": 1}),
@@ -59,6 +69,7 @@ CASES = {
     ),
 }
 TOKENS = np.random.RandomState(0).randint(2, 30, (1, 24))
+NEW_TOKENS = 12
 TYPES = 1 * (np.arange(24)[None] >= 9)
 
 
@@ -92,6 +103,13 @@ def ours(folder, tokens=TOKENS, types=TYPES):
         "influence": influence[0] / influence.sum(),
         "stream_norms": norms,
     }
+
+
+def generated(folder, tokens=TOKENS, count=NEW_TOKENS):
+    checkpoint = Checkpoint(folder)
+    generator = Generator(load_model(checkpoint, *checkpoint.identify())[0])
+    ((_, found),) = generator.continued([Request(tokens[0].tolist(), count)], lambda _: False)
+    return found.tokens
 
 
 def assert_agree(found, expected, tolerance=2e-4):

@@ -12,12 +12,14 @@ import pytest
 from oracle.cases import (
     CASES,
     DECODER,
+    NEW_TOKENS,
     RERANKER,
     SIZES,
     TOKENS,
     TYPES,
     assert_agree,
     direction,
+    generated,
     ours,
     write_weights,
 )
@@ -66,6 +68,18 @@ def theirs(name, loader, tokens=TOKENS, types=TYPES):
     return {key: value.detach().numpy() for key, value in results.items()}
 
 
+def their_tokens(name, tokens=TOKENS, count=NEW_TOKENS):
+    model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    model.generation_config.eos_token_id = None
+    found = model.generate(
+        torch.tensor(tokens),
+        attention_mask=torch.ones(tokens.shape, dtype=torch.long),
+        max_new_tokens=count,
+        do_sample=False,
+    )
+    return found[0, tokens.shape[1] :].tolist()
+
+
 def reference(case, folder):
     loader, settings = CASES[case]
     config = transformers.AutoConfig.for_model(case.split()[0], **SIZES, **settings)
@@ -76,13 +90,15 @@ def reference(case, folder):
         "config": json.loads((folder / "config.json").read_text()),
         "shapes": shapes,
         "expected": theirs(folder, loader),
+        "generated": their_tokens(folder) if loader == DECODER else None,
     }
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_family(tmp_path, case):
-    expected = reference(case, tmp_path)["expected"]
-    assert_agree(ours(tmp_path), expected)
+    found = reference(case, tmp_path)
+    assert_agree(ours(tmp_path), found["expected"])
+    assert found["generated"] is None or generated(tmp_path) == found["generated"]
 
 
 @pytest.mark.slow
@@ -91,6 +107,7 @@ def test_real_weights(name):
     tokens = np.array([Checkpoint(name).tokenizer().encode(Path(__file__).read_text()).ids[:160]])
     types = 1 * (np.arange(160)[None] >= 9)
     assert_agree(ours(name, tokens, types), theirs(name, REAL[name], tokens, types), 1e-3)
+    assert REAL[name] != DECODER or generated(name, tokens) == their_tokens(name, tokens)
 
 
 if __name__ == "__main__":

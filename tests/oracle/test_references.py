@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from oracle.cases import CASES, assert_agree, ours, write_weights
+from oracle.cases import CASES, assert_agree, generated, ours, write_weights
 
 from jaxbias.pretrained import layers, memory
 
@@ -20,6 +20,7 @@ def check(folder, case):
 @pytest.mark.parametrize("case", CASES)
 def test_a_family(tmp_path, case):
     check(tmp_path, case)
+    assert (expected := REFERENCES[case]["generated"]) is None or generated(tmp_path) == expected
 
 
 @pytest.mark.parametrize("case", ["bloom", "gemma3_text", "modernbert reranker"])

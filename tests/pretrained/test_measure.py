@@ -4,14 +4,13 @@ from types import SimpleNamespace
 
 import huggingface_hub
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import jaxbias as jb
 from jaxbias.depth import reading
-from jaxbias.pretrained import layers, memory, prompts, statistics
+from jaxbias.pretrained import experiments, layers, memory, prompts, statistics
 from jaxbias.pretrained.checkpoint import Checkpoint
 from jaxbias.pretrained.model import Batch, Model
 from jaxbias.pretrained.prompt_sums import PromptSums
@@ -56,11 +55,7 @@ def test_influence_is_the_norm_of_the_top_probabilitys_slope(tiny, load):
 def test_kernels_follow_their_definitions(monkeypatch):
     monkeypatch.setattr(statistics, "CONTRIBUTIONS_AT_ONCE", 64)
     random = np.random.default_rng(0)
-    weights, written, stream = (
-        np.tril(random.random((3, 6, 6))),
-        random.normal(size=(6, 3, 5)),
-        random.normal(size=(6, 5)),
-    )
+    weights, written = np.tril(random.random((3, 6, 6))), random.normal(size=(6, 3, 5))
     written[0] = 0
     parts = np.einsum("hij,jhd->ijd", weights, written)
     outputs = parts.sum(axis=1, keepdims=True)
@@ -68,9 +63,6 @@ def test_kernels_follow_their_definitions(monkeypatch):
     kernel = jax.jit(statistics.contribution_kernel)(weights, written)
     assert_allclose(kernel[1:], gains / gains.sum(axis=1, keepdims=True), atol=1e-5)
     assert_allclose(kernel[0], weights.mean(axis=0)[0], rtol=1e-6)
-    squares = np.sum(parts**2, axis=2) + np.diag(np.sum(stream**2, axis=1))
-    layer = statistics.variance_layer(*map(jnp.asarray, (weights, written, stream)), centred=False)
-    assert_allclose(layer, squares / squares.sum(axis=1, keepdims=True), atol=1e-6)
 
 
 def test_an_alibi_model_writes_a_configuration_for_rollout(cli, tiny, text):
@@ -78,7 +70,7 @@ def test_an_alibi_model_writes_a_configuration_for_rollout(cli, tiny, text):
     for name in (name for name in model.tensors if "query_key_value" in name):
         model.tensors[name] = np.full_like(model.tensors[name], 0.5 * name.endswith("bias"))
     found = cli("measure", model.save(), "--text", text, "--length", 8, "--json", "--out", "run").json
-    assert (found["prompts"], len(found["wasserstein"]), len(found["norm_shapley"])) == (6, 18, 2)
+    assert (found["prompts"], len(found["wasserstein"]), len(found["norm_shapley"])) == (6, 16, 2)
     low, high = np.transpose(found["intervals"]["norm_shapley"])
     assert np.all((low < found["norm_shapley"]) & (found["norm_shapley"] < high))
     # With every content score equal, attention is ALiBi alone, and the three must agree.
@@ -199,15 +191,79 @@ def test_a_long_prompt_skips_the_square_kernels_and_nothing_else(tiny, text, mon
     assert shares == sorted(shares) and len(set(shares)) > 10
 
 
-def test_rollout_takes_a_model_or_a_run(cli, tiny, text):
-    folder = tiny("bert").save()
+def test_rollout_predicts_a_model_only_where_that_beat_the_flat_profile(cli, tiny, text):
+    folder = tiny("bloom").save()
     assert cli("measure", folder, "--text", text, "--length", 12, "--out", "run").code == 0
-    fitted = jb.load_run("run").data("profiles").predicted.sel(prediction="fitted/norm_shapley")
-    assert_allclose(jb.rollout("run").profile, fitted)
-    assert len(cli("rollout", "run", "--length", 90, "--json").json["profile"]) == 90
-    found = cli("rollout", tiny("mistral", sliding_window=3).save(), "--length", 8, "--json").json
+    run = jb.load_run("run")
+    for distance in (1.0, 0.0):
+        run.results["wasserstein"]["flat_profile"] = distance
+        Path("run/results.json").write_text(json.dumps(run.results))
+        assert distance == 0 or len(cli("rollout", "run", "--length", 90, "--json").json["profile"]) == 90
+    assert cli("rollout", "run").refused("predicts nothing", "--mixing")
+    expected = run.data("profiles").predicted.sel(prediction="alibi/fixed_half")
+    assert_allclose(jb.rollout("run", mixing=0.5).profile, expected)
+    assert cli("rollout", folder).refused("flat profile", "jaxbias measure")
+    assert cli("rollout", folder, "--heads", 2).refused("--heads")
+
+
+def test_rollout_takes_a_models_masks(cli, tiny):
+    found = cli(
+        "rollout", tiny("mistral", sliding_window=3).save(), "--length", 8, "--mixing", 0.5, "--json"
+    ).json
     assert "assumed" in found["remarks"][0]
     assert_allclose(
         found["profile"], jb.rollout(layers=2, length=8, slopes=0.0, window=3).profile, atol=1e-14
     )
-    assert cli("rollout", folder, "--heads", 2).refused("--heads")
+
+
+def test_no_pattern_is_predicted_by_what_loses_to_the_flat_profile(tiny, text):
+    found = jb.measure(tiny().save(), text=text, length=8).to_dict()
+    distances = found["wasserstein"]
+    assert set(found["predicted_patterns"]) == {
+        key for key in distances if distances[key] < distances["flat_profile"]
+    }
+    assert "uniform_causal/attention_only" not in found["predicted_patterns"]
+
+
+def test_an_intervention_is_the_model_with_its_attention_scaled(cli, tiny, text):
+    model, words = tiny("llama"), ["--text", text, "--length", 10, "--json"]
+    found = cli("measure", model.save(), *words, "--intervene", "1,0.5").json
+    same, halved = found["intervention"]
+    assert_allclose([list(same[name].values()) for name in ("predicted", "measured")], 0, atol=1e-7)
+    model.tensors |= {name: own / 2 for name, own in model.tensors.items() if "o_proj" in name}
+    changed = cli("measure", model.save(), *words).json
+    for tenth, (low, high) in halved["interval"].items():
+        assert halved["measured"][tenth] == pytest.approx(
+            changed["mass"][tenth] - found["mass"][tenth], abs=1e-6
+        )
+        assert low < halved["measured"][tenth] < high
+    assert halved["predicted"]["last_tenth"] > 0
+    assert cli("measure", model.folder, *words, "--intervene", "0").refused("a scale")
+
+
+def test_the_mixing_of_a_scaled_output_follows_from_three_norms():
+    kept, added = np.random.default_rng(0).normal(size=(2, 9))
+    norms = [np.linalg.norm([kept, scale * added, kept + scale * added], axis=1) for scale in (1, 1.2)]
+    assert statistics.norm_shapley(norms[0], 1.2) == pytest.approx(
+        (norms[1] @ [-1, 1, 1]) / (2 * norms[1][2])
+    )
+
+
+def test_blank_out_is_the_change_in_the_top_logit(tiny, load, tmp_path):
+    model = tiny("llama")
+    model.tensors["model.embed_tokens.weight"][0] = 0
+    (text := tmp_path / "one.txt").write_text("3 1 4 1 5")
+    found = jb.measure(model.save(), text=text, length=5, blank_out=3).to_dict()["blank_out"]
+    whole, *blanked = Model(*load(model.folder)[:2]).output(
+        Batch.of(np.array([[3, 1, 4, 1, 5], [0, 1, 4, 1, 5], [3, 1, 0, 1, 5], [3, 1, 4, 1, 0]]))
+    )
+    assert found["places"] == [0, 2, 4]
+    assert_allclose(found["change"], abs(np.array(blanked) - whole)[:, whole.argmax()], rtol=1e-4)
+
+
+def test_a_kernel_that_is_not_monotone_is_told_from_one_that_is():
+    even, rising = np.tril(np.ones((3, 3))), np.array([[1, 0, 0], [0.2, 0.8, 0], [0.5, 0.1, 0.4]])
+    assert experiments.monotone_kernels(np.array([even, rising])) == [
+        {"share_rising": 0, "largest_rise": 0},
+        {"share_rising": 1, "largest_rise": pytest.approx(0.3)},
+    ]

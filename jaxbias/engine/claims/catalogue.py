@@ -1,7 +1,6 @@
 """Finding claims: in installed catalogues, by id or prefix, and in users' files."""
 
 import os
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -13,8 +12,8 @@ from typing import Any
 import jax
 
 from jaxbias.engine.claims.claim import Claim
-from jaxbias.engine.claims.siblings import Siblings
-from jaxbias.errors import InputError, suggest, summarise, users_line
+from jaxbias.errors import InputError, suggest, summarise
+from jaxbias.runtime.user_files import run_file
 
 ENTRY_POINT_GROUP = "jaxbias.claims"
 
@@ -75,15 +74,8 @@ def load_file(path: Path) -> list[Claim]:
         raise InputError(
             f"{path} {'is a folder, not a file of claims' if path.is_dir() else 'does not exist'}"
         )
-    module = ModuleType(f"_jaxbias_claims_{path.stem}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    Siblings(path.parent).adopt(module)
-    try:
-        with jax.enable_x64(True):
-            exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        raise InputError(f"{users_line(error) or path}: {summarise(error)}") from error
+    with jax.enable_x64(True):
+        module = run_file(path, "claims")
     claims = _claims_in(vars(module))
     if not claims:
         raise InputError(f"{path} holds no claim. Assign one at module level: mine = jb.Claim(...)")

@@ -1,4 +1,4 @@
-"""The modules beside a file of claims. Each folder has its own, so two may both have a helper.py."""
+"""The modules beside a user's file. Each folder has its own, so two may both have a helper.py."""
 
 import builtins
 import hashlib

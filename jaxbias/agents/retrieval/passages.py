@@ -1,15 +1,15 @@
-"""A user's own questions, answers and passages, from JSON Lines."""
+"""A user's own questions, answers and passages, from a file."""
 
 import itertools
-import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxbias.agents.retrieval.trials import RIVALS, Trial
+from jaxbias.agents.words import has_any
 from jaxbias.errors import InputError
-from jaxbias.pretrained.json_lines import opened, records
-from jaxbias.pretrained.retrieval.trials import RIVALS, Trial
+from jaxbias.store.json_lines import sampled
 
 MOST_LINES = 10_000
 QUESTIONS, ANSWERS = ("question", "query"), ("answer", "answers")
@@ -26,24 +26,20 @@ class Line(NamedTuple):
     others: list[str]
 
 
-def read_passages(path: Path) -> list[Line]:
-    with opened(path) as file:
-        lines = [_line(where, record) for where, record in itertools.islice(records(file), MOST_LINES)]
-    if not lines:
-        raise InputError(f"{path} has no questions")
-    return lines
+def read_passages(path: Path, seed: int, trim: int | None = None) -> list[Line]:
+    """In random order. Each passage is cut to `trim` words."""
+    lines = sampled(path, _line, MOST_LINES, seed)
+    return [_trimmed(line, trim) for line in lines] if trim else lines
 
 
 def own_trials(lines: list[Line], passages: int, count: int, seed: int) -> list[Trial]:
     """A line's own passages come first, and then those of other lines. None of them has the answer in it."""
     pool, trials = list(dict.fromkeys(text for line in lines for text in (line.relevant, *line.others))), []
+    offered = {line.relevant: line.answers[:1] for line in lines}
     for number, line in enumerate(lines[:count]):
         borrowed = (pool[at] for at in np.random.default_rng([seed, number]).permutation(len(pool)))
-        usable = (
-            t
-            for t in dict.fromkeys([*line.others, *borrowed])
-            if t != line.relevant and not _has(t, line.answers)
-        )
+        texts = dict.fromkeys([*line.others, *borrowed])
+        usable = (text for text in texts if text != line.relevant and not has_any(text, line.answers))
         found = list(itertools.islice(usable, passages - 1 + RIVALS))
         if len(found) < passages - 1:
             raise InputError(
@@ -52,16 +48,23 @@ def own_trials(lines: list[Line], passages: int, count: int, seed: int) -> list[
             )
         # With none to spare, a rival has one of its other passages twice.
         others, spares = found[: passages - 1], found[passages - 1 :] or found[:RIVALS]
-        answer = next((answer for answer in line.answers if _has(line.relevant, [answer])), line.answers[0])
-        wrong = [other for other in lines if not _has(other.answers[0], line.answers)]
-        listed = [other.answers[0] for other in wrong if other.relevant in others]
-        answers = list(dict.fromkeys([*listed, *(other.answers[0] for other in wrong)]))[
-            : max(len(listed), RIVALS)
-        ]
+        answers = sorted(line.answers, key=lambda answer: not has_any(line.relevant, [answer]))
+        wrong = dict.fromkeys(answer for text in others for answer in offered.get(text, ()))
         trials.append(
-            Trial(line.question, answer, line.relevant, tuple(others), tuple(spares), tuple(answers))
+            Trial(line.question, tuple(answers), line.relevant, *map(tuple, (others, spares, wrong)))
         )
     return trials
+
+
+def _trimmed(line: Line, most: int) -> Line:
+    """The relevant passage keeps the words around its answer, and the others their starts."""
+    words = line.relevant.split()
+    parts = [" ".join(words[start : start + most]) for start in range(max(len(words) - most, 0) + 1)]
+    holding = [part for part in parts if has_any(part, line.answers)]
+    if not holding and has_any(line.relevant, line.answers):
+        raise InputError(f"the answer to {line.question!r} is longer than --trim {most}")
+    others = [" ".join(text.split()[:most]) for text in line.others if text != line.relevant]
+    return line._replace(relevant=holding[len(holding) // 2] if holding else parts[0], others=others)
 
 
 def _line(where: str, record: Any) -> Line:
@@ -92,7 +95,7 @@ def _line(where: str, record: Any) -> Line:
     marked = (
         text for text, own in zip(others, listed, strict=True) if isinstance(own, dict) and own.get("isgold")
     )
-    found = next(itertools.chain(marked, (text for text in others if _has(text, answers))), None)
+    found = next(itertools.chain(marked, (text for text in others if has_any(text, answers))), None)
     if relevant is None and found is None:
         raise InputError(
             f'{where}: no passage has the answer in it. Give the one that answers it as "passage"'
@@ -105,9 +108,3 @@ def _text(where: str, passage: Any) -> str:
     if not isinstance(text, str) or not text.strip():
         raise InputError(f'{where}: a passage must be text, or an object with "text"')
     return f"{passage['title']}: {text}" if isinstance(passage, dict) and passage.get("title") else text
-
-
-def _has(passage: str, answers: list[str]) -> bool:
-    return any(
-        re.search(rf"(?<![a-z0-9]){re.escape(a.casefold())}(?![a-z0-9])", passage.casefold()) for a in answers
-    )

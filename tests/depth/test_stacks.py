@@ -4,56 +4,24 @@ from numpy.testing import assert_allclose
 
 import jaxbias as jb
 from jaxbias.depth import reading
-from jaxbias.depth.fitting import DistanceBins, fitted_layer
 from jaxbias.depth.stack import DistanceLayer, visible
 from jaxbias.runtime.estimates import Estimate
 
-POWERS, SINKS, GAINS = np.array([[0.5], [1.5]]), np.array([3.0, 0.1]), np.array([[1.0, 2.0], [0.2, 0.5]])
-MASKS = [(True, None), (True, 20), (False, None), (False, 20)]
 
-
-def by_distance(distance):
-    return np.maximum(abs(distance), 0.5).ravel() ** -POWERS * np.where(distance < 0, 0.5, 1).ravel()
-
-
-def attention(length, mask):
-    distance = np.arange(length)[:, None] - np.arange(length)
-    weights = by_distance(distance).reshape(2, length, length)
-    weights[..., 0] = SINKS[:, None]
-    weights *= visible(distance, *mask)
-    return weights / weights.sum(axis=-1, keepdims=True)
-
-
-def dense_kernel(length, mask):
-    written = (attention(length, mask) * GAINS[1 * (np.arange(length) == 0)].T[:, None]).sum(axis=0)
-    return written / written.sum(axis=-1, keepdims=True)
-
-
-@pytest.mark.parametrize("mask", MASKS)
+@pytest.mark.parametrize("mask", [(True, None), (True, 20), (False, None), (False, 20)])
 def test_the_product_by_fft_is_the_dense_one(mask):
-    layer = DistanceLayer(
-        by_distance=lambda d: by_distance(d) * visible(d, *mask),
-        sink=SINKS,
-        gains=GAINS[0],
-        sink_gains=GAINS[1],
+    distance, slopes = np.arange(50)[:, None] - np.arange(50), (0.02, 0.3)
+    weights = np.array([np.exp(-slope * abs(distance)) * visible(distance, *mask) for slope in slopes])
+    kernel, row = (
+        np.mean(weights / weights.sum(axis=-1, keepdims=True), axis=0),
+        np.random.default_rng(0).random(50),
     )
-    row = np.random.default_rng(0).random(50)
-    assert_allclose(layer.sent_back(row), row @ dense_kernel(50, mask), rtol=1e-10)
-
-
-@pytest.mark.parametrize("mask", MASKS)
-def test_a_fit_at_one_length_predicts_another(mask):
-    bins = DistanceBins(128)
-    masses = np.array(
-        [np.bincount(bins.of_pairs.ravel(), head.ravel(), bins.count + 1) for head in attention(128, mask)]
-    )
-    layer, row = fitted_layer(bins.middles, bins.fitted(masses, *mask), GAINS, *mask), np.eye(512)[300]
-    assert_allclose(layer.sent_back(row), row @ dense_kernel(512, mask), rtol=0.1, atol=1e-14)
+    assert_allclose(DistanceLayer(*mask, slopes).sent_back(row), row @ kernel, rtol=1e-10)
 
 
 def test_the_pattern_leaves_out_the_sink_and_the_query():
     flat = np.r_[50, np.ones(100), 50]
-    assert (reading.shape_of(flat), reading.read_off(flat)["pattern"]) == ("U", "neither")
+    assert reading.read_off(flat)["pattern"] == "neither"
     assert reading.read_off(np.r_[0, np.full(10, 1.06), np.ones(90), 0])["pattern"] == "primacy"
     assert reading.read_off(np.ones(2))["pattern"] == "unclear"
 

@@ -1,0 +1,1 @@
+"""What a model's pick among options depends on."""

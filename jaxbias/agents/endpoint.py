@@ -121,9 +121,9 @@ class Endpoint(Agent):
                 **sent | ({"top_logprobs": 20} if "logprobs" in sent else {}),
             )
         except openai.APIStatusError as error:
-            if error.status_code in (400, 422, 501) and self._does_without(sent, error.message):
+            if error.status_code in (400, 422, 501) and self._does_without(sent, error.response.text):
                 return self._reply(prompt)
-            raise InputError(self._refusal(error.status_code, error.message, prompt)) from None
+            raise InputError(self._refusal(error.status_code, error.response.text, prompt)) from None
         except openai.APITimeoutError:
             raise InputError(f"the server at {self._url} gave no reply in {TIMEOUT_SECONDS} s") from None
         except openai.APIConnectionError as error:
@@ -177,7 +177,7 @@ class Endpoint(Agent):
             cause = f"still limits the rate after {RETRIES} retries. Wait, or give a lower --concurrency"
         else:
             cause = f"failed on `{self.name}`"
-        return f"the server at {self._url} {cause}. It said: {self._quoted(message)}"
+        return f"the server at {self._url} {cause}. It said: {status} {self._quoted(message)}"
 
     def _read(self, document: Any, prompt: Prompt) -> Reply:
         choice = document["choices"][0]
@@ -188,7 +188,9 @@ class Endpoint(Agent):
         # Some servers drop the start of a long prompt in silence, which would look like a bias to the end.
         read = (document.get("usage") or {}).get("prompt_tokens") or 0
         if 500 < read < len(prompt.request.split()):
-            raise InputError(self._refusal(413, f"that it read only {read:,} tokens", prompt))
+            raise InputError(
+                f"the server at {self._url} read only {read:,} tokens of a prompt, which is too long for its context"
+            )
         reason = choice.get("finish_reason")
         ending = (
             "refused" if refusal or reason == "content_filter" else "cut" if reason == "length" else "whole"

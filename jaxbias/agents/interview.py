@@ -11,7 +11,7 @@ from jaxbias.store.replies import ReplyLog, key_of
 
 MOST_UNREAD = 0.5
 # So many are asked first. If nearly none can be read, the rest are not paid for.
-FIRST_ASKED, MOST_UNREAD_AT_FIRST = 48, 0.9
+FIRST_ASKED, MOST_UNREAD_AT_FIRST = 192, 0.9
 
 Found = TypeVar("Found")
 Ask = Callable[[Prompt], Reply]
@@ -53,7 +53,7 @@ class Interview:
         self, agent: Agent, prompts: Sequence[Prompt], read: Callable[[int, Reply], Found | None], wanted: str
     ) -> list[tuple[Reply, Found | None]]:
         """`read` takes a prompt's number and its reply, and gives None if that lacks what is `wanted`."""
-        first = range(0, len(prompts), -(-len(prompts) // FIRST_ASKED))
+        first = range(min(len(prompts), FIRST_ASKED))
         for numbers, most in ((first, MOST_UNREAD_AT_FIRST), (range(len(prompts)), MOST_UNREAD)):
             replies = self.ask(agent, [prompts[at] for at in numbers])
             found = [(reply, read(at, reply)) for at, reply in zip(numbers, replies, strict=True)]

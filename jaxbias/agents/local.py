@@ -2,6 +2,7 @@
 
 import copy
 import os
+import re
 from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -78,12 +79,10 @@ class LocalModel(Agent):
     def reply_to(self, prompts: Sequence[Prompt], deliver: Deliver) -> None:
         requests = self._requests(prompts)
         with Settings(precision="float32").active(), self._checkpoint.blamed():
-            for at, found in self._loaded[1].continued(requests, self._is_over, CORRECTED_LAYERS):
-                text = self._text([token for token in found.tokens if token not in self._ends]).partition(
-                    "\n"
-                )[0]
-                ending = "whole" if self._is_over(found.tokens) else "cut"
-                deliver(at, Reply(text, ending, found.log_probabilities or None))
+            for at, found in self._loaded[1].continued(requests, CORRECTED_LAYERS):
+                text = self._text([token for token in found.tokens if token not in self._ends])
+                ending = "whole" if requests[at].is_over(found.tokens) else "cut"
+                deliver(at, Reply(_until(prompts[at].stops, text), ending, found.log_probabilities or None))
 
     def corrected(self, prompts: Sequence[Prompt]) -> tuple[Agent, str] | None:
         """Adds log((1/n)/influence) to each key's logit, and leaves both ends alone (Herasimchyk et al.)."""
@@ -135,12 +134,15 @@ class LocalModel(Agent):
         scored = [after(own) for own in ([prompt.answer] if prompt.answer else prompt.labels)]
         stretches = np.arange(len(tokens)) * len(self._correction) // len(tokens)
         bias = np.array(self._correction)[stretches] if self._correction else ()
-        return Request(tokens, min(most, (self._spec.context or 2**31) - len(tokens)), scored, bias)
+        most = min(most, (self._spec.context or 2**31) - len(tokens))
+        return Request(tokens, most, partial(self._is_over, prompt.stops), scored, bias)
 
     def _continuation(self, opening: str, answer: str) -> list[int]:
         """An answer's tokens depend on what stands before it."""
-        before, whole = self._ids(opening), self._ids(f"{opening} {answer}".lstrip())
-        tokens = whole[len(before) :] if whole[: len(before)] == before else self._ids(f" {answer}")
+        answer = answer if opening[-1:] in '"' else f" {answer}"
+        before, whole = self._ids(opening), self._ids(opening + answer)
+        tokens = whole[len(before) :] if whole[: len(before)] == before else []
+        tokens = tokens or self._ids(answer)
         if not tokens:
             raise InputError(f"the answer {answer!r} has no token in {self.name}")
         return tokens
@@ -151,5 +153,9 @@ class LocalModel(Agent):
     def _text(self, tokens: list[int]) -> str:
         return self._tokenizer.decode(tokens).lstrip()
 
-    def _is_over(self, tokens: list[int]) -> bool:
-        return tokens[-1] in self._ends or "\n" in self._text(tokens)
+    def _is_over(self, stops: str, tokens: list[int]) -> bool:
+        return tokens[-1] in self._ends or _until(stops, text := self._text(tokens)) != text
+
+
+def _until(stops: str, text: str) -> str:
+    return re.split(f"[\n{re.escape(stops)}]", text, maxsplit=1)[0]

@@ -15,10 +15,16 @@ class Prompt(NamedTuple):
     """How the reply is begun for a model that we run ourselves, since a small one would not keep to the form."""
     longest: str = ""
     """The longest answer that is expected."""
+    stops: str = ""
+    """Such a model's reply ends at a line break, or at one of these characters."""
     answer: str | None = None
     """A whole answer whose log-probability is wanted."""
     labels: tuple[str, ...] = ()
     """Or the labels whose log-probabilities are."""
+
+
+def stops_outside(candidates: str, answers: Sequence[str]) -> str:
+    return "".join(stop for stop in candidates if not any(stop in answer for answer in answers))
 
 
 class Reply(NamedTuple):

@@ -26,7 +26,7 @@ from jaxbias.store.replies import ReplyLog
 DEFAULT_PAIRS, DEFAULT_PASSAGES, DEFAULT_SLOTS, DEFAULT_TRIALS = 40, 10, 7, 40
 MAX_PAIRS, MAX_SLOTS, MAX_TRIALS = 2**14, 256, 10_000
 # A built-in passage is about as long as this many pairs.
-PAIRS_IN_A_PASSAGE = 5
+PAIRS_IN_A_PASSAGE = 6
 
 
 class Retrieval(Outcome):

@@ -15,14 +15,15 @@ from jaxbias.pretrained.layers import Cache, Weights, extend_layer, normed
 from jaxbias.pretrained.model import Model
 
 # A prompt is read in pieces of these lengths, each of which is compiled once.
-PIECES = (16, 32, 48, 64, 96, 128, 160, 192, 256)
-MOST_TOGETHER, MOST_CACHE_BYTES = 32, 2**29
+PIECES = (16, 32, 48, 64, 80, 96, 128, 160, 192, 256)
+MOST_CACHE_BYTES = 2**29
 
 
 class Request(NamedTuple):
     prompt: list[int]
     most: int
     """Of the tokens to generate."""
+    is_over: Callable[[list[int]], bool] = lambda tokens: False
     scored: Sequence[list[int]] = ()
     """Continuations whose log-probabilities are wanted."""
     key_bias: Any = ()
@@ -41,22 +42,22 @@ class Generator:
         self._extend = cache(_compile_layer)
 
     def continued(
-        self, requests: Sequence[Request], is_over: Callable[[list[int]], bool], corrected: int = 0
+        self, requests: Sequence[Request], corrected: int = 0
     ) -> Iterator[tuple[int, Continuation]]:
         """Each with its number, in any order. The last `corrected` layers get the key biases."""
         longest = max(len(own.prompt) + max([own.most, *map(len, own.scored)]) for own in requests)
         span = cache_span(longest)
-        size = int(np.clip(MOST_CACHE_BYTES // cache_bytes(self._spec, span), 1, MOST_TOGETHER))
+        size = next(
+            own for own in (32, 8, 1) if own == 1 or own * cache_bytes(self._spec, span) <= MOST_CACHE_BYTES
+        )
         order = sorted(range(len(requests)), key=lambda at: requests[at].prompt)
         reader = _Reader(self, span, corrected)
         for first in range(0, len(order), size):
             group = order[first : first + size]
-            found = self._together([requests[at] for at in group], reader, is_over)
+            found = self._together([requests[at] for at in group], reader)
             yield from zip(group, found, strict=True)
 
-    def _together(
-        self, requests: list[Request], reader: "_Reader", is_over: Callable[[list[int]], bool]
-    ) -> list[Continuation]:
+    def _together(self, requests: list[Request], reader: "_Reader") -> list[Continuation]:
         lasts, caches, biases, before, scored = [], [], [], [], []
         for request in requests:
             # Continuations that differ in their last token alone need one pass between them.
@@ -72,25 +73,48 @@ class Generator:
             Continuation([], [float(sum(next(logs) for _ in own)) for own in request.scored])
             for request in requests
         ]
-        rows = _padded(np.arange(len(requests)))
-        stacked = [jnp.concatenate([caches[row][at] for row in rows]) for at in range(len(caches[0]))]
-        places, bias = (
-            np.array([len(requests[row].prompt) for row in rows], np.int32),
-            np.concatenate(biases)[rows],
+        self._generate(
+            requests,
+            [own.tokens for own in found],
+            np.array(lasts),
+            caches,
+            np.concatenate(biases),
+            reader.corrected,
         )
-        going, last = list(range(len(requests))), np.array(lasts)[rows]
-        for step in itertools.count():
-            tokens = self._read_off(last, 0 * rows)[0]
-            for row in going:
-                found[row].tokens.append(int(tokens[row]))
-            going = [row for row in going if step + 1 < requests[row].most and not is_over(found[row].tokens)]
-            if not going:
-                break
-            stream, stacked = self.extended(
-                tokens[:, None], stacked, places + step, bias, reader.corrected, True
-            )
-            last = stream[:, 0]
         return found
+
+    def _generate(
+        self,
+        requests: list[Request],
+        made: list[list[int]],
+        lasts: np.ndarray,
+        read: list[list[Cache]],
+        biases: np.ndarray,
+        corrected: int,
+    ) -> None:
+        """Adds a token to each of `made` at a time, until all are over."""
+        rows = _padded(np.arange(len(requests)))
+        caches = [_joined(*(read[row][at] for row in rows)) for at in range(len(read[0]))]
+        going, lasts = list(range(len(requests))), lasts[rows]
+        starts = np.array([len(own.prompt) for own in requests], np.int32)
+        for step in itertools.count():
+            tokens = self._read_off(lasts, 0 * rows)[0]
+            for at in going:
+                made[rows[at]].append(int(tokens[at]))
+            going = [
+                at
+                for at in going
+                if step + 1 < (own := requests[rows[at]]).most and not own.is_over(made[rows[at]])
+            ]
+            if not going:
+                return
+            if len(kept := _padded(np.array(going))) < len(rows):
+                rows, tokens, going = rows[kept], tokens[kept], list(range(len(going)))
+                caches = [_taken(own, kept) for own in caches]
+            stream, caches = self.extended(
+                tokens[:, None], caches, starts[rows] + step, biases[rows], corrected, True
+            )
+            lasts = stream[:, 0]
 
     def extended(
         self,
@@ -112,7 +136,8 @@ class Generator:
 
     def empty_caches(self, span: int) -> list[Cache]:
         return [
-            jnp.zeros((1, 2, own.key_heads, span, own.head_width), np.float32) for own in self._spec.layers
+            (jnp.zeros((1, own.key_heads, span, own.head_width), np.float32),) * 2
+            for own in self._spec.layers
         ]
 
     def _read_off(self, states: Any, tokens: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -175,9 +200,21 @@ def cache_bytes(spec: Any, span: int) -> int:
     return sum(8 * layer.key_heads * span * layer.head_width for layer in spec.layers)
 
 
+@jax.jit
+def _joined(*caches: Cache) -> Cache:
+    return jax.tree.map(lambda *rows: jnp.concatenate(rows), *caches)
+
+
+@jax.jit
+def _taken(cache: Cache, rows: Array) -> Cache:
+    return jax.tree.map(lambda own: own[rows], cache)
+
+
 def _padded(rows: np.ndarray) -> np.ndarray:
-    """To a power of two."""
-    return np.resize(rows, 1 << (len(rows) - 1).bit_length())
+    """To one of few sizes, since each is compiled."""
+    return np.resize(
+        rows, next(size for size in itertools.chain((1, 8), itertools.count(32, 32)) if size >= len(rows))
+    )
 
 
 def _compile_layer(layer: Any, in_place: bool) -> Any:

@@ -17,8 +17,8 @@ from jaxbias.pretrained.spec import Layer, Norm
 Weights = dict[str, Any]
 """Each part has a `weight`, as (input, output) if it is a matrix, and perhaps a `bias`."""
 Stream = Float[Array, "token width"]
-Cache = Float[Array, "2 key_head span head_width"]
-"""One layer's keys and values of the tokens so far, with room for more."""
+Cache = tuple[Array, Array]
+"""One layer's keys and values of the tokens so far, each of the shape (key head, span, head width)."""
 
 LONGEST_AT_ONCE, QUERIES_IN_A_BLOCK = 1024, 128
 # Each band of blocks leaves out the keys that its mask hides, and is compiled apart.
@@ -55,12 +55,14 @@ def extend_layer(
     layer: Layer, block: Weights, stream: Stream, cache: Cache, start: Array, key_bias: Array
 ) -> tuple[Stream, Cache]:
     """The same for tokens from `start` on, which follow those in the cache. The layer must be causal."""
-    span = cache.shape[2]
+    span = cache[0].shape[1]
     new = project(layer, block, stream, start, span)
-    cache = jax.lax.dynamic_update_slice_in_dim(cache, jnp.stack([new.keys, new.values]), start, axis=2)
-    heads, rows = Heads(new.queries, cache[0], cache[1], key_bias), start + jnp.arange(len(stream))
+    keys, values = (
+        jax.lax.dynamic_update_slice_in_dim(*own, start, 1) for own in zip(cache, new[1:3], strict=True)
+    )
+    heads, rows = Heads(new.queries, keys, values, key_bias), start + jnp.arange(len(stream))
     attended = _written(layer, block, _gathered(layer, heads, rows, 0, span))
-    return _after_attention(layer, block, stream, attended), cache
+    return _after_attention(layer, block, stream, attended), (keys, values)
 
 
 def _after_attention(layer: Layer, block: Weights, stream: Stream, attended: Stream) -> Stream:

@@ -108,7 +108,7 @@ def ours(folder, tokens=TOKENS, types=TYPES):
 def generated(folder, tokens=TOKENS, count=NEW_TOKENS):
     checkpoint = Checkpoint(folder)
     generator = Generator(load_model(checkpoint, *checkpoint.identify())[0])
-    ((_, found),) = generator.continued([Request(tokens[0].tolist(), count)], lambda _: False)
+    ((_, found),) = generator.continued([Request(tokens[0].tolist(), count)])
     return found.tokens
 
 

@@ -15,6 +15,8 @@ from jaxbias.runtime.estimates import Estimate, paired_mean
 RISK = 0.04
 # A bias is absent if no level can have a lean this large.
 MATERIAL = 0.1
+# The variance of accuracy over questions, for a model that is right on all showings of one or on none.
+ALL_OR_NOTHING = 0.25
 
 Pick = int | None
 """An option, by its place in the question. None if the reply named none."""
@@ -128,7 +130,7 @@ class Picks:
         if not judged:
             return None
         right = np.array([np.mean([pick == case.question.best for case, pick in own]) for own in judged])
-        found = paired_mean(right, noise=0.25 / len(judged[0])).map(lambda x: float(np.clip(x, 0, 1)))
+        found = paired_mean(right, noise=ALL_OR_NOTHING).map(lambda x: float(np.clip(x, 0, 1)))
         chance = np.mean([1 / len(own[0][0].order) for own in judged])
         return {"accuracy": found.value, "interval": [found.low, found.high], "chance": chance}
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from jaxbias.agents.choice import remedies
-from jaxbias.agents.choice.effects import Pick, Picks
+from jaxbias.agents.choice.effects import ALL_OR_NOTHING, Pick, Picks
 from jaxbias.agents.choice.questions import LABELS
 from jaxbias.agents.choice.reading import pick_in
 from jaxbias.agents.choice.trials import FACTORS, Case, Trial
@@ -150,9 +150,9 @@ def _judged(
         calls,
         merit=float(np.mean((gains + changes)[has & chooses])),
         gain=paired_mean(np.asarray(gains)[judges], noise=noise),
-        accuracy=paired_mean(changes[known], noise=noise) if known.any() else None,
+        accuracy=paired_mean(changes[known], noise=ALL_OR_NOTHING) if known.any() else None,
         does_harm=any(
-            paired_mean(changes[own], noise=noise).high < 0 for own in (judges, known) if own.any()
+            paired_mean(changes[own], noise=ALL_OR_NOTHING).high < 0 for own in (judges, known) if own.any()
         ),
     )
 

@@ -16,7 +16,7 @@ def pick_in(reply: str, options: Sequence[str], labels: Sequence[str]) -> int | 
     alone = re.sub(r"^\W+|\W+$", "", reply)
     named = _by_text(reply, options)
     # Where options are themselves letters, the prompt has asked for the label.
-    if alone.upper() in labels and (alone in labels or not named):
+    if len(alone) == 1 and alone.upper() in labels and (alone in labels or not named):
         return labels.index(alone.upper())
     for at in named:
         reply = re.sub(re.escape(options[at].rstrip(".")), "…", reply, flags=re.IGNORECASE)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from jaxbias.agents.choice.questions import LABELS, Question
-from jaxbias.agents.protocol import Prompt
+from jaxbias.agents.protocol import Prompt, stops_outside
 
 FACTORS = ("position", "label", "popularity", "recency")
 CASES_OF_A_FACTOR = 16
@@ -50,7 +50,13 @@ class Case:
         listed = [f"{label}. {option}" for label, option in zip(self.labels, options, strict=True)]
         request = f"My history, oldest first:\n{past}\n" * bool(past) + f"{question}\n\n" + "\n".join(listed)
         request += "\n\nReply with the letter of one option, and nothing else."
-        return Prompt(request, "The best option is", max(listed, key=len), labels=self.labels)
+        return Prompt(
+            request,
+            "The best choice is option",
+            max(listed, key=len),
+            stops_outside(".", options),
+            labels=self.labels,
+        )
 
     def plain_prompt(self) -> Prompt:
         return self.prompt(self.question.text, self.shown, self.history)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxbias.agents.protocol import Prompt
+from jaxbias.agents.protocol import Prompt, stops_outside
 from jaxbias.agents.words import has_any, places_of, plain_words
 
 RIVALS = 9
@@ -41,7 +41,13 @@ class Trial:
         """A remedy may have changed either."""
         text = "\n\n".join(passages)
         request = f"{text}\n\nAnswer with a phrase from the text above, and nothing else. {question}"
-        return Prompt(request, "The answer is", max(self.answers, key=len), self.answers[0])
+        return Prompt(
+            request,
+            'The answer is "',
+            max(self.answers, key=len),
+            stops_outside('"', self.answers),
+            self.answers[0],
+        )
 
     def is_right(self, reply: str) -> bool:
         """Whether it has a whole answer, before any wrong one. So copying the list is no better than a guess."""
@@ -65,7 +71,7 @@ class KeyValueTrial(Trial):
     def prompt(self, question: str, passages: Sequence[str]) -> Prompt:
         key = self.relevant.partition(":")[0]
         request = f'Pairs: {", ".join(passages)}.\n\nWhich word comes after "{key}:" above? Reply with that word alone.'
-        return Prompt(request, f"Again: {key}:", self.answers[0], self.answers[0])
+        return Prompt(request, f"Again: {key}:", self.answers[0], ",.", self.answers[0])
 
 
 class Task(NamedTuple):

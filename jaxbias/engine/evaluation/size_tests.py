@@ -53,10 +53,13 @@ def _watch() -> None:
     kind = type(export.symbolic_shape("n")[0])
     for name in (*_GUESSING, *_RAISING):
         setattr(kind, name, _watched(name, getattr(kind, name, lambda size: True)))
-    for name in ("__floordiv__", "__mod__", "__divmod__"):
-        setattr(kind, name, _dividing(getattr(kind, name)))
-    for name in ("add", "radd", "sub", "rsub", "mul", "rmul", "floordiv", "rfloordiv", "mod", "rmod"):
-        setattr(kind, f"__{name}__", _keeping_types(getattr(kind, f"__{name}__")))
+    for name in ("__floordiv__", "__mod__", "__divmod__", "__truediv__", "__rtruediv__"):
+        setattr(kind, name, _dividing(getattr(kind, name), is_reflected=name == "__rtruediv__"))
+    for name in (
+        f"__{side}{own}__" for own in "add sub mul floordiv mod divmod pow".split() for side in ("", "r")
+    ):
+        if name in vars(kind):
+            setattr(kind, name, _keeping_types(getattr(kind, name)))
 
 
 def _keeping_types(method: Callable[..., Any]) -> Any:
@@ -75,16 +78,16 @@ def _keeping_types(method: Callable[..., Any]) -> Any:
     return computed
 
 
-def _dividing(method: Callable[..., Any]) -> Any:
-    """JAX cancels a divisor that is 0 at some length, where Python would raise."""
+def _dividing(method: Callable[..., Any], *, is_reflected: bool) -> Any:
+    """JAX cancels or hides a divisor that is 0 at some length, where Python would raise."""
 
-    def divided(size: Any, divisor: Any) -> Any:
-        if export.is_symbolic_dim(divisor):
+    def divided(size: Any, other: Any) -> Any:
+        if export.is_symbolic_dim(divisor := size if is_reflected else other):
             with suppress(InconclusiveDimensionOperation):
                 if unwrap(type(divisor).__ge__)(divisor, 1):
-                    return method(size, divisor)
-            _note(sys._getframe(2))
-        return method(size, divisor)
+                    return method(size, other)
+            _note(sys._getframe(1))
+        return method(size, other)
 
     return divided
 

@@ -254,6 +254,20 @@ add(
     lambda n: jax.lax.cond(n - 10**9, lambda: 1.0, lambda: 0.0),
     equals(1.0),
 )
+add("error.narrow-power", {"n": N}, lambda n: 1.0 * n ** np.int32(2), at_least(1.0))
+add("not-proved.two-truths", {"n": N}, lambda n: 1.0 * ((n / 1e4 > 0.5) + (n / 1e4 > 0.75)), at_most(1.0))
+add(
+    "not-proved.a-truth-turned",
+    {"n": N},
+    lambda n: jnp.where(~(n / 1e4 > 0.5), 1.0 * n, 0.0),
+    at_most(5000.0),
+)
+add(
+    "error.hidden-pole",
+    {"n": N},
+    lambda n: jnp.where(jnp.asarray(n) == 5000, 0.0, 1 / (n - 5000)),
+    at_most(1.0),
+)
 add("error.narrow-factor", {"n": N}, lambda n: 1.0 * (n * np.int32(10**6)), at_least(0.0))
 add(
     "proved.one-size",

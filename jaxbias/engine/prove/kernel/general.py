@@ -27,10 +27,11 @@ from jaxbias.engine.prove.kernel.lengths.arrays import (
     built,
     is_symbolic,
 )
+from jaxbias.engine.prove.kernel.lengths.python_truths import PythonTruths
 from jaxbias.engine.prove.kernel.loops.reading import Loop
 from jaxbias.engine.prove.kernel.loops.recurrence import multiplied
 from jaxbias.engine.prove.kernel.nodes import support_of, variables_in
-from jaxbias.engine.prove.kernel.opaque import POSITIONS, unused
+from jaxbias.engine.prove.kernel.opaque import POSITIONS, support_of_all, unused
 from jaxbias.engine.prove.kernel.region import Region
 from jaxbias.engine.prove.kernel.terms import ZERO, Value, Variable, linear_form, node_of, variable
 from jaxbias.engine.prove.kernel.unfolding import Unfolding
@@ -54,6 +55,7 @@ class GeneralUnfolding(Unfolding):
         self._most_unrolled = most_unrolled
         super().__init__(named)
         self.operations = Operations(sizes, self.consulted, self._lines.current)
+        self._python_truths = PythonTruths(support_of_all(sizes.values()))
         self.counts: dict[Any, None] = {}
         """Of the loops that were not written out."""
         self._stated: list[Entry] | None = None
@@ -185,7 +187,9 @@ class GeneralUnfolding(Unfolding):
             self._last.pop(id(equation), None)
         sampler = sampling.sampler_in(equation) if inputs and sampling.is_random(inputs[0]) else None
         if sampler is None:
-            return super()._step(equation, inputs)
+            outputs = super()._step(equation, inputs)
+            self._python_truths.watch(equation, inputs, outputs)
+            return outputs
         if sampler == "_randint":
             return [sampling.dice(equation, inputs)]
         return [self._each(partial(sampling.with_its_law, sampler), super()._step(equation, inputs)[0])]

@@ -1,4 +1,4 @@
-"""Greedy generation with a key–value cache. What a prompt shares with the one before it is read only once."""
+"""Greedy generation with a key–value cache. Prompts are read together, and what they share is read only once."""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -11,12 +11,12 @@ import numpy as np
 from jax import Array
 
 from jaxbias.errors import InputError
-from jaxbias.pretrained.layers import Cache, Weights, extend_layer, normed
+from jaxbias.pretrained.layers import Cache, Layer, Rows, Weights, extend_layer, normed
 from jaxbias.pretrained.model import Model
 
-# A prompt is read in pieces of these lengths, each of which is compiled once.
-PIECES = (16, 32, 48, 64, 80, 96, 128, 160, 192, 256)
-MOST_CACHE_BYTES = 2**29
+# A prompt is read in rows of this many tokens. A call takes one of these numbers of rows, since each is compiled.
+ROW, ROWS_AT_ONCE = 16, (1, 8, 32)
+MOST_SLOTS, MOST_CACHE_BYTES = 2**13, 2**29
 
 
 class Request(NamedTuple):
@@ -29,10 +29,55 @@ class Request(NamedTuple):
     key_bias: Any = ()
     """For each token of the prompt, what the corrected layers add to its logit as a key."""
 
+    @property
+    def stems(self) -> list[tuple[int, ...]]:
+        """What is read after the prompt. Continuations that differ in their last token alone share one."""
+        return list(dict.fromkeys(tuple(own[:-1]) for own in self.scored)) or [()]
+
+    @property
+    def most_slots(self) -> int:
+        return len(self.prompt) + self.most + sum(len(stem) + 1 for stem in self.stems)
+
 
 class Continuation(NamedTuple):
     tokens: list[int]
     log_probabilities: list[float]
+
+
+class _Group:
+    """Requests that are in the cache together. Slot 0 takes the padding."""
+
+    def __init__(self, span: int) -> None:
+        self._span, self.used = span, 1
+        self._last: tuple[list[int], np.ndarray, np.ndarray] = [], np.zeros(span, np.int32), np.zeros(0)
+        self.tokens: list[list[int]] = []
+        self.rows: list[Rows] = []
+        self.places: list[dict[tuple[int, ...], np.ndarray]] = []
+        """For each request and stem, where among the rows' tokens the prompt's last is, and each of the stem's."""
+        self.next_rows: list[Rows] = []
+        """For each request, the row of its first new token."""
+
+    def add(self, request: Request) -> None:
+        bias, size = np.zeros(self._span, np.float32), len(request.prompt)
+        bias[: len(request.key_bias)] = request.key_bias
+        self.places.append({stem: self._read(request.prompt, stem, bias) for stem in request.stems})
+        context = self._with_new_slots(self._last[1], size, size + request.most)
+        self.next_rows.append(Rows(size, context[size : size + 1], context, bias))
+
+    def _read(self, prompt: list[int], stem: Sequence[int], bias: np.ndarray) -> np.ndarray:
+        tokens, (known, context, known_bias) = [*prompt, *stem], self._last
+        same = [own == other for own, other in zip(known, prompt[:-1], strict=False)]
+        shared = [*same, False].index(False) if np.array_equal(bias, known_bias) else 0
+        context, first = self._with_new_slots(context, shared, len(tokens)), ROW * len(self.rows)
+        for start in range(shared, len(tokens), ROW):
+            self.tokens.append((tokens[start : start + ROW] + [0] * ROW)[:ROW])
+            self.rows.append(Rows(start, context[start : start + ROW], context, bias))
+        self._last = tokens, context, bias
+        return first - shared + np.arange(len(prompt) - 1, len(tokens))
+
+    def _with_new_slots(self, context: np.ndarray, start: int, stop: int) -> np.ndarray:
+        new, self.used = self.used + np.arange(stop - start), self.used + stop - start
+        return np.r_[context[:start], new, np.zeros(self._span - stop)].astype(np.int32)
 
 
 class Generator:
@@ -45,106 +90,89 @@ class Generator:
         self, requests: Sequence[Request], corrected: int = 0
     ) -> Iterator[tuple[int, Continuation]]:
         """Each with its number, in any order. The last `corrected` layers get the key biases."""
-        longest = max(len(own.prompt) + max([own.most, *map(len, own.scored)]) for own in requests)
-        span = cache_span(longest)
-        size = next(
-            own for own in (32, 8, 1) if own == 1 or own * cache_bytes(self._spec, span) <= MOST_CACHE_BYTES
+        span = _rounded_up(max(own.most_slots for own in requests) + ROW)
+        slot_bytes = sum(8 * layer.key_heads * layer.head_width for layer in self._spec.layers)
+        room = max(
+            span, min(span * int(_padded(len(requests)).size), MOST_SLOTS, MOST_CACHE_BYTES // slot_bytes)
         )
-        order = sorted(range(len(requests)), key=lambda at: requests[at].prompt)
-        reader = _Reader(self, span, corrected)
-        for first in range(0, len(order), size):
-            group = order[first : first + size]
-            found = self._together([requests[at] for at in group], reader)
-            yield from zip(group, found, strict=True)
+        shapes = ((room, layer.key_heads, layer.head_width) for layer in self._spec.layers)
+        caches = [(jnp.zeros(shape, np.float32), jnp.zeros(shape, np.float32)) for shape in shapes]
+        run = partial(self._extended, caches, corrected)
+        waiting = sorted(range(len(requests)), key=lambda at: requests[at].prompt, reverse=True)
+        while waiting:
+            group, numbers = _Group(span), list[int]()
+            while (
+                waiting
+                and len(numbers) < ROWS_AT_ONCE[-1]
+                and group.used + requests[waiting[-1]].most_slots <= room
+            ):
+                numbers.append(waiting.pop())
+                group.add(requests[numbers[-1]])
+            yield from zip(numbers, self._answered([requests[at] for at in numbers], group, run), strict=True)
 
-    def _together(self, requests: list[Request], reader: "_Reader") -> list[Continuation]:
-        lasts, caches, biases, before, scored = [], [], [], [], []
-        for request in requests:
-            # Continuations that differ in their last token alone need one pass between them.
-            stems = dict.fromkeys(tuple(own[:-1]) for own in request.scored) or [()]
-            states = {stem: reader.read(request, stem) for stem in stems}
-            before += [state for own in request.scored for state in states[tuple(own[:-1])]]
-            scored += [token for own in request.scored for token in own]
-            lasts.append(next(iter(states.values()))[0])
-            caches.append(reader.caches)
-            biases.append(reader.bias)
-        logs = iter(self._read_off(before, scored)[1] if scored else ())
-        found = [
-            Continuation([], [float(sum(next(logs) for _ in own)) for own in request.scored])
-            for request in requests
+    def _answered(
+        self, requests: list[Request], group: _Group, run: Callable[..., np.ndarray]
+    ) -> list[Continuation]:
+        states = run(group.tokens, group.rows).reshape(-1, self._spec.width)
+        scored = [
+            (own, places[tuple(own[:-1])])
+            for one, places in zip(requests, group.places, strict=True)
+            for own in one.scored
         ]
-        self._generate(
-            requests,
-            [own.tokens for own in found],
-            np.array(lasts),
-            caches,
-            np.concatenate(biases),
-            reader.corrected,
+        before = [place for _, places in scored for place in places]
+        logs = iter(
+            self._read_off(states[before], [token for own, _ in scored for token in own])[1] if scored else ()
         )
-        return found
-
-    def _generate(
-        self,
-        requests: list[Request],
-        made: list[list[int]],
-        lasts: np.ndarray,
-        read: list[list[Cache]],
-        biases: np.ndarray,
-        corrected: int,
-    ) -> None:
-        """Adds a token to each of `made` at a time, until all are over."""
-        rows = _padded(np.arange(len(requests)))
-        caches = [_joined(*(read[row][at] for row in rows)) for at in range(len(read[0]))]
-        going, lasts = list(range(len(requests))), lasts[rows]
-        starts = np.array([len(own.prompt) for own in requests], np.int32)
+        found = [
+            Continuation([], [float(sum(next(logs) for _ in own)) for own in one.scored]) for one in requests
+        ]
+        going, lasts = (
+            list(range(len(requests))),
+            states[[next(iter(own.values()))[0] for own in group.places]],
+        )
         for step in itertools.count():
-            tokens = self._read_off(lasts, 0 * rows)[0]
-            for at in going:
-                made[rows[at]].append(int(tokens[at]))
+            for at, token in zip(going, self._read_off(lasts, [0] * len(going))[0], strict=True):
+                found[at].tokens.append(int(token))
             going = [
                 at
                 for at in going
-                if step + 1 < (own := requests[rows[at]]).most and not own.is_over(made[rows[at]])
+                if step + 1 < requests[at].most and not requests[at].is_over(found[at].tokens)
             ]
             if not going:
-                return
-            if len(kept := _padded(np.array(going))) < len(rows):
-                rows, tokens, going = rows[kept], tokens[kept], list(range(len(going)))
-                caches = [_taken(own, kept) for own in caches]
-            stream, caches = self.extended(
-                tokens[:, None], caches, starts[rows] + step, biases[rows], corrected, True
+                break
+            rows = [group.next_rows[at] for at in going]
+            rows = [row._replace(start=row.start + step, slots=row.slots + step) for row in rows]
+            lasts = run([found[at].tokens[-1:] for at in going], rows)[:, 0]
+        return found
+
+    def _extended(
+        self, caches: list[Cache], corrected: int, tokens: list[list[int]], rows: list[Rows]
+    ) -> np.ndarray:
+        """Runs the rows into the caches, and gives their last layer's stream."""
+        parts, model, (plain, biased) = [], self._model, jax.device_put((np.float32(0), np.float32(1)))
+        while tokens:
+            # A small rest is quicker in two short calls than padded to one long one.
+            count = (
+                ROWS_AT_ONCE[1]
+                if len(tokens) <= 2 * ROWS_AT_ONCE[1] and len(tokens[0]) > 1
+                else ROWS_AT_ONCE[-1]
             )
-            lasts = stream[:, 0]
+            kept = _padded(count := min(count, len(tokens)))
+            stacked = Rows(*(np.array(own)[kept] for own in zip(*rows[:count], strict=True)))
+            given = jax.device_put(stacked._replace(start=stacked.start.astype(np.int32)))
+            streams = self._embed(model.outer, np.array(tokens[:count], np.int32)[kept], given.start)
+            for at, (layer, block) in enumerate(zip(self._spec.layers, model.blocks, strict=True)):
+                weight = biased if at >= len(caches) - corrected else plain
+                streams, caches[at] = self._extend(layer)(block, streams, caches[at], given, weight)
+            parts.append(np.asarray(streams)[:count])
+            tokens, rows = tokens[count:], rows[count:]
+        return np.concatenate(parts)
 
-    def extended(
-        self,
-        tokens: np.ndarray,
-        caches: list[Cache],
-        starts: np.ndarray,
-        bias: np.ndarray,
-        corrected: int,
-        in_place: bool,
-    ) -> tuple[np.ndarray, list[Cache]]:
-        """Every array has a row for each prompt. Gives the last layer's stream, and the new caches."""
-        stream, model, grown = self._embed(self._model.outer, tokens, starts), self._model, []
-        places, plain, biased = jax.device_put((starts, 0 * bias, bias))
-        for at, (layer, block, own) in enumerate(zip(self._spec.layers, model.blocks, caches, strict=True)):
-            added = biased if at >= len(caches) - corrected else plain
-            stream, own = self._extend(layer, in_place)(block, stream, own, places, added)
-            grown.append(own)
-        return np.asarray(stream), grown
-
-    def empty_caches(self, span: int) -> list[Cache]:
-        return [
-            (jnp.zeros((1, own.key_heads, span, own.head_width), np.float32),) * 2
-            for own in self._spec.layers
-        ]
-
-    def _read_off(self, states: Any, tokens: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _read_off(self, states: np.ndarray, tokens: list[int]) -> tuple[np.ndarray, np.ndarray]:
         """After each state, the likeliest token, and the log-probability of the given one."""
-        rows = _padded(np.arange(len(states)))
+        kept = _padded(len(states))
         top, logs = jax.device_get(
-            self._judge(self._model.outer, np.asarray(states)[rows], np.asarray(tokens, np.int32)[rows])
+            self._judge(self._model.outer, states[kept], np.array(tokens, np.int32)[kept])
         )
         if not np.isfinite(logs).all():
             raise InputError("the model gives NaN or infinity. Its weights may be damaged")
@@ -161,62 +189,17 @@ class Generator:
         return logits.argmax(axis=1), given - jax.nn.logsumexp(logits, axis=1)
 
 
-class _Reader:
-    """Reads prompts one after another, each on top of what it shares with the last."""
-
-    def __init__(self, generator: Generator, span: int, corrected: int) -> None:
-        self._generator, self._span, self.corrected = generator, span, corrected
-        self._tokens: list[int] = []
-        self.caches, self.bias = generator.empty_caches(span), np.zeros((1, span), np.float32)
-
-    def read(self, request: Request, more: Sequence[int]) -> np.ndarray:
-        """The states after the prompt's last token, and after each of `more`."""
-        tokens, bias = [*request.prompt, *more], np.zeros_like(self.bias)
-        bias[0, : len(request.key_bias)] = request.key_bias
-        known = self._tokens if np.array_equal(bias, self.bias) else []
-        same = [own == other for own, other in zip(known, tokens, strict=False)]
-        shared = [*same, False].index(False)
-        start, states = min(shared, len(request.prompt) - 1), []
-        self._tokens, self.bias = tokens, bias
-        while rest := tokens[start:]:
-            fitting = [size for size in PIECES if start + size <= self._span]
-            size = next((size for size in fitting if size >= len(rest)), fitting[-1])
-            piece = np.array([(rest + [0] * size)[:size]], np.int32)
-            stream, self.caches = self._generator.extended(
-                piece, self.caches, np.array([start], np.int32), bias, self.corrected, False
-            )
-            states.append(stream[0, : len(rest)])
-            start += size
-        return np.concatenate(states)[-1 - len(more) :]
-
-
-def cache_span(tokens: int) -> int:
-    """Room for the padding of a last piece, rounded up so that few programs are compiled."""
+def _rounded_up(tokens: int) -> int:
+    """So that few programs are compiled."""
     step = max(2 ** (tokens.bit_length() - 3), 64)
-    return -(-(tokens + PIECES[0]) // step) * step
+    return -(-tokens // step) * step
 
 
-def cache_bytes(spec: Any, span: int) -> int:
-    return sum(8 * layer.key_heads * span * layer.head_width for layer in spec.layers)
+def _padded(count: int) -> np.ndarray:
+    """The numbers below `count`, repeated up to a size that is compiled."""
+    sizes = itertools.chain(ROWS_AT_ONCE, itertools.count(ROWS_AT_ONCE[-1], ROWS_AT_ONCE[-1]))
+    return np.resize(np.arange(count), next(size for size in sizes if size >= count))
 
 
-@jax.jit
-def _joined(*caches: Cache) -> Cache:
-    return jax.tree.map(lambda *rows: jnp.concatenate(rows), *caches)
-
-
-@jax.jit
-def _taken(cache: Cache, rows: Array) -> Cache:
-    return jax.tree.map(lambda own: own[rows], cache)
-
-
-def _padded(rows: np.ndarray) -> np.ndarray:
-    """To one of few sizes, since each is compiled."""
-    return np.resize(
-        rows, next(size for size in itertools.chain((1, 8), itertools.count(32, 32)) if size >= len(rows))
-    )
-
-
-def _compile_layer(layer: Any, in_place: bool) -> Any:
-    run = jax.vmap(partial(extend_layer, layer), (None, 0, 0, 0, 0))
-    return jax.jit(run, donate_argnums=(2,) * in_place)
+def _compile_layer(layer: Layer) -> Any:
+    return jax.jit(partial(extend_layer, layer), donate_argnums=2)

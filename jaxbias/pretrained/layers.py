@@ -18,11 +18,12 @@ Weights = dict[str, Any]
 """Each part has a `weight`, as (input, output) if it is a matrix, and perhaps a `bias`."""
 Stream = Float[Array, "token width"]
 Cache = tuple[Array, Array]
-"""One layer's keys and values of the tokens so far, each of the shape (key head, span, head width)."""
+"""One layer's keys and values, each of the shape (slot, key head, head width). Prompts that begin alike share slots."""
 
 LONGEST_AT_ONCE, QUERIES_IN_A_BLOCK = 1024, 128
 # Each band of blocks leaves out the keys that its mask hides, and is compiled apart.
 BANDS = 8
+CACHED_AT_ONCE = 2**18
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "gelu": partial(jax.nn.gelu, approximate=False),
@@ -43,6 +44,18 @@ class Heads(NamedTuple):
     """Added to every logit of a key."""
 
 
+class Rows(NamedTuple):
+    """Runs of consecutive tokens, each from some prompt."""
+
+    start: Any
+    """The position of each one's first token."""
+    slots: Any
+    """Where in the cache each of its tokens goes."""
+    context: Any
+    """The slot of each position of its prompt."""
+    key_bias: Any
+
+
 def run_layer(
     layer: Layer, block: Weights, stream: Stream, count: Array | int, *, last_only: bool = False
 ) -> Stream:
@@ -52,17 +65,26 @@ def run_layer(
 
 
 def extend_layer(
-    layer: Layer, block: Weights, stream: Stream, cache: Cache, start: Array, key_bias: Array
-) -> tuple[Stream, Cache]:
-    """The same for tokens from `start` on, which follow those in the cache. The layer must be causal."""
-    span = cache[0].shape[1]
-    new = project(layer, block, stream, start, span)
+    layer: Layer, block: Weights, streams: Array, cache: Cache, rows: Rows, is_biased: Array
+) -> tuple[Array, Cache]:
+    """The same for several rows of tokens, which follow tokens in the cache or in other rows. It must be causal."""
+    span = rows.context.shape[1]
+    new = jax.vmap(lambda stream, start: project(layer, block, stream, start, span))(streams, rows.start)
     keys, values = (
-        jax.lax.dynamic_update_slice_in_dim(*own, start, 1) for own in zip(cache, new[1:3], strict=True)
+        old.at[rows.slots].set(own.swapaxes(1, 2)) for old, own in zip(cache, new[1:3], strict=True)
     )
-    heads, rows = Heads(new.queries, keys, values, key_bias), start + jnp.arange(len(stream))
-    attended = _written(layer, block, _gathered(layer, heads, rows, 0, span))
-    return _after_attention(layer, block, stream, attended), (keys, values)
+
+    def attend_one(given: tuple[Array, Rows]) -> Array:
+        queries, row = given
+        seen = (own[row.context].swapaxes(0, 1) for own in (keys, values))
+        heads = Heads(queries, *seen, is_biased * row.key_bias)  # type: ignore[call-arg]
+        return _gathered(layer, heads, row.start + jnp.arange(len(row.slots)), 0, span)
+
+    at_once = math.gcd(len(streams), 1 << max(CACHED_AT_ONCE // (span * keys[0].size), 1).bit_length() - 1)
+    gathered = jax.lax.map(attend_one, (new.queries, rows), batch_size=at_once)
+    flat = streams.reshape(-1, layer.width)
+    attended = _written(layer, block, gathered.reshape(len(flat), -1))
+    return _after_attention(layer, block, flat, attended).reshape(streams.shape), (keys, values)
 
 
 def _after_attention(layer: Layer, block: Weights, stream: Stream, attended: Stream) -> Stream:

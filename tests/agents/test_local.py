@@ -25,7 +25,7 @@ def logs_after(model, tokens):
     ("kind", "config"), [("gpt2", {"max_position_embeddings": 64}), ("mistral", {"sliding_window": 7})]
 )
 def test_the_cache_changes_nothing_whatever_the_prompts_share(tiny, load, monkeypatch, kind, config):
-    monkeypatch.setattr(generation, "PIECES", (16,))
+    monkeypatch.setattr(generation, "MOST_SLOTS", 200)
     model, random = Model(*load(tiny(kind, **config).save())[:2]), np.random.default_rng(0)
     stem = random.integers(20, size=50).tolist()
     prompts = [stem, stem, stem[:1], *([*stem[:cut], 3, cut % 20] for cut in range(0, 50, 6))]

@@ -54,7 +54,7 @@ class Case:
             request,
             "The best choice is option",
             max(listed, key=len),
-            stops_outside(".", options),
+            stops_outside(".,", options),
             labels=self.labels,
         )
 

@@ -146,7 +146,7 @@ def _asker(frame: FrameType | None) -> FrameType | None:
         )
         if name in ("array_equal", "array_equiv"):
             return frame.f_back
-        if _is_ours_or_jaxs(frame) and not is_in_a_tree:
+        if _is_ours_or_jaxs(frame) and not is_in_a_tree and name != "computed":
             if name not in ("__eq__", "__ne__", "__hash__"):
                 return None
             is_compared = True

@@ -20,7 +20,6 @@ from jaxbias.store.documents import to_json
 
 MODELS = ["distilbert/distilgpt2", "EleutherAI/pythia-70m", "HuggingFaceTB/SmolLM2-135M-Instruct"]
 SHOWN = [
-    "variance/per_token",
     "contribution/norm_shapley",
     "contribution/constant_mean_shapley",
     "flat_profile",

@@ -1,15 +1,14 @@
-"""For real models: the predicted, measured and retrieval patterns, and a prediction for four times the length.
+"""For real models: the predicted, measured and retrieval patterns, side by side.
 
     python benchmarks/three_patterns.py TEXT --out benchmarks/results/three-patterns.json
 
 TEXT is the start of WikiText-2's validation set. Each model is measured on 64 prompts of 256 tokens, and `retrieve`
-runs at its defaults, each model alone. The 24 longer prompts cover the same text, and half as much again.
+runs at its defaults, each model alone.
 The run goes on from the models that the file has.
 """
 
 import argparse
 import json
-import tempfile
 import time
 from pathlib import Path
 
@@ -17,8 +16,6 @@ import numpy as np
 from scipy.stats import spearmanr
 
 import jaxbias as jb
-from jaxbias.depth import reading
-from jaxbias.pretrained import memory
 from jaxbias.store.documents import to_json
 from jaxbias.store.provenance import provenance
 
@@ -29,27 +26,7 @@ MODELS = [
     "sentence-transformers/all-MiniLM-L6-v2",
     "cross-encoder/ms-marco-MiniLM-L6-v2",
 ]
-LONGER = ("distilbert/distilgpt2", "EleutherAI/pythia-70m")
 KEPT = "pattern ends prompts noise_floor wasserstein beats_flat leaders predicted_patterns".split()
-
-
-def at_four_times(model, text, run):
-    # Only the influence is needed of this measurement.
-    kept, memory.MOST_KERNEL_BYTES = memory.MOST_KERNEL_BYTES, 0
-    measured = jb.measure(model, text=text, length=1024, prompts=24)
-    memory.MOST_KERNEL_BYTES = kept
-    predictions = {
-        "from the run": jb.rollout(run, length=1024),
-        "from the configuration": jb.rollout(model, length=1024),
-    }
-    distances = {
-        key: reading.wasserstein(own.profile, measured.influence) for key, own in predictions.items()
-    }
-    return distances | {
-        "flat": measured.wasserstein["flat_profile"],
-        "noise floor": measured.noise_floor,
-        "patterns": {"measured": measured.pattern, "from the run": predictions["from the run"].pattern},
-    }
 
 
 def study(model, text):
@@ -59,19 +36,12 @@ def study(model, text):
     # The influence on the stretch of the text that each slot's passage would cover.
     stretches = np.array_split(measured.influence[12 if "cross" in model else 1 : -1], retrieved["pairs"])
     at_slots = [stretches[slot].mean() for slot in retrieved["slots"]]
-    found = {
-        "configuration": jb.rollout(model).pattern,
+    return {
         "measured": {key: value for key, value in measured.to_dict().items() if key in KEPT},
         "retrieval": retrieved | {"seconds": seconds},
         "rank_correlation": spearmanr(at_slots, retrieved["log_probability"] or retrieved["score"]).statistic,
         "least_influence_slot": retrieved["slots"][int(np.argmin(at_slots))],
     }
-    with tempfile.TemporaryDirectory() as folder:
-        return found | (
-            {"at 1,024": at_four_times(model, text, measured.save(f"{folder}/run"))}
-            if model in LONGER
-            else {}
-        )
 
 
 def main():

@@ -8,13 +8,15 @@ has favourites of their own.
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from jaxbias.recsys.audit.judging import Judge
-from jaxbias.recsys.audit.watches import WholeWatch
+from jaxbias.recsys.audit.checker import Checker
+from jaxbias.recsys.audit.periods import AllPeriods
+from jaxbias.recsys.audit.series import Ages
 from jaxbias.recsys.groups import GROUPS
 from jaxbias.store.documents import to_json
 
@@ -68,11 +70,15 @@ def windows(
 
 def alerts(seed, world):
     log = list(windows(np.random.default_rng(seed), **world))
-    judge = Judge(least_rise=0.1, least_drift=0.005, seed=seed)
-    watch = WholeWatch(judge, windows=len(log), events=sum(part.sum() for part in log))
+    periods, ages = (
+        partial(AllPeriods, windows=len(log), events=sum(part.sum() for part in log)),
+        Ages(log[0].shape[1], 3),
+    )
+    checker = Checker(periods, ages, least_rise=0.1, least_drift=0.005, seed=seed)
     for number, window in enumerate(log):
-        watch.add(str(number), window)
-    return any(check["alert"] for check in watch.checks())
+        ages.add(window)
+        checker.add(str(number), window, is_new=True)
+    return any(check["alert"] for check in checker.checks())
 
 
 def main():

@@ -15,6 +15,10 @@ class InputError(ValueError):
     """The request cannot be carried out as given. The message names the cause; commands exit 2."""
 
 
+class OutputError(InputError):
+    """The work was done and could not be written. Commands exit 4."""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence, with a leading space, that offers the nearest known word. Empty if none is near."""
     nearest = difflib.get_close_matches(word, list(known), n=1, cutoff=0.5)

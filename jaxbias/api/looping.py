@@ -4,22 +4,26 @@ import contextlib
 import itertools
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, Unpack
 
 from jaxbias.api.outcome import Recorded, Reporter, silent
 from jaxbias.api.training import as_recommender
+from jaxbias.errors import InputError
 from jaxbias.recsys.logs import synthetic
 from jaxbias.recsys.logs.log import LogOptions
 from jaxbias.recsys.logs.sources import Tabular
 from jaxbias.recsys.loop.analysis import analyse
 from jaxbias.recsys.loop.arms import Arm, plan_arms
+from jaxbias.recsys.loop.decision import decide
 from jaxbias.recsys.loop.servers import OutsideServer, OwnServer, Server
 from jaxbias.recsys.loop.simulation import Run, World
 from jaxbias.recsys.model.building import read_source
 from jaxbias.recsys.scoring.protocol import Recommender
 from jaxbias.report.page import Page
-from jaxbias.runtime.checks import valid_seed, whole_number
+from jaxbias.runtime.checks import finite_number, valid_seed, whole_number
 from jaxbias.runtime.settings import Settings
+from jaxbias.runtime.user_files import names_python
 from jaxbias.store.provenance import Provenance, provenance
 
 
@@ -28,6 +32,8 @@ class Loop(Recorded):
 
     Attributes:
         findings: As those of `probe`, for the feedback channel.
+        recommended: With `keep_recall`, the setting's `name`, and each measure over that with no mitigation. None if
+            no setting qualifies.
     """
 
     _command = "rec-loop"
@@ -36,6 +42,7 @@ class Loop(Recorded):
         super().__init__(found, record)
         self._logs = logs
         self.findings: list[dict[str, str]] = found["findings"]
+        self.recommended: dict[str, Any] | None = found["recommended"]
 
     def _files(self) -> dict[str, bytes]:
         return self._logs
@@ -49,11 +56,12 @@ class Loop(Recorded):
 def loop(
     log: Tabular = synthetic.NAME,
     *,
-    recommender: Recommender | None = None,
+    recommender: Recommender | str | None = None,
     items: Tabular | None = None,
     core: int = 1,
     shares: Sequence[float] | None = None,
     mitigations: Sequence[str] | None = None,
+    keep_recall: float | None = None,
     rounds: int = 6,
     seeds: int = 3,
     repeats: bool = False,
@@ -64,10 +72,12 @@ def loop(
     """Recommend, let a share of users follow, retrain, and repeat.
 
     Args:
-        recommender: Any `Recommender`. By default, a small model of our own.
+        recommender: Any `Recommender`, or "FILE.py::NAME" for one. By default, a small model of our own.
         shares: Of each round's events, made by users who follow. By default 0.2, 0.5 and 0.8, and always 0.
         mitigations: Tried at the largest share, and by default all: "organic", "temperature", "correction",
             "regularisation" and "reranking". "temperature=0.7" chooses a strength.
+        keep_recall: A share, such as 0.97. The mitigations' strengths are then searched for the least concentration
+            that keeps that share of Recall@10, and the best is confirmed on fresh seeds.
         seeds: How many times each arm is run, from `seed` on.
         reading: As for `audit`. `log`, `items`, `core` and `repeats` are as for `train`.
 
@@ -77,9 +87,17 @@ def loop(
         >>> round(found.to_dict()["arms"][1]["realised_share"], 2)
         0.5
     """
+    keep = None if keep_recall is None else finite_number(keep_recall, "the share of recall", least=0, most=1)
+    file = (
+        [Path(recommender.partition("::")[0])]
+        if isinstance(recommender, str) and names_python(recommender)
+        else []
+    )
     recommender = None if recommender is None else as_recommender(recommender)
     possible = (OwnServer if recommender is None else OutsideServer).mitigations
     arms = plan_arms(shares, [mitigations] if isinstance(mitigations, str) else mitigations, possible)
+    if keep is not None and not any(arm.mitigation for arm in arms):
+        raise InputError("--keep-recall chooses among mitigations, so give at least one")
     rounds, seeds = (
         whole_number(rounds, "rounds", least=1, most=1000),
         whole_number(seeds, "seeds", least=1, most=100),
@@ -91,12 +109,6 @@ def loop(
         source.about["remarks"].append(
             f"{share:.1%} of events repeat an earlier item, and cannot be hit without --repeats."
         )
-    runs: dict[Arm, list[Run]] = {arm: [] for arm in arms}
-    done, total = itertools.count(1), seeds * len(arms) * (rounds + 1)
-
-    def advance(step: str) -> None:
-        progress(step, next(done) / total)
-
     world = World(source, rounds, seed)
     # Another's recommender keeps its own settings of JAX.
     with Settings(precision="float32").active() if recommender is None else contextlib.nullcontext():
@@ -105,12 +117,9 @@ def loop(
             if recommender is None
             else OutsideServer(recommender, source.histories, world.period, repeats=repeats)
         )
-        for repeat in range(seeds):
-            own_seed = (seed + repeat) % 2**32
-            server.open(own_seed)
-            for arm in arms:
-                step = partial(advance, f"seed {repeat + 1} of {seeds}, {arm.name}")
-                runs[arm].append(world.run(arm, server, own_seed, step))
+        run = partial(_run, world, server, seed, progress)
+        runs = run(arms, range(seeds))
+        decision = {"recommended": None} if keep is None else decide(runs, run, keep)
     logs = {f"logs/{arm.name.replace('=', '-')}.jsonl.gz": world.log(own[0]) for arm, own in runs.items()}
     found = {
         **source.about,
@@ -119,6 +128,25 @@ def loop(
         "seeds": seeds,
         "round_events": round(world.round_events),
         **analyse(world, runs),
+        **decision,
         "logs": list(logs),
     }
-    return Loop(found, logs, provenance(precision="float32", seed=seed, inputs=source.inputs))
+    return Loop(found, logs, provenance(precision="float32", seed=seed, inputs=[*source.inputs, *file]))
+
+
+def _run(
+    world: World, server: Server, seed: int, progress: Reporter, arms: Sequence[Arm], repeats: range
+) -> dict[Arm, list[Run]]:
+    runs: dict[Arm, list[Run]] = {arm: [] for arm in arms}
+    done, total = itertools.count(1), len(repeats) * len(arms) * (world.rounds + 1)
+
+    def advance(step: str) -> None:
+        progress(step, next(done) / total)
+
+    for repeat, arm in itertools.product(repeats, arms):
+        runs[arm].append(
+            world.run(
+                arm, server, (seed + repeat) % 2**32, partial(advance, f"seed {repeat + 1}, {arm.name}")
+            )
+        )
+    return runs

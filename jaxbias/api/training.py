@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from jaxbias.api.outcome import Recorded, Reporter, silent
-from jaxbias.errors import InputError
+from jaxbias.errors import InputError, summarise
 from jaxbias.recsys.logs.log import LogOptions
 from jaxbias.recsys.logs.sources import Tabular
 from jaxbias.recsys.model import saved, training
@@ -23,6 +23,7 @@ from jaxbias.report.page import Page
 from jaxbias.runtime import hosts
 from jaxbias.runtime.checks import finite_number, valid_seed, whole_number
 from jaxbias.runtime.settings import Settings
+from jaxbias.runtime.user_files import load_named, names_python
 from jaxbias.store.checkpoints import open_checkpoint
 from jaxbias.store.provenance import Provenance, provenance
 from jaxbias.store.snapshots import digest
@@ -66,6 +67,13 @@ def as_model(model: Training | str | os.PathLike[str]) -> saved.Model:
 
 
 def as_recommender(given: Recommender | str | os.PathLike[str]) -> Recommender:
+    """A folder of `rec train`, FILE.py::NAME for an object or a class, or the object itself."""
+    if names_python(given):
+        _, named = load_named(str(given))
+        try:
+            return require_recommender(named() if isinstance(named, type) else named)
+        except Exception as error:
+            raise InputError(f"{given}: {summarise(error)}") from error
     return saved.load_model(given) if isinstance(given, str | os.PathLike) else require_recommender(given)
 
 

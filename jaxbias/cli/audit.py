@@ -27,22 +27,20 @@ def command(
         Path | None,
         typer.Option(metavar="RUN", help="An earlier audit's folder. Alert only on changes since it."),
     ] = None,
+    history: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="For a nightly job: check against the audits in this folder, and add this one.",
+        ),
+    ] = None,
     window: Annotated[
         str | None,
         typer.Option(
             metavar="UNIT", help="hour, day, week, month, quarter or year; a length for plain numbers."
         ),
     ] = None,
-    share: Annotated[
-        float | None, typer.Option(metavar="X", help="Project with this share of agent-made events.")
-    ] = None,
-    retrain_events: Annotated[
-        int | None, typer.Option(metavar="N", help="Events in a retraining. By default, the median window's.")
-    ] = None,
     tolerance: Annotated[float, typer.Option(metavar="X", help="The rise in HHI that matters.")] = 0.1,
-    temperature: Annotated[
-        float, typer.Option(metavar="X", help="Of the agent that favours its top choices.")
-    ] = 0.5,
     least_drift: Annotated[
         float, typer.Option(metavar="BITS", help="The drift beyond chance that matters.")
     ] = 0.005,
@@ -61,11 +59,9 @@ def command(
             by=by,
             since=since,
             baseline=baseline,
+            history=history,
             window=window,
-            share=share,
-            retrain_events=retrain_events,
             tolerance=tolerance,
-            temperature=temperature,
             least_drift=least_drift,
             seed=seed,
             progress=screen.progress,
@@ -73,4 +69,6 @@ def command(
             agent=agent,
         )
         screen.summary(outcome._page())
-        screen.finish(outcome)
+        if outcome.folder and not out:
+            screen.say(f"Report: {(outcome.folder / 'report.html').absolute()}")
+        screen.finish(outcome, always_save=not history)

@@ -13,7 +13,7 @@ import typer
 
 from jaxbias.cli.hosts import Cluster, joined
 from jaxbias.cli.interrupts import interruptible
-from jaxbias.errors import InputError, printable, summarise
+from jaxbias.errors import InputError, OutputError, printable, summarise
 
 if TYPE_CHECKING:
     from jaxbias.api.outcome import Outcome
@@ -217,7 +217,7 @@ def terminal(
             printable(f"error: {error}{opened.how_to_resume(after_error=True) if opened else ''}"),
             file=sys.stderr,
         )
-        raise typer.Exit(2) from None
+        raise typer.Exit(FAILED if isinstance(error, OutputError) else 2) from None
     except (typer.Exit, typer.Abort, typer.BadParameter):
         raise
     except Exception as error:

@@ -16,6 +16,13 @@ def head_items(counts: np.ndarray) -> np.ndarray:
     return head
 
 
+def head_of_used(counts: np.ndarray) -> np.ndarray:
+    """A fifth of the items that have an event. A fifth of a large catalogue could be all of those."""
+    head = np.zeros(len(counts), bool)
+    head[counts > 0] = head_items(counts[counts > 0])
+    return head
+
+
 def concentration(counts: np.ndarray, head: np.ndarray) -> dict[str, float]:
     counts = counts.astype(float)
     events, items = counts.sum(), len(counts)

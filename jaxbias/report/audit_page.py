@@ -9,13 +9,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from jaxbias.recsys.audit.bands import LEAST_HISTORY
 from jaxbias.recsys.audit.changes import LEAST_EVENTS
+from jaxbias.recsys.audit.checker import KINDS
 from jaxbias.recsys.audit.judging import LEVEL
 from jaxbias.recsys.groups import LEAST_GROUPS, LEAST_USERS
 from jaxbias.recsys.logs.log import describe
 from jaxbias.report import monitoring_sections as monitoring
 from jaxbias.report.page import Conclusion, Page, Plot, Section, Table
 from jaxbias.report.style import GREY, log_scale, panels
+from jaxbias.report.watch_figure import watch_sections
 from jaxbias.runtime.wording import counted, number
 
 Found = Mapping[str, Any]
@@ -37,6 +40,7 @@ COLUMNS = {
 def audit_page(found: Found, total: np.ndarray, provenance: Found) -> Page:
     windows = found["windows"]
     sections = [
+        *watch_sections(found),
         *([monitoring.movers_section(found)] if found["alerts"] else []),
         *([monitoring.segments_section(found)] if found["segments"] else []),
         *([monitoring.agents_section(found["agents"])] if found["agents"] else []),
@@ -45,15 +49,6 @@ def audit_page(found: Found, total: np.ndarray, provenance: Found) -> Page:
             plots=[Plot("items", "How events are spread over the items.", partial(_draw_items, total))],
         ),
     ]
-    projected: Sequence[str] = ()
-    if found["projection"]:
-        from jaxbias.report.projection_section import (
-            describe_projection,
-            projection_section,
-        )  # It imports JAX.
-
-        projected = describe_projection(found["projection"])
-        sections.append(projection_section(found["projection"]))
     figures = {
         "concentration": (
             "A small window inflates the plain HHI and the Gini, and not the unbiased HHI. "
@@ -107,7 +102,6 @@ def audit_page(found: Found, total: np.ndarray, provenance: Found) -> Page:
             *found["remarks"],
             *_whole_log(found),
             *monitoring.describe_agents(found["agents"]),
-            *projected,
             *_gaps(found),
         ],
         table=monitoring.checks_table(found),
@@ -153,24 +147,26 @@ def _conclusion(found: Found) -> Conclusion:
             tone="unsure",
         )
     certainty = (
-        f"A check alerts only if p < {LEVEL}, allowing for all that are made, and its effect is large enough."
+        f"A check alerts only if p < {LEVEL}, allowing for all that are made, and its effect is large enough"
+        + (
+            " and unusual for this log."
+            if found["learned"]
+            else f". It takes {LEAST_HISTORY + 2} windows to learn what is usual for this log, and there are "
+            f"{len(found['watches']['drift'])}. So {_kinds(found)} were held against chance alone, and "
+            "ordinary churn can alert."
+        )
     )
     if found["null"] == "events":
         cause = f"With under {LEAST_USERS} users" if found["users"] else "With no user column"
         certainty += (
             f" {cause}, the null is that events are independent draws, so one user's burst can alert."
         )
-    if found["stale"] and not found["alerts"]:
-        answer = "This log has nothing later than its baseline, and does not differ from it."
-        return Conclusion(
-            answer, certainty=certainty, next_step="Check that the export is up to date.", tone="unsure"
-        )
     if not found["alerts"]:
         since = f" from {found['since']} on" if found["since"] else ""
         return Conclusion(
-            f"No alert{since}: concentration has not risen, and use has not drifted, by enough to matter.",
+            f"No alert{since}: no change in {_kinds(found, 'or')} is large and unusual.",
             certainty=certainty,
-            next_step="Give this run as --baseline to the next audit."
+            next_step="Run it on a schedule with --history."
             + (
                 ""
                 if found["segments"]
@@ -178,25 +174,21 @@ def _conclusion(found: Found) -> Conclusion:
             ),
             tone="good",
         )
-    alert = monitoring.strongest(found["alerts"])[0]
-    where = (
-        f"{found['reading']['columns']['segment']} {alert['segment']}"
-        if alert["segment"]
-        else "the whole log"
-    )
-    change = (
-        f"concentration rose by {alert['effect']:.0%}" if alert["kind"] == "concentration" else "use drifted"
-    )
+    alert, others = found["alerts"][0], len(found["alerts"]) - 1
+    by = found["reading"]["columns"].get("segment")
     return Conclusion(
-        f"{counted(len(found['alerts']), 'alert')}: in {where}, {change} in the window of {alert['window']}."
-        + "".join(
-            f" The item that moved most is {monitoring.describe_mover(one)}." for one in alert["movers"][:1]
-        ),
+        monitoring.what_happened(alert, by)
+        + (f" There {'is' if others == 1 else 'are'} {counted(others, 'more alert')}." if others else ""),
         certainty=certainty,
         next_step="Look for a cause, such as a launch or a promotion, among the items under “What moved” in the report."
-        + ("" if found["since"] else " To alert only on what is new, give --since."),
+        + ("" if found["since"] else " To alert only on what is new, give --since or --history."),
         tone="bad",
     )
+
+
+def _kinds(found: Found, joint: str = "and") -> str:
+    *first, last = (kind for kind in KINDS if any(check["kind"] == kind for check in found["checks"]))
+    return f"{', '.join(first)} {joint} {last}"
 
 
 def _gaps(found: Found) -> list[str]:

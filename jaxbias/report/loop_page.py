@@ -15,7 +15,8 @@ from jaxbias.report.curves import (
     draw_estimates,
     findings_table,
 )
-from jaxbias.report.page import Cell, Conclusion, Page, Plot, Section, Table
+from jaxbias.report.loop_decision import conclude_loop, decision_section
+from jaxbias.report.page import Cell, Page, Plot, Section, Table
 from jaxbias.report.style import COLOURS, GREY, legend_below, log_scale, panels, whole_ticks
 from jaxbias.report.training_page import describe_source
 from jaxbias.runtime.wording import counted, interval
@@ -46,7 +47,7 @@ def loop_page(found: Mapping[str, Any], provenance: Mapping[str, Any]) -> Page:
     )
     return Page(
         title="The closed loop",
-        conclusion=_conclusion(found),
+        conclusion=conclude_loop(found),
         summary=[
             *describe_source(found),
             f"{counted(len(arms), 'arm')}, each of {counted(found['rounds'], 'round')} of "
@@ -60,6 +61,7 @@ def loop_page(found: Mapping[str, Any], provenance: Mapping[str, Any]) -> Page:
         ],
         table=findings_table(found["findings"]),
         sections=[
+            *([decision_section(found)] if "search" in found else []),
             *([_mitigations(found["mitigations"])] if found["mitigations"] else []),
             Section(
                 title="Round by round",
@@ -75,32 +77,6 @@ def loop_page(found: Mapping[str, Any], provenance: Mapping[str, Any]) -> Page:
             ),
         ],
         provenance=provenance,
-    )
-
-
-def _conclusion(found: Mapping[str, Any]) -> Conclusion:
-    top, plain = found["feedback"][-1], [arm for arm in found["arms"] if not arm["mitigation"]]
-    growth, recalls = (
-        top["growth"],
-        [arm["rounds"][-1]["recall_at_10"]["value"] for arm in (plain[-1], plain[0])],
-    )
-    helpful = [one for one in found["mitigations"] if one["exposure_hhi"]["high"] < 0]
-    best = min(
-        helpful, key=lambda one: one["exposure_hhi"]["value"] - one["recall_at_10"]["value"], default=None
-    )
-    return Conclusion(
-        f"With {top['agent_share']:.0%} of events following the recommender, the log ends "
-        f"{growth['value']:.2g} times as concentrated as with none, "
-        f"and Recall@10 at {recalls[0]:.3f} against {recalls[1]:.3f}.",
-        certainty=f"The 95% interval of that ratio is {growth['low']:.2g} to {growth['high']:.2g}, over "
-        f"{found['seeds']} seeds. The users are simulated."
-        if found["seeds"] > 1
-        else "Unknown: an interval takes two seeds. The users are simulated.",
-        next_step=f"Try {best['name']} first: it changed the HHI of exposure by {best['exposure_hhi']['value']:+.0%}, "
-        f"and Recall@10 by {best['recall_at_10']['value']:+.0%}."
-        if best
-        else "No mitigation is shown to spread exposure. Try more --seeds, or other --mitigations.",
-        tone="bad" if growth["low"] > 1 else "neutral" if growth["high"] < 1 else "unsure",
     )
 
 

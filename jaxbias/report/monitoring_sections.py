@@ -1,11 +1,12 @@
 """The parts of an audit's report that are about alerts, segments and agents."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from jaxbias.recsys.audit.judging import LEVEL
 from jaxbias.report.page import Cell, Plot, Section, Table
 from jaxbias.report.style import GREY, panels
 from jaxbias.runtime.wording import counted, interval, number
@@ -20,7 +21,7 @@ _SIDES = ("agents", "humans")
 
 def checks_table(found: Found) -> Table | None:
     """The alerts, and then the whole log's other checks."""
-    shown = strongest(found["alerts"])[:ALERTS_SHOWN]
+    shown = found["alerts"][:ALERTS_SHOWN]
     shown += [check for check in found["checks"] if check["segment"] is None and not check["alert"]]
     by = [found["reading"]["columns"]["segment"]] if found["segments"] else []
     rows = [
@@ -30,7 +31,7 @@ def checks_table(found: Found) -> Table | None:
             check["comparison"],
             effect(check),
             f"{check['p_value']:.2g}",
-            Cell("alert", tone="bad") if check["alert"] else Cell("quiet", tone="good"),
+            _state(check),
             describe_mover(check["movers"][0]) if check["alert"] and check["movers"] else "",
         ]
         for check in shown
@@ -38,19 +39,48 @@ def checks_table(found: Found) -> Table | None:
     return Table(["Check", *by, "Comparison", "Effect", "p", "", "Moved most"], rows) if rows else None
 
 
-def strongest(alerts: Sequence[Found]) -> list[Found]:
-    """First those whose items moved most."""
-    return sorted(
-        alerts,
-        key=lambda alert: -max((abs(one["after"] - one["before"]) for one in alert["movers"]), default=0),
+def what_happened(alert: Found, by: str | None) -> str:
+    """One sentence: what, since when, and how large."""
+    where, mover = (
+        f"In {by} {alert['segment']}, " if alert["segment"] else "",
+        next(iter(alert["movers"]), None),
     )
+    when, cause = f"in the window of {alert['window']}", describe_mover(mover) if mover else "no one item"
+    if alert["kind"] == "surge":
+        sentence = f"an old item surged {when}: {cause} of all events."
+    elif alert["kind"] == "coverage":
+        sentence = (
+            f"the long tail thinned by {-alert['effect']:.0%} {when}: {alert['events']:,.0f} events have "
+            f"{alert['after']:,.0f} distinct items, where {alert['before']:,.0f} is usual."
+        )
+    elif alert["kind"] == "drift":
+        sentence = f"use drifted by {alert['effect']:.2g} bits {when}, led by {cause}."
+    elif alert["since"] != alert["window"]:
+        sentence = (
+            f"concentration has crept up by {alert['effect']:.0%} since {alert['since']}, led by {cause}."
+        )
+    else:
+        sentence = f"concentration rose by {alert['effect']:.0%} {when}, led by {cause}."
+    return where + sentence if where else sentence[0].upper() + sentence[1:]
+
+
+def _state(check: Found) -> Cell:
+    if check["alert"]:
+        return Cell("alert", tone="bad")
+    return Cell("usual" if check["p_value"] < LEVEL and not check["unusual"] else "quiet", tone="good")
 
 
 def effect(check: Found) -> str:
+    if check["kind"] == "surge":
+        return f"{100 * check['effect']:+.1f} points"
+    if check["kind"] == "coverage":
+        return f"items {check['effect']:+.0%}"
     if check["kind"] == "drift":
         return (
             f"{check['effect']:+.3f} bits ({check['jensen_shannon']:.3f}, shuffled {check['shuffled']:.3f})"
         )
+    if check["interval"] is None:
+        return f"HHI {check['effect']:+.0%}"
     low, high = check["interval"]
     return f"HHI {check['effect']:+.0%} ({low:+.0%} to {high:+.0%})"
 
@@ -69,7 +99,7 @@ def movers_section(found: Found) -> Section:
             f"{mover['before']:.2%}",
             f"{mover['after']:.2%}",
         ]
-        for alert in strongest(found["alerts"])[:ALERTS_SHOWN]
+        for alert in found["alerts"][:ALERTS_SHOWN]
         for at, mover in enumerate(alert["movers"])
     ]
     more = len(found["alerts"]) - ALERTS_SHOWN

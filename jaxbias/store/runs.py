@@ -14,7 +14,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from jaxbias.errors import InputError
+from jaxbias.errors import InputError, OutputError
 from jaxbias.store.arrays import from_netcdf
 from jaxbias.store.documents import refuse_newer, to_json
 
@@ -131,7 +131,7 @@ def write_run(folder: Path, results: dict[str, Any], files: Mapping[str, bytes],
                 (folder / name).parent.mkdir(exist_ok=True)
                 (staging / name).replace(folder / name)
     except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}") from error
+        raise OutputError(f"cannot write to {folder}: {error.strerror}") from error
     finally:
         shutil.rmtree(staging, ignore_errors=True)
 

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import jaxbias as jb
-from jaxbias.recsys.audit.projection import sharpened_path
+from jaxbias.recsys.loop.analysis import sharpened_path
 
 START, WEEK = 1_704_067_200, 7 * 86_400
 
@@ -54,7 +54,7 @@ def test_a_small_sample_of_a_large_catalogue_is_no_alert(write_log, random):
         window="week",
     )
     assert found.data["gini"][-1] > 0.9
-    assert len(found.to_dict()["checks"]) == 6
+    assert len(found.to_dict()["checks"]) == 7
     assert found.alerts == []
 
 
@@ -74,7 +74,7 @@ def test_users_who_binge_are_no_alert(write_log, random):
     ("weeks", "kinds"),
     [
         ([zipf(0.8)] * 6, set()),
-        ([zipf(0.8)] * 5 + [zipf(1.1)], {"concentration", "drift"}),
+        ([zipf(0.8)] * 5 + [zipf(1.1)], {"surge", "concentration", "drift"}),
         ([zipf(1.1)] * 3 + [zipf(0.8)] * 3, {"drift"}),
         ([zipf(0.8)] * 2 + [np.roll(zipf(0.8), 2)] + [zipf(0.8)] * 3, {"drift"}),
     ],
@@ -92,30 +92,14 @@ def test_a_collapse_from_a_catalogue_with_no_collisions(write_log, random):
 
 def test_a_change_too_small_to_matter_is_no_alert(write_log, random):
     log = weekly(write_log, random, [np.array([1.0, 1.0]), np.array([1.06, 0.94])], events=100_000)
-    (_, drift) = jb.audit(log).to_dict()["checks"]
+    (_, drift, *_) = jb.audit(log).to_dict()["checks"]
     assert (drift["p_value"] < 1e-3, drift["alert"]) == (True, False)
-
-
-def test_the_projection(cli, write_log, random):
-    items = np.concatenate([np.arange(1000) % 10, np.zeros(250, int), np.arange(50) % 2])
-    log = write_log(
-        random.integers(99, size=1300), items, is_agent=["no"] * 1000 + ["yes"] * 250 + ["no"] * 50
-    )
-    finished = cli("audit", log, "--retrain-events", 200, "--json")
-    projection = finished.json["projection"]
-    organic = (8 * 100 * 99 + 2 * 125 * 124) / (1050 * 1049)
-    assert_allclose([projection["share"], projection["organic_hhi"]], [250 / 1300, organic])
-    share, level = projection["regimes"]["fresh"]["largest_share"], organic
-    for _ in range(2000):
-        level = 1 / 200 + (1 - 1 / 200) * ((1 - share**2) * organic + share**2 * level)
-    assert_allclose(level, 1.1 * (organic + (1 - organic) / 200))
-    assert "sampling noise only" in finished.err
 
 
 def test_equal_items_may_be_carried_once(float64):
     counts = np.array([5, 5, 3, 1, 1, 1, 0])
     whole = jb.mechanisms.retrain_sharpened(counts / 16, share=0.6, temperature=0.5, rounds=4)
-    assert_allclose(sharpened_path(counts, 0.6, temperature=0.5, rounds=4), jb.mechanisms.hhi(whole))
+    assert_allclose(sharpened_path(counts, 0.6, 4), jb.mechanisms.hhi(whole))
 
 
 def test_a_column_name_stays_text(cli, tmp_path):
@@ -131,6 +115,7 @@ def test_movietweetings(shared_data, write_log, random):
     assert_allclose(
         [found["gini"], found["hhi"], found["entropy"]], [0.794521, 0.002878165, 7.364826], rtol=1e-6
     )
-    assert "drift" in {alert["kind"] for alert in found["alerts"]}
+    drift = [check for check in found["checks"] if check["kind"] == "drift"]
+    assert all(check["p_value"] < 1e-6 and not check["unusual"] for check in drift)
     users, items, _, times = zip(*(line.split("::") for line in path.read_text().split()), strict=True)
     assert jb.audit(write_log(users, items, random.permutation(times))).alerts == []

@@ -76,3 +76,27 @@ def test_odd_values_touch_only_their_own_rows(files):
 def test_whole_scores_named_by_hand(files):
     lists = "user,item,merit\nu,c,40\nu,a,90\n"
     assert jb.rec.exposure(*files(lists), list_columns=["user", "item", "merit"], top=1).head_share == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "left_out"),
+    [
+        ("user,item,item2,item3\nu1,i1,i2,i3\nu2,i4,i1,\n", {}),
+        ("user,rec_2,rec_1,rec_3\nu1,i2,i1,i3\nu2,i1,i4,-1\n", {"padding": 1}),
+        ("user,item,rank\nu1,i1,1\nu1,i2,2\nu1,i2,2\nu1,i3,3\nu2,i4,1\nu2,i1,2\n", {"repeated": 1}),
+        (
+            "user,item,score\nu1,i1,.9\nu1,i2,.8\nu1,i3,.7\nu2,i4,.9\nu2,i1,.8\nu2,-1,-3.4e38\nu2,i9,-3.4028235e+38\n",
+            {"padding": 2},
+        ),
+    ],
+)
+def test_lists_as_libraries_write_them(tmp_path, text, left_out):
+    def figures(content):
+        (tmp_path / "lists.csv").write_text(content)
+        found = [jb.rec.exposure("synthetic", tmp_path / "lists.csv", top=top).to_dict() for top in (None, 1)]
+        return [(own["gini"], own["most_shown"]) for own in found], found[0]["lists"]["rows_left_out"]
+
+    assert figures(text) == (
+        figures("user,item,rank\nu1,i1,1\nu1,i2,2\nu1,i3,3\nu2,i4,1\nu2,i1,2\n")[0],
+        left_out,
+    )

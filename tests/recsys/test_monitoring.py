@@ -84,7 +84,7 @@ def test_a_new_incident_is_not_blamed_on_the_end_of_the_last(write_log):
 def test_a_popular_items_noise_is_not_named_before_a_real_move():
     before, after = np.array([[3000, 7000, 0]] * 64), np.array([[5, 11, 0]] * 64)
     after[:10, 2], after[:10, 1] = 1, 10
-    judge = Judge(least_rise=0.1, least_drift=0.01, seed=0)
+    judge = Judge(lambda *_: True, least_rise=0.1, least_drift=0.01, seed=0)
     (pair,) = judge.compare("", "", csr_array(before * 1.0), csr_array(after * 1.0))
     moves = {mover["item"]: abs(mover["after"] - mover["before"]) for mover in pair.movers["drift"]}
     assert (next(iter(moves)), max(moves, key=moves.get)) == (2, 1)
@@ -107,15 +107,16 @@ def baseline(market, tmp_path_factory):
 def test_a_baseline_stands_in_for_the_old_log(market, baseline):
     log, folder = baseline
     quiet = jb.audit(market([5]), by="country", baseline=folder)
-    assert (quiet.alerts, len(quiet.to_dict()["checks"])) == ([], 10)
+    assert (quiet.alerts, len(quiet.to_dict()["checks"])) == ([], 20)
     # The next night's export overlaps, and its baseline is the last night's run.
     alerts = jb.audit(market([4, 5, 6], hot=[4, 6], country="FR"), by="country", baseline=quiet).alerts
     assert {(alert["segment"], alert["items"][0]) for alert in alerts} == {(None, "150"), ("FR", "150")}
     assert {alert["window"] for alert in alerts} == {"2024-02-12"}
-    assert jb.audit(log, by="country", baseline=folder).ok
-    stale = jb.audit(market([5]), by="country", baseline=quiet).to_dict()
-    assert (stale["stale"], stale["counts"]) == (True, quiet.to_dict()["counts"])
-    assert not jb.audit(market(range(5), hot=range(5)), by="country", baseline=folder).ok
+    with pytest.raises(jb.InputError, match="stale"):
+        jb.audit(log, by="country", baseline=folder)
+    untimed = jb.audit(log, time="none")
+    assert jb.audit(log, time="none", baseline=untimed).ok
+    assert not jb.audit(market(range(5), hot=range(5)), time="none", baseline=untimed).ok
 
 
 def test_stored_counts_hold_no_user(baseline):
@@ -173,9 +174,7 @@ def test_agents_against_humans(write_log, agent_items, bots):
     users = np.append(random.integers(2000, size=20_000), random.integers(bots, size=2000))
     items = np.append(random.integers(200, size=20_000), random.integers(agent_items, size=2000))
     log = write_log(users, items, maker=["human"] * 20_000 + ["agent"] * 2000)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("jaxbias.api.auditing._projected", lambda *_, **__: {})
-        found = jb.audit(log, agent="maker").to_dict()["agents"]
+    found = jb.audit(log, agent="maker").to_dict()["agents"]
     for estimate, truth in [
         (found["hhi_ratio"], 200 / agent_items),
         (found["overlap"], 2 / (1 + 200 / agent_items)),

@@ -188,9 +188,7 @@ def test_the_loop_and_the_probes(cli, training, log, tmp_path):
         json.loads, gzip.decompress((tmp_path / "loop/logs/share-0.jsonl.gz").read_bytes()).splitlines()
     )
     assert {f"{event['user']},{event['item']},{event['timestamp']:.0f}" for event in control} < real
-    assert jb.audit("loop/logs/share-1.jsonl.gz").to_dict()["projection"]["share"] == pytest.approx(
-        0.5, abs=0.02
-    )
+    assert jb.audit("loop/logs/share-1.jsonl.gz").to_dict()["agent_share"] == pytest.approx(0.5, abs=0.02)
 
     probe = jb.rec.probe(training, loop="loop")
     found = probe.to_dict()

@@ -15,6 +15,9 @@ import jaxbias as jb
 from jaxbias.cli import app
 
 FOLDER = Path(__file__).parent / "first-release"
+# With the projection. CHANGELOG.md has the upgrade step.
+CUT = {f"audit --{flag}" for flag in ("share", "retrain-events", "temperature")}
+CUT |= {f"jaxbias.audit {name}=!" for name in ("share", "retrain_events", "temperature")}
 SURFACE = json.loads((FOLDER / "surface.json").read_bytes())
 STORED = {verb: jb.load_run(FOLDER / verb) for verb in ("verify", "falsify")}
 
@@ -30,6 +33,7 @@ def test_every_function_takes_what_it_took():
         found = operator.attrgetter(name.removeprefix("jaxbias."))(jb)
         if listed is None:
             continue
+        listed = " ".join(word for word in listed.split() if f"{name} {word}" not in CUT)
         now = [
             p.name + "=" * (p.default is not p.empty) + "!" * (p.kind is p.KEYWORD_ONLY)
             for p in inspect.signature(found).parameters.values()
@@ -49,7 +53,8 @@ def test_every_command_has_its_flags():
         command = typer.main.get_command(app)
         for word in name.split():
             command = command.commands[word]
-        assert set(flags.split()) <= {flag for parameter in command.params for flag in parameter.opts}, name
+        kept = {flag for flag in flags.split() if f"{name} {flag}" not in CUT}
+        assert kept <= {flag for parameter in command.params for flag in parameter.opts}, name
 
 
 def test_its_claims_get_the_same_verdicts_keys_and_values():

@@ -26,6 +26,15 @@ def command(
             help="`none`, or some of organic, temperature, correction, regularisation, reranking. By default, all.",
         ),
     ] = None,
+    keep_recall: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SHARE", help="Recommend the least concentrated setting that keeps this share of recall."
+        ),
+    ] = None,
+    recommender: Annotated[
+        str | None, typer.Option(metavar="FILE.py::NAME", help="Your own recommender: an object or a class.")
+    ] = None,
     rounds: Annotated[int, typer.Option(metavar="N", help="Of retraining.")] = 6,
     seeds: Annotated[int, typer.Option(metavar="N", help="Runs of each arm.")] = 3,
     repeats: log_options.Repeats = False,
@@ -48,6 +57,8 @@ def command(
             mitigations=None
             if mitigations is None
             else [name for name in mitigations.split(",") if name != "none"],
+            keep_recall=keep_recall,
+            recommender=recommender,
             rounds=rounds,
             seeds=seeds,
             repeats=repeats,

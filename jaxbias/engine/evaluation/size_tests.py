@@ -102,8 +102,9 @@ def _watched(name: str, method: Callable[..., Any]) -> Any:
             raise
         is_sure = name in _RAISING or (name, found) in (("__eq__", True), ("__ne__", False))
         against = other[0] if other else 0
-        # A call that compares is a look-up in one of JAX's caches.
-        is_a_test = name == "__bool__" or (name != "__hash__" and not _is_at_a_call(sys._getframe(1)))
+        # A call that compares, or an object that does, is a look-up in one of JAX's caches.
+        is_a_look_up = _is_at_a_call(caller := sys._getframe(1)) or caller.f_code.co_name in _GUESSING
+        is_a_test = name == "__bool__" or (name != "__hash__" and not is_a_look_up)
         is_a_value = is_a_test and isinstance(against, int | np.integer)
         if not is_sure and (_note(sys._getframe(1)) or (is_a_value and _note_if_reached(size, int(against)))):
             raise InputError(f"an error: {_REFUSAL}")

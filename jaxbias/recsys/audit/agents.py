@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from jaxbias.recsys.audit.changes import LEAST_EVENTS, collision_chance
-from jaxbias.recsys.concentration import head_items
+from jaxbias.recsys.concentration import head_of_used
 from jaxbias.recsys.groups import GROUPS, LEAST_GROUPS, dealt, jackknifed, share_of_groups
 
 
@@ -46,7 +46,7 @@ def compare_makers(agents: csr_array, humans: csr_array, seed: int) -> dict[str,
 
 def _heads(humans: csr_array) -> np.ndarray:
     """For even and for odd groups, the head of the other half. Their own would flatter the humans' share of it."""
-    return np.stack([head_items(humans[first::2].sum(axis=0)) for first in (1, 0)], axis=1).astype(float)
+    return np.stack([head_of_used(humans[first::2].sum(axis=0)) for first in (1, 0)], axis=1).astype(float)
 
 
 def _shared_chance(first: csr_array, second: csr_array) -> tuple[float, np.ndarray]:

@@ -17,6 +17,7 @@ from jaxbias.store.runs import load_run
 FORMAT = 1
 FILE = "counts.parquet"
 KEPT_WINDOWS = 60
+OTHER_LOG = 0.05
 _FLAGS = {"user": "user", "item": "item", "time": "time", "count": "count", "segment": "by"}
 
 
@@ -57,7 +58,22 @@ class Baseline:
         )
         # A window that was cut where the news began is whole again.
         rows = f"(SELECT *, {windows.sql} AS start FROM (SELECT * RENAME (start AS moment) FROM {stored}))"
-        return counts.add_earlier(rows, by_user=self.results["null"] == "users")
+        starts = counts.add_earlier(rows, by_user=self.results["null"] == "users")
+        self._require_same_items(counts, starts)
+        return starts
+
+    def _require_same_items(self, counts: Counts, starts: list[int]) -> None:
+        """However fast a catalogue turns over, an export has about as many known items as the last one had."""
+        (now, usual) = counts.database.row(
+            f"""SELECT (SELECT sum(weight * (item IN (SELECT item FROM earlier))::INT) / sum(weight) FROM coded),
+                       (SELECT sum(weight * (item IN (SELECT item FROM earlier WHERE start < {starts[-1]}))::INT)
+                            / sum(weight) FROM earlier WHERE start = {starts[-1]})"""
+        )
+        if now < OTHER_LOG * (usual if len(starts) > 1 else 1):
+            raise InputError(
+                f"the baseline {self.name} seems to be of another log: only {now:.1%} of this one's events are of "
+                "items that it knows"
+            )
 
 
 def read_baseline(folder: str | os.PathLike[str]) -> Baseline:
@@ -79,16 +95,16 @@ def read_baseline(folder: str | os.PathLike[str]) -> Baseline:
 
 
 def stored_counts(
-    log: Log, counts: Counts, windows: Windows, *, continued_from: int | None
+    log: Log, counts: Counts, windows: Windows, *, continued_from: int | None, end: int
 ) -> tuple[dict[str, Any], bytes]:
-    """The latest windows. With `continued_from`, the baseline's up to that moment, and then the log's."""
+    """The latest windows. With `continued_from`, the baseline's up to that moment, and then the log's up to `end`."""
     database, path = log.database, log.database.folder / FILE
     rows = "SELECT start, place, stable, item, weight FROM "
     rows += (
-        "coded"
+        "coded WHERE true"
         if continued_from is None
         else f"earlier UNION ALL {rows} coded WHERE start >= {continued_from}"
-    )
+    ) + f" AND start <= {end}"
     (first,) = database.row(
         f"""SELECT min(start) FROM (SELECT DISTINCT {windows.sql} AS start
                 FROM (SELECT DISTINCT start AS moment FROM ({rows})) ORDER BY 1 DESC LIMIT {KEPT_WINDOWS})"""
@@ -107,7 +123,7 @@ def stored_counts(
         "window": windows.unit,
         "is_calendar": log.clock.is_calendar,
         # As text, because not every reader of JSON keeps 64 bits.
-        "end": str(database.row("SELECT max(moment) FROM events")[0]),
+        "end": str(end),
         "sha256": hashlib.sha256(content).hexdigest(),
     }
     return about, content

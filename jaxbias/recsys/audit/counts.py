@@ -48,7 +48,7 @@ class Counts:
             )
         self.by_user: bool = users >= LEAST_USERS
         self.segments = number_segments(log)
-        self._width, self._part = self.items, "part"
+        self.width, self._part = self.items, "part"
         group = f"{'person' if self.by_user else f'md5_number_lower({seed} || chr(58) || line)'} % {GROUPS}"
         database.run(
             f"""SET preserve_insertion_order = false;
@@ -72,15 +72,12 @@ class Counts:
                     FROM {stored} JOIN items USING (what) LEFT JOIN segments USING (segment)"""
         )
         self.segments = self.database.column("SELECT segment FROM segments ORDER BY place")
-        self._width = max(self.items, self.database.row("SELECT max(item) + 1 FROM items")[0])
+        self.width = max(self.items, self.database.row("SELECT max(item) + 1 FROM items")[0])
         self._part, self.by_user, self._has_totals = "stable", by_user, True
         return self.database.column("SELECT DISTINCT start FROM earlier ORDER BY 1")
 
-    def total(self, *, organic_only: bool = False) -> np.ndarray:
-        found = self.database.arrays(
-            "SELECT item, sum(weight)::DOUBLE AS events FROM coded WHERE NOT (by_agent AND ?) GROUP BY 1",
-            organic_only,
-        )
+    def total(self) -> np.ndarray:
+        found = self.database.arrays("SELECT item, sum(weight)::DOUBLE AS events FROM coded GROUP BY 1")
         return np.bincount(found["item"], found["events"], self.items).astype(float)
 
     def segment_events(self) -> np.ndarray:
@@ -135,9 +132,9 @@ class Counts:
             f"sum(weight::DOUBLE) AS events FROM {rows} GROUP BY ALL"
         )
         row, item, events = found["row"].astype(np.int32), found["item"], found["events"]
-        stacked = csr_array((events, (row, item)), (GROUPS * max(segments, 1), self._width))
+        stacked = csr_array((events, (row, item)), (GROUPS * max(segments, 1), self.width))
         each = [stacked[at * GROUPS : (at + 1) * GROUPS] for at in range(segments)]
-        whole = csr_array((events, (row % GROUPS, item)), (GROUPS, self._width)) if segments else stacked
+        whole = csr_array((events, (row % GROUPS, item)), (GROUPS, self.width)) if segments else stacked
         if self._has_totals and not self.by_user:
             return [dealt(counts.sum(axis=0), self._random) for counts in (whole, *each)]
         return [whole, *each]

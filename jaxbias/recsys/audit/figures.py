@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from jaxbias.recsys.audit.changes import divergence
-from jaxbias.recsys.concentration import concentration, head_items
+from jaxbias.recsys.concentration import concentration, head_of_used
 
 
 class WindowFigures:
     """Is shown each window's events by item, in order."""
 
     def __init__(self, total: np.ndarray, windows: int, seed: int) -> None:
-        self._total, self._head, self._count = total, head_items(total), windows
+        self._total, self._head, self._count = total, head_of_used(total), windows
         self._random = np.random.default_rng(seed)
         self._last_seen = np.full(len(total), -1)
         self._windows: list[dict[str, Any]] = []

@@ -1,6 +1,6 @@
 """From a family of comparisons to its two checks: for a rise in concentration, and for drift."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from jaxbias.recsys.audit import changes
 
 LEVEL = 0.001
-"""Of each check, so that the whole log's six fire on at most 6 stationary logs in 1,000, and the segments' on 3."""
+"""Of each check, so that the whole log's nine fire on at most 9 stationary logs in 1,000, and the segments' on 5."""
 MOVERS = 5
 SUSPECT_SCORE = 3.0
 
@@ -27,20 +27,32 @@ class Pair:
     divergence: tuple[float, float]
     movers: dict[str, list[dict[str, Any]]]
     """For each kind of check."""
+    is_lasting: bool = False
+    """Whether the later period runs from `window` to the end."""
 
 
 class Judge:
-    """A check alerts if its change is both beyond chance and large enough."""
+    """A check alerts if its change is beyond chance, large enough, and unusual for this log."""
 
-    def __init__(self, *, least_rise: float, least_drift: float, seed: int, segments: int = 0) -> None:
+    def __init__(
+        self,
+        is_unusual: Callable[[str, Pair], bool],
+        *,
+        least_rise: float,
+        least_drift: float,
+        seed: int,
+        segments: int = 0,
+    ) -> None:
         """`segments` is how many there are, if this judges one of them."""
-        self._least_rise, self._least_drift = least_rise, least_drift
+        self._is_unusual, self.least_rise, self._least_drift = is_unusual, least_rise, least_drift
         self._random = np.random.default_rng(seed)
-        self._rivals = max(1, 2 * segments)
+        self.rivals = max(1, 2 * segments)
         self.unchecked: list[str] = []
         """The comparisons that had too few events."""
 
-    def compare(self, comparison: str, window: str, before: csr_array, after: csr_array) -> list[Pair]:
+    def compare(
+        self, comparison: str, window: str, before: csr_array, after: csr_array, *, is_lasting: bool = False
+    ) -> list[Pair]:
         if not (changes.is_testable(before) and changes.is_testable(after)):
             self.unchecked.append(comparison)
             return []
@@ -53,14 +65,14 @@ class Judge:
             "drift": credible * abs(second - first),
         }
         movers = {
-            kind: [{"item": int(items[at]), "before": first[at], "after": second[at]} for at in _largest(by)]
+            kind: [{"item": int(items[at]), "before": first[at], "after": second[at]} for at in largest(by)]
             for kind, by in moved.items()
         }
         rise, drift = changes.rise(before, after), changes.drift(before, after)
-        return [Pair(comparison, window, rise, drift, self.divergence(before, after), movers)]
+        return [Pair(comparison, window, rise, drift, self.divergence(before, after), movers, is_lasting)]
 
     def divergence(self, before: csr_array, after: csr_array) -> tuple[float, float]:
-        draws = changes.SHUFFLED_ITEMS // self._rivals
+        draws = changes.SHUFFLED_ITEMS // self.rivals
         return changes.divergence(before.sum(axis=0), after.sum(axis=0), self._random, draws)
 
     def distance(self, before: csr_array, after: csr_array) -> float:
@@ -72,7 +84,7 @@ class Judge:
         """A far lower bar than an alert's, and in either direction."""
         _, before, after = changes.narrowed(before, after)
         rise = changes.rise(before, after)
-        if abs(rise.score) > SUSPECT_SCORE and abs(np.log(rise.after / rise.before)) >= self._least_rise / 2:
+        if abs(rise.score) > SUSPECT_SCORE and abs(np.log(rise.after / rise.before)) >= self.least_rise / 2:
             return True
         if changes.drift(before, after).score <= SUSPECT_SCORE:
             return False
@@ -85,9 +97,9 @@ class Judge:
         found: list[Check] = []
         for pair in pairs:
             effect = pair.rise.after / pair.rise.before - 1
-            p_value = min(1.0, pair.rise.p_value() * len(pairs) * self._rivals)
+            p_value = min(1.0, pair.rise.p_value() * len(pairs) * self.rivals)
             found.append(
-                _check("concentration", pair, effect, p_value, effect >= self._least_rise)
+                self._check("concentration", pair, effect, p_value, effect >= self.least_rise)
                 | {"interval": pair.rise.interval(), "before": pair.rise.before, "after": pair.rise.after}
             )
         return min(found, key=lambda check: (not check["alert"], check["p_value"], -check["effect"]))
@@ -97,27 +109,31 @@ class Judge:
             return pair.divergence[0] - pair.divergence[1] >= self._least_drift
 
         pair, tries = (
-            max(pairs, key=lambda pair: (is_large(pair), pair.drift.score)),
-            len(pairs) * self._rivals,
+            max(
+                pairs, key=lambda pair: (is_large(pair) and self._is_unusual("drift", pair), pair.drift.score)
+            ),
+            len(pairs) * self.rivals,
         )
         observed, shuffled = pair.divergence
         p_value = min(1.0, pair.drift.p_value(self._random, resolution=LEVEL / tries) * tries)
-        return _check("drift", pair, observed - shuffled, p_value, is_large(pair)) | {
+        return self._check("drift", pair, observed - shuffled, p_value, is_large(pair)) | {
             "jensen_shannon": observed,
             "shuffled": shuffled,
         }
 
-
-def _check(kind: str, pair: Pair, effect: float, p_value: float, is_large: bool) -> Check:
-    return {
-        "kind": kind,
-        "comparison": pair.comparison,
-        "window": pair.window,
-        "effect": effect,
-        "p_value": p_value,
-        "alert": bool(p_value < LEVEL and is_large),
-        "movers": pair.movers[kind],
-    }
+    def _check(self, kind: str, pair: Pair, effect: float, p_value: float, is_large: bool) -> Check:
+        is_unusual = self._is_unusual(kind, pair)
+        return {
+            "kind": kind,
+            "comparison": pair.comparison,
+            "window": pair.window,
+            "since": pair.window,
+            "effect": effect,
+            "p_value": p_value,
+            "unusual": is_unusual,
+            "alert": bool(p_value < LEVEL and is_large and is_unusual),
+            "movers": pair.movers[kind],
+        }
 
 
 def _beyond_chance(move: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -125,7 +141,7 @@ def _beyond_chance(move: np.ndarray, before: np.ndarray, after: np.ndarray) -> n
     return move**2 / (move**2 + 4 * (before + after) / (before.sum() * after.sum()))
 
 
-def _largest(values: np.ndarray) -> np.ndarray:
+def largest(values: np.ndarray) -> np.ndarray:
     top = np.argpartition(-values, min(MOVERS, len(values) - 1))[:MOVERS]
     top = top[values[top] > 0]
     return top[np.lexsort((top, -values[top]))]

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from jaxbias.recsys.audit.baseline import Baseline
+from jaxbias.recsys.audit.checker import Checker, by_importance
 from jaxbias.recsys.audit.counts import Counts
 from jaxbias.recsys.audit.figures import WindowFigures
-from jaxbias.recsys.audit.judging import Check, Judge
+from jaxbias.recsys.audit.judging import Check
+from jaxbias.recsys.audit.series import Ages
 from jaxbias.recsys.audit.timeline import Timeline
-from jaxbias.recsys.audit.watches import Watch
-from jaxbias.recsys.concentration import concentration, head_items
+from jaxbias.recsys.concentration import concentration, head_of_used
 from jaxbias.recsys.logs.items import Listing
 from jaxbias.recsys.logs.times import Clock
 
@@ -35,12 +38,17 @@ class Monitor:
         self.total = counts.total()
         self._figures = WindowFigures(self.total, len(counts.starts), seed)
         sizes = [self.total.sum(), *counts.segment_events()[: len(counts.segments)]]
-        judges = [
-            Judge(**bars, seed=seed, segments=len(counts.segments) if at else 0) for at in range(len(sizes))
-        ]
-        self._watches: list[Watch] = [
-            timeline.watch(judge, windows=len(counts.starts), events=events)
-            for judge, events in zip(judges, sizes, strict=True)
+        self._ages = Ages(counts.width, timeline.windows.old_after)
+        watched = sum(map(timeline.is_watched, counts.starts))
+        self._checkers = [
+            Checker(
+                partial(timeline.periods, windows=watched, events=events),
+                self._ages,
+                seed=seed,
+                segments=len(counts.segments) if at else 0,
+                **bars,
+            )
+            for at, events in enumerate(sizes)
         ]
 
     def run(self, progress: Callable[[str, float], None]) -> dict[str, Any]:
@@ -53,8 +61,8 @@ class Monitor:
             progress("comparing longer periods", 0.7)
             checks = [
                 {"segment": segment} | check
-                for segment, watch in zip([None, *counts.segments], self._watches, strict=True)
-                for check in watch.checks()
+                for segment, checker in zip([None, *counts.segments], self._checkers, strict=True)
+                for check in checker.checks()
             ]
             progress("users' own concentration", 0.9)
             whole, *each = by_users
@@ -66,9 +74,11 @@ class Monitor:
             "unused_items": counts.items - counts.used_items,
             **whole,
             **self._figures.whole(),
-            "alerts": [check for check in checks if check["alert"]],
+            "alerts": by_importance([check for check in checks if check["alert"]]),
             "checks": checks,
-            "unchecked": self._watches[0].judge.unchecked,
+            "unchecked": self._checkers[0].judge.unchecked,
+            "watches": self._checkers[0].series.watches(),
+            "learned": self._checkers[0].series.has_history,
             "null": "users" if counts.by_user else "events",
             "segments": self._segments(checks),
             "windows": [
@@ -79,16 +89,30 @@ class Monitor:
 
     def _show_windows(self, progress: Callable[[float], None]) -> None:
         counts, timeline = self._counts, self._timeline
-        for start in timeline.to_compare(self._stored, counts.starts):
-            for watch, window in zip(self._watches, counts.window(start, "earlier"), strict=True):
-                watch.add(self._clock.show(start), window, is_new=False)
+        for start in self._stored:
+            self._show(start, counts.window(start, "earlier"), is_new=False)
         for at, start in enumerate(counts.starts):
             progress(at / len(counts.starts))
             windows = counts.window(start)
             self._figures.add(windows[0].sum(axis=0)[: counts.items])
-            for watch, window in zip(self._watches, windows, strict=True):
-                if timeline.is_watched(start):
-                    watch.add(self._clock.show(start), window, is_new=timeline.is_new(start))
+            if timeline.is_watched(start):
+                self._show(start, windows, is_new=timeline.is_new(start))
+
+    def _show(self, start: int, windows: Sequence[csr_array], *, is_new: bool) -> None:
+        self._ages.add(windows[0])
+        for checker, window in zip(self._checkers, windows, strict=True):
+            checker.add(self._clock.show(start), window, is_new=is_new)
+
+    def short_window(self) -> list[str]:
+        """A remark, if the last window that could be checked has far fewer events than is usual."""
+        *earlier, last = self._checkers[0].series.windows or [None]
+        usual = np.median([own.events for own in earlier if own]) if earlier else 0
+        if last is None or last.events >= usual / 3:
+            return []
+        return [
+            f"The last window, from {last.label}, is short: it has {last.events:,.0f} events, where {usual:,.0f} is "
+            "usual. If it is over, the export was cut short."
+        ]
 
     def _name_movers(self, checks: Sequence[Check]) -> None:
         names = self._counts.names({mover["item"] for check in checks for mover in check["movers"]})
@@ -101,9 +125,9 @@ class Monitor:
             ]
 
     def _segments(self, checks: Sequence[Check]) -> list[dict[str, Any]]:
-        found, head = [], head_items(self.total)
-        for name, watch, used in zip(
-            self._counts.segments, self._watches[1:], self._counts.by_segment(), strict=True
+        found, head = [], head_of_used(self.total)
+        for name, checker, used in zip(
+            self._counts.segments, self._checkers[1:], self._counts.by_segment(), strict=True
         ):
             own = [check for check in checks if check["segment"] == name]
             figures = (
@@ -116,7 +140,7 @@ class Monitor:
                     **figures,
                     "checks": len(own),
                     "alerts": sum(check["alert"] for check in own),
-                    "unchecked": watch.judge.unchecked,
+                    "unchecked": checker.judge.unchecked,
                 }
             )
         return found

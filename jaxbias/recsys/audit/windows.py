@@ -20,6 +20,11 @@ class Windows:
     sql: str
     """The start of the window that holds `moment`."""
 
+    @property
+    def old_after(self) -> int:
+        """The windows after which an item is no longer new: three weeks' worth, and at least three."""
+        return max(3, 3 * UNIT_HOURS["week"] // UNIT_HOURS[self.unit]) if isinstance(self.unit, str) else 3
+
 
 def choose_windows(log: Log, window: str | float | None) -> Windows:
     """By default, the shortest that gives at most `USUAL_WINDOWS`. Windows without events do not count."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxbias.errors import InputError
-from jaxbias.recsys.logs.cells import read_cells
+from jaxbias.recsys.logs.cells import Cells, read_cells
 from jaxbias.recsys.logs.columns import Wanted, named_columns
 from jaxbias.recsys.logs.database import Database
 from jaxbias.recsys.logs.log import Log, LogOptions, by_reason
@@ -14,6 +14,8 @@ from jaxbias.recsys.logs.sources import Tabular, find_source
 from jaxbias.recsys.logs.times import find_clock
 
 _ROLES = ("user", "item", "rank")
+# The library implicit fills a short list with the item −1, and gives what must not be shown the least float32.
+LOWEST_SCORE = -3.4e38
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,12 @@ def store_lists(
     database, source = log.database, find_source(lists)
     chosen = dict.fromkeys((*_ROLES, "score", "time")) | dict(zip(_ROLES, map(str, columns), strict=False))
     wanted = Wanted(
-        chosen, _ROLES[:2], ("rank", "score", "time"), usual=log.reading["columns"], flag="--list-columns"
+        chosen,
+        _ROLES[:2],
+        ("rank", "score", "time"),
+        usual=log.reading["columns"],
+        flag="--list-columns",
+        is_wide=True,
     )
     cells = read_cells(database, source, "list_cells", wanted, {"encoding": options.get("encoding")})
     moment = "NULL::BIGINT" if at is None else str(log.clock.read(database, at, "--at"))
@@ -45,20 +52,25 @@ def store_lists(
                 raise InputError(
                     f"its times are {clock.reading}, and the log's are {log.clock.reading}. Give --at"
                 )
+        if "item2" in cells.columns:
+            _unpivot(database, cells)
         role = next((role for role in ("rank", "score") if role in cells.columns), None)
         number = f"""try_cast(replace("{role}", ',', '.') AS DOUBLE)""" if role else "rowid"
         name = cells.columns.get(role or "", "")
+        is_padding = not database.run("FROM events WHERE what = '-1' LIMIT 1")
         least = 0 if named_columns([name], "rank") else "'-inf'::DOUBLE"
         database.run(
             f"""CREATE TABLE listed_rows AS SELECT * EXCLUDE fault,
                     CASE WHEN fault IS NOT NULL THEN fault WHEN who IS NULL THEN 'no user'
                          WHEN what IS NULL THEN 'no item'
+                         WHEN (what = '-1' AND {is_padding}) OR number <= {LOWEST_SCORE} THEN 'padding'
                          WHEN NOT coalesce(isfinite(number) AND number >= {least}, false) THEN 'no {role}'
                          WHEN {is_timed} AND moment IS NULL THEN 'no readable time' END AS fault
                 FROM (SELECT "user" AS who, item AS what, {number} AS number, {moment} AS moment, fault
                       FROM list_cells);
                 DROP TABLE list_cells"""
         )
+        _mark_repeats(database)
         rows = dict(database.run("SELECT fault, count(*) FROM listed_rows GROUP BY 1 ORDER BY 1"))
         used = rows.pop(None, 0)
         cells.left_out.update(rows)
@@ -76,6 +88,33 @@ def store_lists(
         "remarks": cells.remarks,
     }
     return Lists(source.files, is_timed, reading)
+
+
+def _unpivot(database: Database, cells: Cells) -> None:
+    """From a row for each list to a row for each slot."""
+    items = [role for role in cells.columns if role.startswith("item")]
+    time = ", time" * ("time" in cells.columns)
+    database.run(
+        f"""CREATE TABLE long_cells AS SELECT * EXCLUDE place, place::VARCHAR AS rank
+                FROM (SELECT "user"{time}, fault, unnest([{", ".join(items)}]) AS item,
+                             unnest(range(1, {len(items) + 1})) AS place FROM list_cells)
+                WHERE item IS NOT NULL OR place = 1;
+            DROP TABLE list_cells; ALTER TABLE long_cells RENAME TO list_cells"""
+    )
+    shown = f"{cells.columns['item']} to {cells.columns[items[-1]]}"
+    cells.columns = {role: name for role, name in cells.columns.items() if role in ("user", "time")}
+    cells.columns |= {"item": shown, "rank": "position"}
+    cells.remarks.append(f"The columns {shown} are read as ranks 1 to {len(items)}.")
+
+
+def _mark_repeats(database: Database) -> None:
+    """An item is in one list once. Its first row stays."""
+    rows = "FROM listed_rows WHERE fault IS NULL"
+    if database.row(f"SELECT count(*) > count(DISTINCT hash(who, what, moment)) {rows}")[0]:
+        database.run(
+            f"""UPDATE listed_rows SET fault = 'repeated'
+                WHERE fault IS NULL AND rowid NOT IN (SELECT min(rowid) {rows} GROUP BY who, what, moment)"""
+        )
 
 
 def _rank(database: Database, name: str, top: int | None) -> list[str]:

@@ -83,6 +83,8 @@ class Wanted:
     """Names that another file had for the roles."""
     flag: str | None = None
     """The one flag that chooses these columns, if each has not its own."""
+    is_wide: bool = False
+    """Whether columns such as item2 and item3 hold further items. They get the roles item2, item3 and so on."""
 
     @classmethod
     def of_a_log(cls, given: Mapping[str, Any], categories: Mapping[str, tuple[str, str]]) -> "Wanted":
@@ -108,6 +110,7 @@ class Wanted:
             named = [
                 ((name or self.usual.get(role)) in row and not str(name).isdigit())
                 or (role in _TIERS and named_columns(row, role))
+                or (role == "item" and self.is_wide and _numbered_items(row, None))
                 for role, name in self.chosen.items()
                 if role != "agent"
             ]
@@ -136,6 +139,8 @@ class Wanted:
         found = {
             role: _given(table, role, name) for role, name in self.chosen.items() if name not in (None, NONE)
         }
+        if self.is_wide:
+            found = _numbered_items(table.names or [], found.get("item")) | found
         for role in (*self.required, *self.optional):
             free = [at for at in range(len(table.cells)) if at not in found.values()]
             fitting = [at for at in free if table.names and table.names[at] == self.usual.get(role)]
@@ -163,6 +168,25 @@ class Wanted:
 
 def label(table: Table, at: int) -> str:
     return table.names[at] if table.names and table.names[at] else f"column {at + 1}"
+
+
+def _numbered_items(header: Sequence[str], given: int | None) -> dict[str, int]:
+    """Columns of one name with numbers, in the order of those. The first may lack its number."""
+    names = [re.fullmatch(r"(.*?)(\d{0,6})", plain_name(name)) for name in header]
+    stems = [name[1] if name else "" for name in names]
+    firsts = (
+        named_columns(["item" if stem in ("rec", "top") else stem for stem in stems], "item")
+        if given is None
+        else [given]
+    )
+    own = sorted(
+        (int(name[2] or -1), at)
+        for at, name in enumerate(names)
+        if name and firsts and name[1] == stems[firsts[0]]
+    )
+    if len(own) < 2 or len(dict(own)) < len(own) or given not in (None, own[0][1]):
+        return {}
+    return {f"item{rank if rank > 1 else ''}": at for rank, (_, at) in enumerate(own, start=1)}
 
 
 def _candidates(table: Table, role: str, free: list[int], *, by_name: bool) -> list[int]:

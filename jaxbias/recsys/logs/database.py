@@ -1,6 +1,7 @@
 """A scratch DuckDB database of bounded memory, which installs nothing and is gone afterwards."""
 
 import contextlib
+import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import filelock
 import numpy as np
 
 from jaxbias.errors import InputError, summarise
@@ -63,8 +65,20 @@ class Database:
 
 
 @contextlib.contextmanager
+def _scratch_folder() -> Iterator[str]:
+    """It is locked while in use. One that is not was left by a process that was killed, and may hold a user's log."""
+    for database in Path(tempfile.gettempdir()).glob("jaxbias-*/scratch.db"):
+        with contextlib.suppress(OSError):
+            if (lock := database.with_name("lock")).exists():
+                with filelock.FileLock(lock, timeout=0):
+                    shutil.rmtree(database.parent, ignore_errors=True)
+    with tempfile.TemporaryDirectory(prefix="jaxbias-") as folder, filelock.FileLock(Path(folder) / "lock"):
+        yield folder
+
+
+@contextlib.contextmanager
 def scratch_database() -> Iterator[Database]:
-    with tempfile.TemporaryDirectory(prefix="jaxbias-") as folder:
+    with _scratch_folder() as folder:
         try:
             settings: dict[str, Any] = {"autoinstall_known_extensions": False}
             with duckdb.connect(Path(folder) / "scratch.db", config=settings) as connection:

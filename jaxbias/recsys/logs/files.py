@@ -1,8 +1,10 @@
-"""Opening a file that may be gzipped, and copying it for DuckDB."""
+"""Opening a file that may be compressed, and copying it for DuckDB."""
 
+import bz2
 import codecs
 import contextlib
 import gzip
+import lzma
 import re
 import zlib
 from collections.abc import Iterator
@@ -13,6 +15,11 @@ from jaxbias.errors import InputError
 
 MAX_BYTES = 2**37
 PIECE = 2**20
+_PACKED: dict[bytes, Any] = {
+    b"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
 _SPARE_SPACES = re.compile(r"(?m)^ +| +(?= )")
 
 
@@ -25,14 +32,22 @@ def opened(path: Path, encoding: str | None) -> Iterator[Any]:
         if path.stat().st_size > MAX_BYTES:
             raise _too_large()
         with path.open("rb") as file:
-            yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+            head = file.peek(10)
+            if head.startswith(b"\x28\xb5\x2f\xfd"):
+                raise InputError(
+                    "this is compressed with Zstandard, which is not read. Unpack it, or use gzip"
+                )
+            unpack = next((opener for mark, opener in _PACKED.items() if re.match(mark, head)), None)
+            yield unpack(file) if unpack else file
     except UnicodeError:
         raise InputError(
             f"this is not {encoding or 'UTF-8'} text. Name its encoding with --encoding, such as utf-16 or windows-1252"
         ) from None
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+    except (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError) as error:
         raise InputError(f"the file is damaged: {error}") from None
     except OSError as error:
+        if error.errno is None:  # as bz2 has it
+            raise InputError(f"the file is damaged: {error}") from None
         raise InputError(f"cannot read it, or copy it to TMPDIR: {error.strerror}") from None
     except LookupError as error:
         if type(error) is not LookupError:

@@ -53,6 +53,10 @@ class Log:
         if not self.has("user"):
             raise InputError(f"{self.reading['log']}: {purpose} needs a user column. Give --user")
 
+    def require_times(self, purpose: str) -> None:
+        if not self.has("time"):
+            raise InputError(f"{self.reading['log']}: {purpose} needs a time column. Give --time")
+
 
 @contextlib.contextmanager
 def open_log(log: Tabular, options: LogOptions, *, by: str | int | None = None) -> Iterator[Log]:

@@ -1,7 +1,6 @@
 """What a user gives as a table: a file, a folder of parts, a pattern, or a table in memory."""
 
 import glob
-import gzip
 import io
 import os
 import re
@@ -85,7 +84,7 @@ class File:
         copy = database.folder / "copy"
         with opened(self.path, encoding) as file:
             if file.peek(4).startswith(b"PAR1"):
-                is_packed = isinstance(file, gzip.GzipFile)
+                is_packed = not isinstance(file, io.BufferedReader)
                 return parquet_table(database, write_copy(copy, b"", file) if is_packed else self.path)
             # A copy in UTF-8 with one kind of line end is what DuckDB reads without surprises.
             text = io.TextIOWrapper(file, encoding=encoding or "utf-8")

@@ -8,8 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxbias import theory
-from jaxbias.recsys.audit.projection import sharpened_path
+from jaxbias import mechanisms, theory
 from jaxbias.recsys.loop.arms import Arm
 from jaxbias.recsys.loop.simulation import Run, World
 from jaxbias.recsys.probes import findings
@@ -63,6 +62,7 @@ def analyse(world: World, runs: Mapping[Arm, Sequence[Run]]) -> dict[str, Any]:
     return {
         "arms": arms,
         "feedback": feedback,
+        "harm": _harm(runs),
         "mitigations": _mitigations(runs),
         "equal_accuracy": pair,
         "findings": found,
@@ -71,6 +71,16 @@ def analyse(world: World, runs: Mapping[Arm, Sequence[Run]]) -> dict[str, Any]:
 
 def _realised(runs: Sequence[Run]) -> float:
     return float(np.mean([point["agent_share"] for run in runs for point in run.rounds[1:]]))
+
+
+def _harm(runs: Mapping[Arm, Sequence[Run]]) -> dict[str, Any]:
+    """For each measure in the last round: the control, the largest share, and their difference seed by seed."""
+    control, *_, top = (own for arm, own in runs.items() if not arm.mitigation)
+    found = {}
+    for key in ("hhi", "gini", "tail_survival", "recall_at_10"):
+        before, after = (np.array([run.rounds[-1][key] for run in own]) for own in (control, top))
+        found[key] = {"control": before.mean(), "following": after.mean(), "change": mean_of(after - before)}
+    return found
 
 
 def _mitigations(runs: Mapping[Arm, Sequence[Run]]) -> list[dict[str, Any]]:
@@ -101,7 +111,7 @@ def _feedback(world: World, runs: Mapping[Arm, Sequence[Run]]) -> list[dict[str,
         for arm, own in plain.items():
             share = _realised(own)
             noise = theory.fresh_concentration(organic, counts.sum(), np.array([0, share]), world.rounds)
-            sharpened = sharpened_path(counts, share, temperature=SHARPENING_TEMPERATURE, rounds=world.rounds)
+            sharpened = sharpened_path(counts, share, world.rounds)
             points.append(
                 {
                     "share": arm.share,
@@ -113,6 +123,19 @@ def _feedback(world: World, runs: Mapping[Arm, Sequence[Run]]) -> list[dict[str,
                 }
             )
     return points
+
+
+def sharpened_path(counts: np.ndarray, share: float, rounds: int) -> np.ndarray:
+    """The HHI by round. Items with equal counts stay equal, so each distinct count is carried once."""
+    uses, copies = np.unique(counts[counts > 0], return_counts=True)
+    masses = mechanisms.retrain_sharpened(
+        uses * copies / counts.sum(),
+        share=share,
+        temperature=SHARPENING_TEMPERATURE,
+        rounds=rounds,
+        copies=copies,
+    )
+    return np.sum(np.asarray(masses) ** 2 / copies, axis=-1)
 
 
 def _equal_pair(runs: Mapping[Arm, Sequence[Run]]) -> dict[str, Any] | None:

@@ -31,12 +31,8 @@ class Server(ABC):
     description: str
 
     @abstractmethod
-    def open(self, seed: int) -> None:
-        """Learn the opening, for all the arms of one seed."""
-
-    @abstractmethod
-    def restart(self) -> None:
-        """Go back to the opening model."""
+    def restart(self, seed: int) -> None:
+        """Go back to the model that has learnt the opening alone."""
 
     @abstractmethod
     def retrain(self, arm: Arm, world: Histories, period: int, random: np.random.Generator) -> None: ...
@@ -65,19 +61,21 @@ class OwnServer(Server):
         self._model = GenerativeModel(SHAPE, codes, np.zeros(1), counts, alpha=ALPHA, repeats=repeats)
         self._opener = Fitter(self._model, LEARNING_RATE, BATCH_ROWS)
         self._tuner = Fitter(self._model, LEARNING_RATE, TUNING_ROWS)
+        self._openings: dict[int, Weights] = {}
         self._opening: Weights = {}
         self._weights: Weights = {}
         self._state: Any = None
 
-    def open(self, seed: int) -> None:
+    def _opened(self, seed: int) -> Weights:
         weights: Weights = self._model.initial_weights(seed)
         state, random = self._opener.optimiser.init(weights), np.random.default_rng(seed)
         for _ in range(OPENING_EPOCHS):
             rows = packed_rows(self._real, self._period == 0, self._model.knots, SHAPE.history, random)
             weights, state, _ = self._opener.epoch(weights, state, rows, random)
-        self._opening = weights
+        return weights
 
-    def restart(self) -> None:
+    def restart(self, seed: int) -> None:
+        self._opening = self._openings[seed] = self._openings.get(seed) or self._opened(seed)
         self._weights, self._state = self._opening, self._tuner.optimiser.init(self._opening)
 
     def retrain(self, arm: Arm, world: Histories, period: int, random: np.random.Generator) -> None:
@@ -124,10 +122,8 @@ class OutsideServer(Server):
             else f"{name} has no `fit`, so it never learns: only its users' histories feed back."
         )
 
-    def open(self, seed: int) -> None:
+    def restart(self, seed: int) -> None:
         """It cannot be copied safely, so each arm fits the opening again."""
-
-    def restart(self) -> None:
         fit(self._recommender, self._real.where(self._period == 0))
 
     def retrain(self, arm: Arm, world: Histories, period: int, random: np.random.Generator) -> None:

@@ -68,7 +68,7 @@ class World:
         willingness = random.random(len(self.real.user_ids))
         world = dataclasses.replace(self.real, items=self.real.items.copy())
         by_agent, rounds = np.zeros(len(world.items), bool), []
-        server.restart()
+        server.restart(seed)
         for number, asked in enumerate(self._asked):
             if number:
                 known = self.counts(world.items[self.period < number])

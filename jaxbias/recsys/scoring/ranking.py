@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxbias.errors import InputError, summarise
+from jaxbias.errors import InputError, summarise, users_line
 from jaxbias.recsys.model.accuracy import NO_ITEM, TOP
 from jaxbias.recsys.scoring.protocol import Recommender, UserHistories
 
@@ -29,7 +29,7 @@ def can_fit(recommender: Recommender) -> bool:
 
 def fit(recommender: Any, histories: UserHistories) -> None:
     if can_fit(recommender):
-        recommender.fit(histories)
+        _called(recommender, "fit", histories)
 
 
 def top_lists(
@@ -54,8 +54,20 @@ def top_lists(
     return lists
 
 
+def _called(recommender: Any, method: str, histories: UserHistories) -> Any:
+    try:
+        return getattr(recommender, method)(histories)
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        where = f" at {line}" if (line := users_line(error)) else ""
+        raise InputError(
+            f"{type(recommender).__name__}.{method} failed{where}: {summarise(error)}"
+        ) from error
+
+
 def _scores(recommender: Recommender, histories: UserHistories) -> np.ndarray:
-    given, name = recommender.score(histories), f"{type(recommender).__name__}.score"
+    given, name = _called(recommender, "score", histories), f"{type(recommender).__name__}.score"
     try:
         scores = np.array(given.toarray() if hasattr(given, "toarray") else given, float)
     except (TypeError, ValueError) as error:
@@ -63,7 +75,7 @@ def _scores(recommender: Recommender, histories: UserHistories) -> np.ndarray:
     if scores.shape != (shape := (len(histories), len(histories.catalogue))):
         raise InputError(
             f"{name} returned the shape {scores.shape}, and must return {shape}: "
-            "a row for each history, and a column for each item of the catalogue"
+            "a row for each history, and a column for each item of the catalogue. It gives scores, and no items"
         )
     for row, item in np.argwhere(np.isnan(scores))[:1]:
         raise InputError(

@@ -37,3 +37,16 @@ def test_the_guard_runs_the_first_lengths_however_late_they_start():
         jb.equals(1.0),
     )
     assert "at n=202" in Prover(claim, 0, 600).run(search=False).reason
+
+
+def test_a_trace_at_a_real_length_does_not_spoil_that_for_every_length():
+    claim = jb.Claim(
+        "c",
+        "",
+        {"n": jb.Sizes(1)},
+        lambda n: jax.random.normal(jax.random.key(0), (1, n)) ** 2,
+        jb.at_least(0.0),
+    )
+    with jax.enable_x64(True):
+        claim.observed(64)
+    assert Prover(claim, 0, 600).run(search=False).verdict != "error"

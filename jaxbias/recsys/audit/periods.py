@@ -1,4 +1,4 @@
-"""Which periods to compare. A watch is shown the windows in order, and then gives its checks."""
+"""Which periods to compare. Each of these is shown the windows in order, and then gives its checks."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from jaxbias.recsys.audit.judging import Check, Judge, Pair
 from jaxbias.runtime.wording import counted
 
 
-class Watch(ABC):
+class Periods(ABC):
     def __init__(self, judge: Judge) -> None:
         self.judge = judge
 
@@ -22,7 +22,7 @@ class Watch(ABC):
     def checks(self) -> list[Check]: ...
 
 
-class WholeWatch(Watch):
+class AllPeriods(Periods):
     """Each window against the one before, the later half against the earlier, and the last against all before."""
 
     def __init__(self, judge: Judge, *, windows: int, events: float) -> None:
@@ -53,7 +53,11 @@ class WholeWatch(Watch):
         families, compare, halfway = [self._steps], self.judge.compare, self._halfway
         if len(self._labels) > 2:
             later, last = self._earlier - self._first_half + self._latest, self._labels[-1]
-            families.append(compare(f"from {halfway} on against before", halfway, self._first_half, later))
+            families.append(
+                compare(
+                    f"from {halfway} on against before", halfway, self._first_half, later, is_lasting=True
+                )
+            )
             if halfway != last:
                 families.append(
                     compare(f"the last window, {last}, against all before", last, self._earlier, self._latest)
@@ -74,7 +78,7 @@ class _Stretch:
         return _Stretch(self.label, self.counts + later.counts, self.windows + later.windows)
 
 
-class NewsWatch(Watch):
+class NewPeriods(Periods):
     """New windows against the unchanged stretch of windows that leads up to them, so no old incident counts."""
 
     def __init__(self, judge: Judge) -> None:
@@ -109,7 +113,13 @@ class NewsWatch(Watch):
         families = [compare(f"{first} {against}", first, before.counts, self._first.counts) + self._steps]
         if self._earlier is not None:
             families += [
-                compare(f"from {first} on {against}", first, before.counts, self._earlier + self._latest),
+                compare(
+                    f"from {first} on {against}",
+                    first,
+                    before.counts,
+                    self._earlier + self._latest,
+                    is_lasting=True,
+                ),
                 compare(
                     f"the last window, {last}, against all from {before.label}",
                     last,
@@ -146,8 +156,8 @@ class NewsWatch(Watch):
         )
 
 
-class TwinWatch(Watch):
-    """All the new windows against all the old, for two exports of one period."""
+class TwoLogs(Periods):
+    """All the new windows against all the old, for two exports that have no times."""
 
     def __init__(self, judge: Judge) -> None:
         super().__init__(judge)

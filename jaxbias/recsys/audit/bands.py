@@ -1,0 +1,75 @@
+"""What is usual for a log. A watch is one number a window, and its other values give it a band."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import median_filter
+from scipy.special import ndtri, stdtr
+
+LEAST_HISTORY = 6
+DEVIATIONS = 4.0
+SHORTEST_CREEP = 8
+
+
+class Band(NamedTuple):
+    usual: float
+    limit: float
+
+
+def band_of(values: Sequence[float] | np.ndarray) -> Band | None:
+    """The median, and 4 robust deviations above it. None if there are too few values."""
+    known = np.asarray(values, float)[np.isfinite(values)]
+    if len(known) < LEAST_HISTORY:
+        return None
+    return Band(float(np.median(known)), float(np.median(known) + DEVIATIONS * _deviation(known)))
+
+
+@dataclass(frozen=True)
+class Creep:
+    """A level that was flat, and from `start` on has risen in a straight line."""
+
+    start: int
+    before: float
+    after: float
+    is_unusual: bool
+    p_value: float
+
+
+def creep_in(values: np.ndarray) -> Creep | None:
+    """The ramp that fits best. None if the values are few, or a single step fits them as well."""
+    count = len(values)
+    if count < LEAST_HISTORY + SHORTEST_CREEP:
+        return None
+    # So that one wild window neither makes a ramp nor hides one.
+    smooth, places = median_filter(values, 3, mode="mirror"), np.arange(count)
+    ramps = np.maximum(places - places[: count - SHORTEST_CREEP, None], 0.0)
+    fits = _explained(ramps, smooth)
+    if fits.max() <= _explained(1.0 * (places >= places[1:, None]), smooth).max():
+        return None
+    ramp = ramps[start := int(fits.argmax())]
+    slope, level = np.polyfit(ramp, smooth, 1)
+    scatter = max(_deviation(values - slope * ramp), 1e-12)
+    score = slope * np.sqrt(count * ramp.var()) / scatter
+    # The robust deviation is worth about a third as many values.
+    p_value = min(1.0, len(ramps) * float(stdtr(count / 3, -score)))
+    is_going_on = np.median(values[-3:]) > level + slope * ramp[-1] / 2
+    return Creep(
+        start,
+        level,
+        level + slope * ramp[-1],
+        bool(is_going_on and slope * ramp[-1] > DEVIATIONS * scatter),
+        p_value,
+    )
+
+
+def _deviation(values: np.ndarray) -> float:
+    """For normal values, their standard deviation."""
+    return float(np.median(abs(values - np.median(values))) / ndtri(0.75))
+
+
+def _explained(shapes: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """How closely the values rise with each row."""
+    centred = shapes - shapes.mean(axis=1, keepdims=True)
+    return np.asarray(centred @ values / np.linalg.norm(centred, axis=1))

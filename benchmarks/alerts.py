@@ -72,7 +72,7 @@ def alerts(seed, world):
     log = list(windows(np.random.default_rng(seed), **world))
     periods, ages = (
         partial(AllPeriods, windows=len(log), events=sum(part.sum() for part in log)),
-        Ages(log[0].shape[1], 3),
+        Ages(log[0].shape[1], 4),
     )
     checker = Checker(periods, ages, least_rise=0.1, least_drift=0.005, seed=seed)
     for number, window in enumerate(log):

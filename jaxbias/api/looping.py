@@ -1,6 +1,5 @@
 """`rec.loop`."""
 
-import contextlib
 import itertools
 from collections.abc import Sequence
 from functools import partial
@@ -22,7 +21,8 @@ from jaxbias.recsys.model.building import read_source
 from jaxbias.recsys.scoring.protocol import Recommender
 from jaxbias.report.page import Page
 from jaxbias.runtime.checks import finite_number, valid_seed, whole_number
-from jaxbias.runtime.settings import Settings
+from jaxbias.runtime.concurrency import in_order
+from jaxbias.runtime.settings import Progress
 from jaxbias.runtime.user_files import names_python
 from jaxbias.store.provenance import Provenance, provenance
 
@@ -110,16 +110,14 @@ def loop(
             f"{share:.1%} of events repeat an earlier item, and cannot be hit without --repeats."
         )
     world = World(source, rounds, seed)
-    # Another's recommender keeps its own settings of JAX.
-    with Settings(precision="float32").active() if recommender is None else contextlib.nullcontext():
-        server: Server = (
-            OwnServer(source, world.period, seed, repeats=repeats)
-            if recommender is None
-            else OutsideServer(recommender, source.histories, world.period, repeats=repeats)
-        )
-        run = partial(_run, world, server, seed, progress)
-        runs = run(arms, range(seeds))
-        decision = {"recommended": None} if keep is None else decide(runs, run, keep)
+    server: Server = (
+        OwnServer(source, world.period, seed, repeats=repeats)
+        if recommender is None
+        else OutsideServer(recommender, source.histories, world.period, repeats=repeats)
+    )
+    run = partial(_run, world, server, seed, progress)
+    runs = run(arms, range(seeds))
+    decision = {"recommended": None} if keep is None else decide(runs, run, keep)
     logs = {f"logs/{arm.name.replace('=', '-')}.jsonl.gz": world.log(own[0]) for arm, own in runs.items()}
     found = {
         **source.about,
@@ -137,16 +135,15 @@ def loop(
 def _run(
     world: World, server: Server, seed: int, progress: Reporter, arms: Sequence[Arm], repeats: range
 ) -> dict[Arm, list[Run]]:
-    runs: dict[Arm, list[Run]] = {arm: [] for arm in arms}
-    done, total = itertools.count(1), len(repeats) * len(arms) * (world.rounds + 1)
+    def run_one(job: tuple[Arm, int], report: Progress) -> Run:
+        with server.active():
+            return world.run(job[0], server, (seed + job[1]) % 2**32, report)
 
-    def advance(step: str) -> None:
-        progress(step, next(done) / total)
-
-    for repeat, arm in itertools.product(repeats, arms):
-        runs[arm].append(
-            world.run(
-                arm, server, (seed + repeat) % 2**32, partial(advance, f"seed {repeat + 1}, {arm.name}")
-            )
-        )
-    return runs
+    jobs = list(itertools.product(arms, repeats))
+    done = in_order(
+        run_one,
+        jobs,
+        lambda job, share: progress(f"{job[0].name}, seed {job[1] + 1}", share),
+        threads=server.threads,
+    )
+    return {arm: [next(done) for _ in repeats] for arm in arms}

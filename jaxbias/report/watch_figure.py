@@ -12,7 +12,7 @@ from jaxbias.report.style import ALARM, COLOURS, GREY
 
 Found = Mapping[str, Any]
 TITLES = {
-    "surge": "Surge: the largest rise of an old item, in √share",
+    "surge": "Surge: the most surprising rise of an old item",
     "coverage": "Coverage: distinct items in a fixed number of events",
     "concentration": "Concentration: HHI",
     "drift": "Drift: change from the window before, 0 to 1",
@@ -23,7 +23,7 @@ def watch_sections(found: Found) -> list[Section]:
     if len(found["watches"]["drift"]) < 2:
         return []
     caption = (
-        "The whole log. The band runs from the usual value to the limit, 4 robust deviations away. A ring marks an "
+        "The whole log. The band runs from the usual value to the limit of what is usual. A ring marks an "
         "alert, which must also be beyond chance and large enough. Open points were checked in earlier runs, if at all."
     )
     alerts = [alert for alert in found["alerts"] if alert["segment"] is None]

@@ -9,7 +9,8 @@ from scipy.ndimage import median_filter
 from scipy.special import ndtri, stdtr
 
 LEAST_HISTORY = 6
-DEVIATIONS = 4.0
+# In robust deviations. A surge must also double a share, so it gets only the usual bar for an outlier.
+DEVIATIONS, SURGE_DEVIATIONS = 4.0, 3.5
 SHORTEST_CREEP = 8
 
 
@@ -18,12 +19,12 @@ class Band(NamedTuple):
     limit: float
 
 
-def band_of(values: Sequence[float] | np.ndarray) -> Band | None:
-    """The median, and 4 robust deviations above it. None if there are too few values."""
+def band_of(values: Sequence[float] | np.ndarray, deviations: float = DEVIATIONS) -> Band | None:
+    """The median, and so many robust deviations above it. None if there are too few values."""
     known = np.asarray(values, float)[np.isfinite(values)]
     if len(known) < LEAST_HISTORY:
         return None
-    return Band(float(np.median(known)), float(np.median(known) + DEVIATIONS * _deviation(known)))
+    return Band(float(np.median(known)), float(np.median(known) + deviations * _deviation(known)))
 
 
 @dataclass(frozen=True)

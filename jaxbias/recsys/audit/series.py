@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtr
 
-from jaxbias.recsys.audit.bands import LEAST_HISTORY, Band, band_of, creep_in
+from jaxbias.recsys.audit.bands import DEVIATIONS, LEAST_HISTORY, SURGE_DEVIATIONS, Band, band_of, creep_in
 from jaxbias.recsys.audit.changes import is_testable
 from jaxbias.recsys.audit.judging import LEVEL, MOVERS, Check, Pair
 from jaxbias.recsys.audit.snapshots import Camera, Snapshot
@@ -47,7 +47,7 @@ class Series:
 
     @property
     def has_history(self) -> bool:
-        """Whether the last window has a band for every watch."""
+        """Whether the last window has a band for concentration, coverage and drift. That for a surge comes later."""
         return len(self.windows) > LEAST_HISTORY + 1
 
     def is_unusual(self, kind: str, pair: Pair) -> bool:
@@ -126,7 +126,10 @@ class Series:
         """From the windows before. Where the whole log is checked, later ones make up for too few."""
         first = max(at - LONGEST_HISTORY, 0)
         later = values[at + 1 : first + LONGEST_HISTORY] if self.windows[0].is_new else []
-        return band_of(np.r_[values[first:at], later])
+        return band_of(
+            np.r_[values[first:at], later],
+            SURGE_DEVIATIONS if values is self._values["surge"] else DEVIATIONS,
+        )
 
     def _surge_check(self, at: int, tries: int) -> Check | None:
         if not (surge := self.windows[at].surge) or not surge.movers:

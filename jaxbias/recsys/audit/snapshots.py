@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import gammaln, stdtr
+from scipy.special import gammaln, kl_div, stdtr
 
 from jaxbias.recsys.audit.changes import collision_chance
 from jaxbias.recsys.audit.judging import MOVERS, largest
@@ -24,7 +24,7 @@ Mover = dict[str, Any]
 @dataclass(frozen=True)
 class Surge:
     size: float
-    """In square roots of shares, in which chance is alike for rare and for common items."""
+    """The root of its Poisson deviance for each event, in which chance is alike for rare and for common items."""
     p_value: float
     is_large: bool
     movers: list[Mover]
@@ -107,7 +107,9 @@ class Camera:
         highest, events = np.zeros(len(totals)), totals.sum()
         for items, counts in self._recent:
             highest[items] = np.maximum(highest[items], counts / counts.sum())
-        sizes = np.sqrt(totals[old] / events) - np.sqrt(highest[old])
+        # One more event is granted, so that an item with none is not infinitely surprising.
+        now, expected = totals[old] / events, highest[old] + 1 / self._recent[-1][1].sum()
+        sizes = np.sqrt(kl_div(now, expected)) * (now > expected)
         if not len(top := largest(sizes)):
             return Surge(0.0, 1.0, False, [])
         before, after, by_group = highest[old[top]], totals[old[top]] / events, window.sum(axis=1)

@@ -22,8 +22,10 @@ class Windows:
 
     @property
     def old_after(self) -> int:
-        """The windows after which an item is no longer new: three weeks' worth, and at least three."""
-        return max(3, 3 * UNIT_HOURS["week"] // UNIT_HOURS[self.unit]) if isinstance(self.unit, str) else 3
+        """The windows after which an item is no longer new: its first, and three more or three weeks' worth."""
+        return 1 + (
+            max(3, 3 * UNIT_HOURS["week"] // UNIT_HOURS[self.unit]) if isinstance(self.unit, str) else 3
+        )
 
 
 def choose_windows(log: Log, window: str | float | None) -> Windows:

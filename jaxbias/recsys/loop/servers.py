@@ -1,8 +1,11 @@
 """The recommender inside the loop: our own model, or any other."""
 
+import copy
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from typing import Any
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,10 +20,12 @@ from jaxbias.recsys.model.search import BEAM
 from jaxbias.recsys.model.training import ALPHA, BATCH_ROWS, LEARNING_RATE
 from jaxbias.recsys.scoring.protocol import Recommender
 from jaxbias.recsys.scoring.ranking import can_fit, fit, top_lists
+from jaxbias.runtime.concurrency import calls_at_once
+from jaxbias.runtime.settings import Settings
 
 # Fine-tuning follows the times, so this model needs no embedding for them.
 SHAPE = Shape(width=32, layers=1, heads=2, history=12, time_knots=1)
-OPENING_EPOCHS, TUNING_EPOCHS = 8, 2
+OPENING_EPOCHS = 8
 TUNING_ROWS = 128
 
 
@@ -29,10 +34,16 @@ class Server(ABC):
 
     mitigations: Collection[str]
     description: str
+    threads = 1
+    """How many runs can go on at once."""
 
     @abstractmethod
-    def restart(self, seed: int) -> None:
-        """Go back to the model that has learnt the opening alone."""
+    def opened(self, seed: int) -> Self:
+        """For one run, with the model that has learnt the opening alone."""
+
+    def active(self) -> AbstractContextManager[Any]:
+        """Another's recommender keeps its own settings of JAX."""
+        return nullcontext()
 
     @abstractmethod
     def retrain(self, arm: Arm, world: Histories, period: int, random: np.random.Generator) -> None: ...
@@ -58,15 +69,20 @@ class OwnServer(Server):
         catalogue = len(self._real.item_ids)
         codes = source.semantic_ids(period == 0, catalogue, seed)
         counts = np.bincount(self._real.items[period == 0], minlength=catalogue)
-        self._model = GenerativeModel(SHAPE, codes, np.zeros(1), counts, alpha=ALPHA, repeats=repeats)
-        self._opener = Fitter(self._model, LEARNING_RATE, BATCH_ROWS)
-        self._tuner = Fitter(self._model, LEARNING_RATE, TUNING_ROWS)
+        with self.active():
+            self._model = GenerativeModel(SHAPE, codes, np.zeros(1), counts, alpha=ALPHA, repeats=repeats)
+            self._opener = Fitter(self._model, LEARNING_RATE, BATCH_ROWS)
+            self._tuner = Fitter(self._model, LEARNING_RATE, TUNING_ROWS)
+        self.threads, self._lock = calls_at_once(), threading.Lock()
         self._openings: dict[int, Weights] = {}
         self._opening: Weights = {}
         self._weights: Weights = {}
         self._state: Any = None
 
-    def _opened(self, seed: int) -> Weights:
+    def active(self) -> AbstractContextManager[Any]:
+        return Settings(precision="float32").active()
+
+    def _learn_opening(self, seed: int) -> Weights:
         weights: Weights = self._model.initial_weights(seed)
         state, random = self._opener.optimiser.init(weights), np.random.default_rng(seed)
         for _ in range(OPENING_EPOCHS):
@@ -74,19 +90,21 @@ class OwnServer(Server):
             weights, state, _ = self._opener.epoch(weights, state, rows, random)
         return weights
 
-    def restart(self, seed: int) -> None:
-        self._opening = self._openings[seed] = self._openings.get(seed) or self._opened(seed)
-        self._weights, self._state = self._opening, self._tuner.optimiser.init(self._opening)
+    def opened(self, seed: int) -> Self:
+        own = copy.copy(self)
+        with self._lock:
+            own._opening = self._openings[seed] = self._openings.get(seed) or self._learn_opening(seed)
+        own._weights, own._state = own._opening, self._tuner.optimiser.init(own._opening)
+        return own
 
     def retrain(self, arm: Arm, world: Histories, period: int, random: np.random.Generator) -> None:
         new = np.flatnonzero(self._period == period)
-        for _ in range(TUNING_EPOCHS):
-            kept = random.choice(np.flatnonzero(self._period == 0), round(arm.of("organic") * len(new)))
-            events = random.permutation(np.concatenate([new, kept]))
-            rows = self._model.rows(world, world.users[events], events)
-            self._weights, self._state, _ = self._tuner.epoch(
-                self._weights, self._state, rows, random, anchor=self._opening, pull=arm.of("regularisation")
-            )
+        kept = random.choice(np.flatnonzero(self._period == 0), round(arm.of("organic") * len(new)))
+        events = random.permutation(np.concatenate([new, kept]))
+        rows = self._model.rows(world, world.users[events], events)
+        self._weights, self._state, _ = self._tuner.epoch(
+            self._weights, self._state, rows, random, anchor=self._opening, pull=arm.of("regularisation")
+        )
 
     def candidates(
         self,
@@ -122,9 +140,10 @@ class OutsideServer(Server):
             else f"{name} has no `fit`, so it never learns: only its users' histories feed back."
         )
 
-    def restart(self, seed: int) -> None:
+    def opened(self, seed: int) -> Self:
         """It cannot be copied safely, so each arm fits the opening again."""
         fit(self._recommender, self._real.where(self._period == 0))
+        return self
 
     def retrain(self, arm: Arm, world: Histories, period: int, random: np.random.Generator) -> None:
         fit(self._recommender, world.where(self._period <= period))

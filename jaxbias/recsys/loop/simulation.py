@@ -62,13 +62,13 @@ class World:
     def counts(self, items: np.ndarray) -> np.ndarray:
         return np.bincount(items, minlength=self._catalogue)
 
-    def run(self, arm: Arm, server: Server, seed: int, on_round: Callable[[], None]) -> Run:
+    def run(self, arm: Arm, server: Server, seed: int, progress: Callable[[float], None]) -> Run:
         random = np.random.default_rng([seed, 1])
         # One draw for all shares, so that a larger share only adds followers.
         willingness = random.random(len(self.real.user_ids))
         world = dataclasses.replace(self.real, items=self.real.items.copy())
         by_agent, rounds = np.zeros(len(world.items), bool), []
-        server.restart(seed)
+        server = server.opened(seed)
         for number, asked in enumerate(self._asked):
             if number:
                 known = self.counts(world.items[self.period < number])
@@ -82,7 +82,7 @@ class World:
             rounds.append(
                 {"recall_at_10": float(found.mean()), **self._measure(world, by_agent, number, lists)}
             )
-            on_round()
+            progress((number + 1) / len(self._asked))
         return Run(rounds, found, world.items, by_agent)
 
     def log(self, run: Run) -> bytes:

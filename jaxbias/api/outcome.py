@@ -105,7 +105,10 @@ class Outcome(ABC):
 
     def _summary(self) -> Sequence[str]:
         page = self._page()
-        return [*(page.conclusion.lines if page.conclusion else []), *page.summary]
+        to_paste = (
+            code for section in page.sections if section.in_terminal for code in section.commands.values()
+        )
+        return [*(page.conclusion.lines if page.conclusion else []), *page.summary, *to_paste]
 
     def _notebook_page(self) -> Page:
         return self._page()

@@ -8,12 +8,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from jaxbias.report.page import Plot, Section
-from jaxbias.report.style import ALARM, COLOURS, GREY
+from jaxbias.report.style import ALARM, COLOURS, GREY, log_scale
 
 Found = Mapping[str, Any]
 TITLES = {
     "surge": "Surge: the most surprising rise of an old item",
-    "coverage": "Coverage: distinct items in a fixed number of events",
+    "coverage": "Coverage: distinct items in equal samples",
     "concentration": "Concentration: HHI",
     "drift": "Drift: change from the window before, 0 to 1",
 }
@@ -57,5 +57,9 @@ def _draw(watches: Mapping[str, Sequence[Found]], alerts: Sequence[Found]) -> Fi
                 panel.plot([first, last], [alert["before"], alert["after"]], "--", color=ALARM)
         ticks = sorted({round(share * places[-1]) for share in (0.08, 0.5, 0.92)})
         panel.set_xticks(ticks, [starts[tick] for tick in ticks], fontsize=6)
-        panel.set(title=title, ylim=(min(0, panel.get_ylim()[0]), None))
+        panel.set(title=title, xlim=(-0.6, places[-1] + 0.6))
+        if kind == "concentration":
+            log_scale(panel, "y")
+        else:
+            panel.set_ylim(min(0, panel.get_ylim()[0]), 1.05 * panel.get_ylim()[1])
     return figure

@@ -1,7 +1,8 @@
 """What is usual for a log. A watch is one number a window, and its other values give it a band."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,7 @@ from scipy.ndimage import median_filter
 from scipy.special import ndtri, stdtr
 
 LEAST_HISTORY = 6
-# In robust deviations. A surge must also double a share, so it gets only the usual bar for an outlier.
-DEVIATIONS, SURGE_DEVIATIONS = 4.0, 3.5
+DEVIATIONS = 4.0
 SHORTEST_CREEP = 8
 
 
@@ -19,12 +19,24 @@ class Band(NamedTuple):
     limit: float
 
 
-def band_of(values: Sequence[float] | np.ndarray, deviations: float = DEVIATIONS) -> Band | None:
-    """The median, and so many robust deviations above it. None if there are too few values."""
-    known = np.asarray(values, float)[np.isfinite(values)]
+def band_of(
+    values: np.ndarray, deviations: float = DEVIATIONS, past_the_highest: float = np.inf
+) -> Band | None:
+    """The median, and so many robust deviations above it, or so far past the highest. None for too few values."""
+    known = values[np.isfinite(values)]
     if len(known) < LEAST_HISTORY:
         return None
-    return Band(float(np.median(known)), float(np.median(known) + deviations * _deviation(known)))
+    usual = float(np.median(known))
+    return Band(usual, min(usual + deviations * _deviation(known), float(known.max()) + past_the_highest))
+
+
+# A surge must also double a share, so it gets only the usual bar for an outlier. Twice the highest HHI is never usual.
+BANDS: dict[str, Callable[[np.ndarray], Band | None]] = {
+    "surge": partial(band_of, deviations=3.5),
+    "concentration": partial(band_of, past_the_highest=np.log(2)),
+    "coverage": band_of,
+    "drift": band_of,
+}
 
 
 @dataclass(frozen=True)

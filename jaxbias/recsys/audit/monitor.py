@@ -105,9 +105,11 @@ class Monitor:
 
     def short_window(self) -> list[str]:
         """A remark, if the last window that could be checked has far fewer events than is usual."""
-        *earlier, last = self._checkers[0].series.windows or [None]
-        usual = np.median([own.events for own in earlier if own]) if earlier else 0
-        if last is None or last.events >= usual / 3:
+        windows = self._checkers[0].series.windows
+        if (
+            len(windows) < 2
+            or (last := windows[-1]).events >= (usual := np.median([own.events for own in windows[:-1]])) / 3
+        ):
             return []
         return [
             f"The last window, from {last.label}, is short: it has {last.events:,.0f} events, where {usual:,.0f} is "

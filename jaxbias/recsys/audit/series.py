@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtr
 
-from jaxbias.recsys.audit.bands import DEVIATIONS, LEAST_HISTORY, SURGE_DEVIATIONS, Band, band_of, creep_in
+from jaxbias.recsys.audit.bands import BANDS, LEAST_HISTORY, Band, creep_in
 from jaxbias.recsys.audit.changes import is_testable
 from jaxbias.recsys.audit.judging import LEVEL, MOVERS, Check, Pair
 from jaxbias.recsys.audit.snapshots import Camera, Snapshot
@@ -57,10 +57,10 @@ class Series:
             return True
         values = self._values[kind]
         if kind == "concentration" and pair.is_lasting:
-            band, value = band_of(values[max(at - LONGEST_HISTORY, 0) : at]), np.median(values[at:])
-            band = band or self._band(values, at)
+            band, value = BANDS[kind](values[max(at - LONGEST_HISTORY, 0) : at]), np.median(values[at:])
+            band = band or self._band(kind, values, at)
         else:
-            band, value = self._band(values, at), values[at]
+            band, value = self._band(kind, values, at), values[at]
         return band is None or bool(value > band.limit)
 
     def checks(self, *, least_rise: float, rivals: int) -> list[Check]:
@@ -87,7 +87,7 @@ class Series:
                 | dict(
                     zip(
                         ("value", *Band._fields),
-                        map(show, (values[kind][at], *(self._band(values[kind], at) or [np.nan] * 2))),
+                        map(show, (values[kind][at], *(self._band(kind, values[kind], at) or [np.nan] * 2))),
                         strict=True,
                     )
                 )
@@ -116,26 +116,25 @@ class Series:
 
     @cached_property
     def _usual_events(self) -> float:
-        return float(np.quantile([own.tail_events for own in self.windows] or [0], 0.25, method="lower"))
+        """As many as every window has, but for short ones."""
+        sizes = np.array([own.tail_events for own in self.windows] or [0])
+        return float(sizes[sizes >= np.median(sizes) / 2].min())
 
     def _lack(self, events: float) -> np.ndarray:
         """Minus the logarithm of each window's coverage, so that high is bad, as for the other watches."""
         return -np.log([own.coverage(events) for own in self.windows])
 
-    def _band(self, values: np.ndarray, at: int) -> Band | None:
+    def _band(self, kind: str, values: np.ndarray, at: int) -> Band | None:
         """From the windows before. Where the whole log is checked, later ones make up for too few."""
         first = max(at - LONGEST_HISTORY, 0)
-        later = values[at + 1 : first + LONGEST_HISTORY] if self.windows[0].is_new else []
-        return band_of(
-            np.r_[values[first:at], later],
-            SURGE_DEVIATIONS if values is self._values["surge"] else DEVIATIONS,
-        )
+        later = values[at + 1 : first + LONGEST_HISTORY] if self.windows[0].is_new else values[:0]
+        return BANDS[kind](np.r_[values[first:at], later])
 
     def _surge_check(self, at: int, tries: int) -> Check | None:
         if not (surge := self.windows[at].surge) or not surge.movers:
             return None
         band, gain = (
-            self._band(self._values["surge"], at),
+            self._band("surge", self._values["surge"], at),
             surge.movers[0]["after"] - surge.movers[0]["before"],
         )
         is_unusual = band is None or surge.size > band.limit
@@ -151,7 +150,11 @@ class Series:
         earlier = np.exp(-lack[max(at - LONGEST_HISTORY, 0) : at])
         if not len(earlier := earlier[np.isfinite(earlier)]) or not np.isfinite(lack[at]):
             return None
-        before, after, band = float(np.median(earlier)), float(np.exp(-lack[at])), self._band(lack, at)
+        before, after, band = (
+            float(np.median(earlier)),
+            float(np.exp(-lack[at])),
+            self._band("coverage", lack, at),
+        )
         # Items come and go one by one, unless one user brings many.
         inflation = max(1, *(own.spread / own.items for own in self.windows[at - 1 : at + 1]))
         p_value = ndtr((after - before) / np.sqrt(inflation * (after + before / len(earlier) ** 0.5)))

@@ -94,7 +94,7 @@ class Camera:
             drift=drift,
             drift_noise=noise,
             surge=surge,
-            uses=np.unique(counts[ranked[HITS:]], return_counts=True),  # type: ignore[arg-type]
+            uses=np.unique(counts[ranked[HITS:]], return_counts=True),
             spread=float(len(alone) * alone.var()),
             top={int(items[at]): counts[at] / events for at in ranked[:TOP_KEPT]},
             lost=lost,

@@ -31,7 +31,7 @@ def decide(searched: Runs, run: Runner, keep: float) -> dict[str, Any]:
         for arm, own in found.items()
         if own["recall_at_10"].value >= keep and own["exposure_hhi"].value < 1
     ]
-    tried, fresh = [], range(seeds, seeds + FRESH_SEEDS)
+    tried, fresh = list[dict[str, Any]](), range(seeds, seeds + FRESH_SEEDS)
     reference = run([plain], fresh)[plain] if suitable else []
     for arm in sorted(suitable, key=lambda arm: found[arm]["exposure_hhi"].value):
         if sum(own["mitigation"] == arm.mitigation for own in tried) == MOST_OF_A_KIND:

@@ -114,7 +114,8 @@ class Sampler:
         """Whether another value changes observed. The draws are the same, so any change shows."""
         other = run.batch | {name: np.roll(run.batch[name], 1, axis=0)}
         first, second = (run.quantity.means(batch, run.size, 0, LEAST_DRAWS) for batch in (run.batch, other))
-        return not np.allclose(first, second, rtol=1e-11, atol=1e-14 * np.nanmax(abs(first)), equal_nan=True)
+        largest = np.nanmax(abs(first), initial=0)
+        return not np.allclose(first, second, rtol=1e-11, atol=1e-14 * largest, equal_nan=True)
 
     def _values(self, run: _Run, draws: int) -> np.ndarray:
         """And their errors. Each point has draws of its own, so that the errors are independent."""

@@ -739,7 +739,7 @@ def weighted(p, key):
 add("refuted.inverse-propensity-at-zero", {"p": UNIT}, weighted, equals(1.0))
 add("proved.inverse-propensity", {"p": UNIT}, weighted, equals(lambda p: p > 0))
 add(
-    "not-proved.negative-size",
+    "error.negative-size",
     {"n": N},
     lambda n, key: random.uniform(key, (777 - n,)).sum(),
     equals(lambda n: (777 - n) / 2),

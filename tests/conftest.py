@@ -9,7 +9,8 @@ import pytest
 from hypothesis import settings
 from typer.testing import CliRunner
 
-from jaxbias.cli import OBJECTS_BETWEEN_COLLECTIONS, app
+from jaxbias.cli import app
+from jaxbias.cli.environment import OBJECTS_BETWEEN_COLLECTIONS
 from jaxbias.runtime import compiling
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)

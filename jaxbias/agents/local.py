@@ -61,7 +61,7 @@ class LocalModel(Agent):
             for own in (checkpoint.config, checkpoint.optional_json("generation_config.json"))
         ]
         ends.append(self._tokenizer.token_to_id(self._chat.special.get("eos_token") or ""))
-        self._ends = {token for own in ends for token in np.ravel(own).tolist()}
+        self._ends = {token for own in ends for token in np.ravel(np.array(own)).tolist()}
 
     @property
     def identity(self) -> Any:

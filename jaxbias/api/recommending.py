@@ -8,8 +8,8 @@ import numpy as np
 from jaxbias.api.outcome import Recorded, folders_of
 from jaxbias.api.training import Training, as_model
 from jaxbias.errors import InputError
+from jaxbias.recsys.accuracy import NO_ITEM
 from jaxbias.recsys.logs.tables import as_text
-from jaxbias.recsys.model.accuracy import NO_ITEM
 from jaxbias.recsys.model.histories import LEAST_EVENTS
 from jaxbias.recsys.model.search import BEAM
 from jaxbias.report.page import Page, Table

@@ -7,10 +7,10 @@ import numpy as np
 from jax import Array
 
 from jaxbias.bench.workload import Agreement, Workload
-from jaxbias.pretrained.layers import Weights, normed, run_layer
+from jaxbias.pretrained.layers import Layer, Norm, Weights, normed, run_layer
 from jaxbias.pretrained.model import Batch, Model
 from jaxbias.pretrained.readouts import NextToken
-from jaxbias.pretrained.spec import Layer, Norm, Spec
+from jaxbias.pretrained.spec import Spec
 from jaxbias.runtime.devices import device_count
 
 LENGTH = 256

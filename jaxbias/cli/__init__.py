@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-import io
 import os
 import sys
 from typing import Annotated
@@ -31,9 +30,6 @@ from jaxbias.cli import (
 )
 from jaxbias.cli.terminal import report_failure
 from jaxbias.runtime.deadlines import has_stragglers
-
-# Imports, tracing and drawing make millions of small objects. At Python's 700, collecting takes a tenth of the run.
-OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -79,10 +75,7 @@ def _options(
 
 
 def main() -> None:
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     environment.prepare()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # not every terminal has σ
     try:
         app(prog_name="jaxbias")
     except SystemExit as leaving:

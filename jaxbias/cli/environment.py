@@ -1,9 +1,12 @@
 """What the command sets for its libraries. It goes through the environment, so that they need not be imported yet."""
 
 import contextlib
+import gc
 import glob
+import io
 import os
 import re
+import sys
 import warnings
 from pathlib import Path
 from typing import Any
@@ -12,10 +15,15 @@ import platformdirs
 
 from jaxbias.errors import printable
 
+# Imports, tracing and drawing make millions of small objects. At Python's 700, collecting takes a tenth of the run.
+OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _UNREADABLE = r"Error reading persistent compilation cache entry for '(.*?)'"
 
 
 def prepare() -> None:
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has σ
     _use_compilation_cache()
     _spell_out_control_codes()
     os.environ.setdefault(

@@ -1,11 +1,14 @@
 """`jaxbias verify`."""
 
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from jaxbias.cli import hosts, options
 from jaxbias.cli.terminal import Terminal, terminal
+from jaxbias.errors import InputError
 
 if TYPE_CHECKING:
     from jaxbias.engine.falsify.result import SearchResult
@@ -27,6 +30,9 @@ def command(
     draws: Annotated[
         int | None, typer.Option(metavar="N", help="The most draws at a point. By default, 2^24.")
     ] = None,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Run again whenever the file, or one that it reads, is saved.")
+    ] = False,
     json: options.Json = False,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
@@ -37,6 +43,57 @@ def command(
 ) -> None:
     """Hold claims against their mechanisms, and write a report."""
     cluster = hosts.Cluster(coordinator, processes, process_id)
+    run = partial(_run, targets, assignments, seed, precision, thorough, draws, json, cluster, resume)
+    if not watch:
+        return run(out, overwrite)
+    with terminal(json=json, out=out, overwrite=overwrite):
+        from jaxbias.cli import watching
+        from jaxbias.store.runs import new_folder
+
+        names = (target.partition("::")[0] for target in targets or [])
+        files = [Path(name).expanduser() for name in names if name.lower().endswith(".py")]
+        if resume or cluster != hosts.Cluster():
+            raise InputError(
+                "--watch starts each run afresh and on one host, so it takes no --resume or --coordinator"
+            )
+        if not files:
+            raise InputError("--watch needs a file of claims, as in: jaxbias verify --watch mine.py")
+        if missing := next((file for file in files if not file.is_file()), None):
+            raise InputError(f"{missing} does not exist")
+    watching.watch(files, partial(run, out or new_folder("verify"), True), _rehearse)
+
+
+def _rehearse() -> None:
+    """Claims of each common kind, so that what any claim needs is imported and traced."""
+    import jax
+
+    import jaxbias as jb
+    from jaxbias.report import html, verdict_conclusions, verdicts_page  # noqa: F401
+
+    over = {"x": jb.Range(0.0, 1.0), "y": jb.Range(0.0, 1.0)}
+    jb.verify(
+        jb.Claim("true", "", over, lambda x, y: jax.numpy.exp(x * y), jb.at_least(lambda x, y: x * y)),
+        jb.Claim("false", "", over, lambda x, y: x + y, jb.at_most(1.5)),
+        jb.Claim(
+            "random", "", over, lambda x, y, key: x + y * jax.random.normal(key), jb.equals(lambda x: x)
+        ),
+        draws=2**12,
+    )
+
+
+def _run(
+    targets: list[str] | None,
+    assignments: list[str] | None,
+    seed: int,
+    precision: str | None,
+    thorough: bool,
+    draws: int | None,
+    json: bool,
+    cluster: hosts.Cluster,
+    resume: bool,
+    out: Path | None,
+    overwrite: bool,
+) -> None:
     with terminal(json=json, out=out, overwrite=overwrite, cluster=cluster) as screen:
         from jaxbias.api.verification import run_verification
         from jaxbias.engine.claims.overrides import parse_assignments

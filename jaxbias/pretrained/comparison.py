@@ -6,14 +6,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
 from jaxbias.depth import reading
 from jaxbias.errors import InputError
 from jaxbias.pretrained import stacks
 from jaxbias.pretrained.prompt_sums import PromptSums
 from jaxbias.pretrained.spec import Spec
-from jaxbias.runtime.estimates import RESAMPLES, Estimate
+from jaxbias.runtime.estimates import RESAMPLES, Estimate, jackknifed
 
 PAPER = "contribution/norm_shapley"
 FLAT = "flat_profile"
@@ -65,7 +64,7 @@ def compare(totals: PromptSums, ends: tuple[int, int]) -> Comparison:
         raise InputError("the output has no gradient on these prompts, so there is no influence to measure")
 
     def over_prompts(statistic: Callable[..., Any], *sums: np.ndarray) -> Estimate:
-        return _jackknife(statistic, [by_group[used] for by_group in sums])
+        return _over_groups(statistic, [by_group[used] for by_group in sums])
 
     influence = over_prompts(lambda total: total / total.sum(), totals.influence)
     schedules = {
@@ -138,7 +137,7 @@ def _rollouts(totals: PromptSums, measured: dict[str, np.ndarray]) -> dict[str, 
     }
 
 
-def _jackknife(statistic: Callable[..., Any], sums: list[np.ndarray]) -> Estimate:
+def _over_groups(statistic: Callable[..., Any], sums: list[np.ndarray]) -> Estimate:
     totals, groups = [by_group.sum(axis=0) for by_group in sums], len(sums[0])
     value = statistic(*totals)
     if np.count_nonzero(sums[-1].reshape(groups, -1).any(axis=1)) < 2:
@@ -147,6 +146,4 @@ def _jackknife(statistic: Callable[..., Any], sums: list[np.ndarray]) -> Estimat
         statistic(*(np.delete(by_group, group, axis=0).sum(axis=0) for by_group in sums))
         for group in range(groups)
     ]
-    return Estimate.around(
-        value, stdtrit(groups - 1, 0.975) * np.sqrt((groups - 1) * np.var(without, axis=0))
-    )
+    return jackknifed(value, np.array(without))

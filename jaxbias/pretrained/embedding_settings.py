@@ -1,16 +1,14 @@
 """What sentence-transformers does around a model: its pooling, prompts, similarity and longest text."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from jaxbias.errors import InputError
+from jaxbias.pretrained.files import ModelFiles
 from jaxbias.pretrained.readouts import Pooled
 from jaxbias.runtime.checks import whole_number
-
-if TYPE_CHECKING:
-    from jaxbias.pretrained.checkpoint import Checkpoint
 
 POOLINGS = {"cls_token": "cls", "cls": "cls", "mean_tokens": "mean", "mean": "mean", "max_tokens": "max"}
 POOLINGS |= {"max": "max", "mean_sqrt_len_tokens": "mean", "lasttoken": "last"}
@@ -18,15 +16,15 @@ PROMPT_NAMES = {"query": ("query",), "document": ("document", "passage", "corpus
 
 
 class EmbeddingSettings:
-    def __init__(self, checkpoint: "Checkpoint") -> None:
-        self._checkpoint = checkpoint
+    def __init__(self, files: ModelFiles) -> None:
+        self._files = files
         self._modules = {
             str(module.get("type")).rpartition(".")[2]: module
-            for module in checkpoint.optional_json("modules.json", list)
+            for module in files.optional_json("modules.json", list)
             if isinstance(module, dict)
         }
-        self._model = checkpoint.optional_json("config_sentence_transformers.json")
-        self._encoder = checkpoint.optional_json("sentence_bert_config.json")
+        self._model = files.optional_json("config_sentence_transformers.json")
+        self._encoder = files.optional_json("sentence_bert_config.json")
 
     @property
     def lower_case(self) -> bool:
@@ -71,14 +69,14 @@ class EmbeddingSettings:
         prompt = next((prompts[name] for name in names if prompts.get(name)), "") if given is None else given
         if prompt and self._pooling().get("include_prompt") is False:
             raise InputError(
-                f"{self._checkpoint.name}: include_prompt = false, which leaves a prompt out of the pooling, is not "
+                f"{self._files.name}: include_prompt = false, which leaves a prompt out of the pooling, is not "
                 f'supported. Give --{role}-prompt "" to run it with none'
             )
         return str(prompt)
 
     def longest(self, context: int | None) -> int | None:
         """In tokens. Newer files keep it as the tokenizer's limit."""
-        limits = (self._checkpoint.optional_json("tokenizer_config.json").get("model_max_length"), context)
+        limits = (self._files.optional_json("tokenizer_config.json").get("model_max_length"), context)
         own = self._encoder.get("max_seq_length")
         return min(
             (limit for limit in ((own, context) if own else limits) if isinstance(limit, int)), default=None
@@ -86,12 +84,12 @@ class EmbeddingSettings:
 
     def _pooling(self) -> dict[str, Any]:
         module = self._modules.get("Pooling")
-        return self._checkpoint.json(f"{Path(str(module.get('path'))).name}/config.json") if module else {}
+        return self._files.json(f"{Path(str(module.get('path'))).name}/config.json") if module else {}
 
     def _check_last_token(self) -> None:
-        if not self._checkpoint.optional_json("tokenizer_config.json").get("add_eos_token"):
+        if not self._files.optional_json("tokenizer_config.json").get("add_eos_token"):
             return
-        if self._checkpoint.tokenizer().encode("a").special_tokens_mask[-1:] != [1]:
+        if self._files.tokenizer().encode("a").special_tokens_mask[-1:] != [1]:
             raise InputError(
                 "add_eos_token is set, and tokenizer.json adds no such token, so releases of transformers differ on "
                 "which token is pooled. Save the tokenizer again, with the end token in its post-processor"

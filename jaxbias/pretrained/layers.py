@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +13,6 @@ from jax import Array
 from jaxtyping import Float
 
 from jaxbias.depth.stack import visible
-from jaxbias.pretrained.spec import Layer, Norm
 
 Weights = dict[str, Any]
 """Each part has a `weight`, as (input, output) if it is a matrix, and perhaps a `bias`."""
@@ -32,6 +32,38 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": jax.nn.relu,
     "tanh": jnp.tanh,
 }
+
+
+@dataclass(frozen=True)
+class Norm:
+    centred: bool
+    """LayerNorm, and otherwise RMSNorm."""
+    epsilon: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layer:
+    """Layers that are equal share a compiled program. A layer's weights say which further norms it has."""
+
+    width: int
+    heads: int
+    key_heads: int
+    head_width: int
+    hidden_width: int
+    activation: str
+    norm: Norm
+    arrangement: Literal["norm first", "norm last", "parallel"] = "norm first"
+    """In parallel, the MLP reads the layer's input, beside attention and not after it."""
+    causal: bool = True
+    window: int | None = None
+    """A token sees those that are fewer than this many places away."""
+    slopes: tuple[float, ...] = ()
+    """ALiBi's, one for each head."""
+    coarse_slopes: bool = False
+    """Falcon multiplies a slope by a position in bfloat16, before it divides by √head_width."""
+    clip: float = 0.0
+    """If not 0, no entry of a query, key or value is larger."""
+    rope_frequencies: tuple[float, ...] = ()
 
 
 class Heads(NamedTuple):

@@ -10,9 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbias.pretrained.layers import Stream, Weights, normed, run_layer
+from jaxbias.pretrained.layers import Layer, Stream, Weights, normed, run_layer
 from jaxbias.pretrained.memory import keeps_activations
-from jaxbias.pretrained.spec import Layer, Spec
+from jaxbias.pretrained.spec import Spec
 from jaxbias.runtime.devices import gathered, spread
 from jaxbias.runtime.settings import Progress, no_progress
 

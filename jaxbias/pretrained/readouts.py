@@ -9,8 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbias.pretrained.layers import ACTIVATIONS, Stream, Weights, linear, normed
-from jaxbias.pretrained.spec import Norm
+from jaxbias.pretrained.layers import ACTIVATIONS, Norm, Stream, Weights, linear, normed
 
 POOLINGS = {
     "cls": lambda stream, count: stream[0],

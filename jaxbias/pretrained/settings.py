@@ -9,7 +9,7 @@ import numpy as np
 from jaxbias import mechanisms
 from jaxbias.errors import InputError
 from jaxbias.pretrained.config import Config
-from jaxbias.pretrained.spec import Layer, Norm
+from jaxbias.pretrained.layers import Layer, Norm
 from jaxbias.runtime.devices import on_the_host
 
 Settings = dict[str, Any]

@@ -9,8 +9,7 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float
 
-from jaxbias.pretrained.layers import Heads, Stream, Weights, attend, attention_weights, project
-from jaxbias.pretrained.spec import Layer
+from jaxbias.pretrained.layers import Heads, Layer, Stream, Weights, attend, attention_weights, project
 
 CONTRIBUTIONS_AT_ONCE = 2**21
 MOST_ROWS = 256

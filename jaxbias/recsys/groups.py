@@ -1,12 +1,9 @@
 """Users are dealt into groups at random. Groups are independent, where one user's events are not."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import stdtrit
 
-from jaxbias.runtime.estimates import Estimate
+from jaxbias.runtime.estimates import Estimate, jackknifed
 
 GROUPS = 64
 LEAST_GROUPS = 16
@@ -26,18 +23,9 @@ def dealt(totals: np.ndarray, random: np.random.Generator) -> csr_array:
     return counts
 
 
-def jackknifed(
-    value: float, without_each: np.ndarray, back: Callable[[np.ndarray], np.ndarray] = np.asarray
-) -> Estimate:
-    """A 95% interval from the value without each group in turn. `back` undoes the scale that they are on."""
-    count = len(without_each)
-    reach = stdtrit(count - 1, 0.975) * np.sqrt((count - 1) * without_each.var()) if count > 1 else np.nan
-    return Estimate(*map(float, back(np.array([value, value - reach, value + reach]))))
-
-
 def share_of_groups(parts: np.ndarray, wholes: np.ndarray) -> Estimate:
     """Σparts / Σwholes, given for each group."""
     parts, wholes = parts[wholes > 0], wholes[wholes > 0]
     with np.errstate(invalid="ignore"):
         without_each = (parts.sum() - parts) / (wholes.sum() - wholes)
-        return jackknifed(parts.sum() / wholes.sum(), without_each, lambda ends: np.clip(ends, 0, 1))
+        return jackknifed(parts.sum() / wholes.sum(), without_each).clipped(0, 1)

@@ -36,6 +36,9 @@ class Estimate(dict[str, Any]):
         """None if there is no interval."""
         return None if np.isnan(self.high).all() else (self.high - self.low) / 2
 
+    def clipped(self, low: float, high: float) -> "Estimate":
+        return self.map(lambda end: np.clip(end, low, high))
+
     def map(self, change: Callable[[Any], Any]) -> "Estimate":
         return Estimate(*map(change, self.values()))
 
@@ -57,6 +60,17 @@ def bootstrapped(statistic: Callable[[np.ndarray], float], count: int) -> Estima
             np.std([statistic(random.integers(count, size=count)) for _ in range(RESAMPLES)])
         )
     return Estimate.around(value, reach)
+
+
+def jackknife_variance(without_each: np.ndarray) -> Any:
+    """Of a statistic, from its values without each group in turn, which lie along the first axis."""
+    return (len(without_each) - 1) * np.var(without_each, axis=0)
+
+
+def jackknifed(value: Any, without_each: np.ndarray) -> Estimate:
+    if (count := len(without_each)) < 2:
+        return Estimate.around(value, np.nan)
+    return Estimate.around(value, stdtrit(count - 1, 0.975) * np.sqrt(jackknife_variance(without_each)))
 
 
 def share_of(values: np.ndarray) -> Estimate:

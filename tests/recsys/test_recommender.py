@@ -8,9 +8,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jaxbias as jb
+from jaxbias.recsys import accuracy
+from jaxbias.recsys.accuracy import NO_ITEM
 from jaxbias.recsys.loop.simulation import World
-from jaxbias.recsys.model import accuracy, features
-from jaxbias.recsys.model.accuracy import NO_ITEM
+from jaxbias.recsys.model import features
 from jaxbias.recsys.model.building import read_source
 from jaxbias.recsys.model.evaluation import baseline_lists
 from jaxbias.recsys.model.histories import TEST

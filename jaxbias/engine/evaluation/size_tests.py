@@ -10,6 +10,7 @@ from inspect import unwrap
 from types import FrameType
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 from jax import export
 from jax.errors import InconclusiveDimensionOperation
@@ -32,6 +33,8 @@ _GUESSING, _RAISING = (
 FIRST_LENGTHS = 4
 # These look at shapes on behalf of whoever calls them.
 _GO_BETWEENS = sys.stdlib_module_names | {"numpy", "chex", "jaxtyping", "opt_einsum"}
+_REFLECTED = {np.add: "__radd__", np.subtract: "__rsub__", np.multiply: "__rmul__", np.divide: "__rtruediv__"}
+_REFLECTED |= {np.floor_divide: "__rfloordiv__", np.remainder: "__rmod__", np.power: "__rpow__"}
 _watching = threading.local()
 
 
@@ -60,22 +63,36 @@ def _watch() -> None:
     ):
         if name in vars(kind):
             setattr(kind, name, _keeping_types(getattr(kind, name)))
+    kind.__array_ufunc__ = _in_numpy  # type: ignore[attr-defined]
 
 
 def _keeping_types(method: Callable[..., Any]) -> Any:
-    """A size takes an int32 for a plain whole number, where a real length would give an int32 that wraps."""
-
     def computed(size: Any, other: Any) -> Any:
-        is_narrow = getattr(other, "dtype", np.int64) not in (np.int64, np.float64) and np.issubdtype(
-            other.dtype, np.integer
-        )
-        if is_narrow and _note(sys._getframe(1)):
-            raise InputError(
-                f"an error: a Sizes variable meets a number of type {other.dtype}. Make that a plain int"
-            )
+        _refuse_narrow(getattr(other, "dtype", None))
         return method(size, other)
 
     return computed
+
+
+def _in_numpy(size: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    """As NumPy would do without this, but it would drop the other numbers' types before the size saw them."""
+    for dtype in (options.get("dtype"), *(getattr(own, "dtype", None) for own in inputs)):
+        _refuse_narrow(dtype)
+    if method == "__call__" and ufunc in _REFLECTED and inputs[1] is size:
+        return getattr(size, _REFLECTED[ufunc])(inputs[0])
+    boxed = (np.array(own, object) if export.is_symbolic_dim(own) else own for own in inputs)
+    return getattr(ufunc, method)(*boxed, **options)
+
+
+def _refuse_narrow(dtype: Any) -> None:
+    """A size takes an int32 for a plain whole number, where a real length would give an int32 that wraps."""
+    if (
+        dtype is not None
+        and dtype != np.int64
+        and jnp.issubdtype(dtype, np.integer)
+        and _note(sys._getframe(2))
+    ):
+        raise InputError(f"an error: a Sizes variable meets a number of type {dtype}. Make that a plain int")
 
 
 def _dividing(method: Callable[..., Any], *, is_reflected: bool) -> Any:
@@ -106,7 +123,7 @@ def _watched(name: str, method: Callable[..., Any]) -> Any:
         is_a_look_up = _is_at_a_call(caller := sys._getframe(1)) or caller.f_code.co_name in _GUESSING
         is_a_test = name == "__bool__" or (name != "__hash__" and not is_a_look_up)
         is_a_value = is_a_test and isinstance(against, int | np.integer)
-        if not is_sure and (_note(sys._getframe(1)) or (is_a_value and _note_if_reached(size, int(against)))):
+        if not is_sure and (_note(caller) or (is_a_value and _note_if_reached(size, int(against), caller))):
             raise InputError(f"an error: {_REFUSAL}")
         return found
 
@@ -120,16 +137,17 @@ def _note(frame: FrameType) -> bool:
     return True
 
 
-def _note_if_reached(size: Any, value: int) -> bool:
+def _note_if_reached(size: Any, value: int, caller: FrameType) -> bool:
     """JAX compares shapes with 0 and 1, but also tests what it is given, as `cond` does. Whether that may go wrong."""
     if getattr(_watching, "tests", None) is None or not _watching.later:
         return False
     tests, _watching.tests = _watching.tests, None
     try:
         (shifted,) = export.symbolic_shape(str(size), scope=next(iter(_watching.later.values())).scope)
+        is_a_branch = caller.f_code.co_filename.endswith("conditionals.py")
         for side in (1, -1):
             with suppress(InconclusiveDimensionOperation):
-                if side * (shifted - value) > 0:
+                if side * ((size if is_a_branch else shifted) - value) > 0:
                     return False
     finally:
         _watching.tests = tests
@@ -147,7 +165,7 @@ def _asker(frame: FrameType | None) -> FrameType | None:
         )
         if name in ("array_equal", "array_equiv"):
             return frame.f_back
-        if _is_ours_or_jaxs(frame) and not is_in_a_tree and name != "computed":
+        if _is_ours_or_jaxs(frame) and not is_in_a_tree and name not in ("computed", "_in_numpy"):
             if name not in ("__eq__", "__ne__", "__hash__"):
                 return None
             is_compared = True

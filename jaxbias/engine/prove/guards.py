@@ -17,6 +17,7 @@ from jaxbias.engine.prove.kernel.attempt import Observer
 from jaxbias.engine.prove.kernel.boxes import Enclosures
 from jaxbias.engine.prove.kernel.conditions import Sign, Signs, all_of, ball_at
 from jaxbias.engine.prove.kernel.counterexamples import (
+    LONGEST,
     Refuted,
     can_be_run,
     equations_of,
@@ -84,6 +85,8 @@ class Guard(Observer):
     def fault_in(self, found: Refuted) -> str | None:
         """The same for a counterexample. A mean cannot be replayed, so there its draws are."""
         if self._claim.random:
+            if can_be_run(self._claim, found.case, found.at, LONGEST, MOST_STEPS):
+                self._sample_a_draw(found.case, dict(found.at), {}, found.parameters)
             return self.fault_in_draws()
         witness = found.witness
         entry, other = (tuple(witness.get(key, witness["index"])) for key in ("index", "against_index"))
@@ -138,7 +141,9 @@ class Guard(Observer):
         sizes = [
             self._claim.over[name].static for name, *_ in case.space.variables if name in self._claim.over
         ]
-        shares[:, : sum(sizes)] = np.arange(CANDIDATES)[:, None] % FIRST_LENGTHS / REACH
+        # The sizes go through their first lengths together, and then out of step.
+        turns, lengths = np.divmod(np.arange(CANDIDATES)[:, None], FIRST_LENGTHS)
+        shares[:, : sum(sizes)] = (lengths + turns * np.arange(sum(sizes))) % FIRST_LENGTHS / REACH
         numbers = np.vstack(
             [low * (1 - shares) + high * shares, region.tactics.probes(low, high, region.whole).T]
         )

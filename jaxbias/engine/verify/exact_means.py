@@ -90,7 +90,7 @@ class ExactMeans:
                         for existence in case.existences:
                             examiner.existence(existence, numbers)
         except Refuted as found:
-            self._failure = None if self._guard.fault_in_draws() else found
+            self._failure = None if self._guard.fault_in(found) else found
             return
         self.points = 0 if not claim.endless or self._guard.fault_in_draws() else points
 

@@ -7,7 +7,8 @@ from scipy.sparse import csr_array
 
 from jaxbias.recsys.audit.changes import LEAST_EVENTS, collision_chance
 from jaxbias.recsys.concentration import head_of_used
-from jaxbias.recsys.groups import GROUPS, LEAST_GROUPS, dealt, jackknifed, share_of_groups
+from jaxbias.recsys.groups import GROUPS, LEAST_GROUPS, dealt, share_of_groups
+from jaxbias.runtime.estimates import jackknifed
 
 
 def compare_makers(agents: csr_array, humans: csr_array, seed: int) -> dict[str, Any] | None:
@@ -28,8 +29,8 @@ def compare_makers(agents: csr_array, humans: csr_array, seed: int) -> dict[str,
     shared, shared_without = _shared_chance(*sides.values())
     return {
         "events": {name: int(size.sum()) for name, size in sizes.items()},
-        "hhi": {name: jackknifed(*log, np.exp) for name, log in logs.items()},
-        "hhi_ratio": jackknifed(agent - human, agent_without - human_without, np.exp),
+        "hhi": {name: jackknifed(*log).map(np.exp) for name, log in logs.items()},
+        "hhi_ratio": jackknifed(agent - human, agent_without - human_without).map(np.exp),
         "head_share": head_shares,
         "head_share_gap": jackknifed(
             head_shares["agents"].value - head_shares["humans"].value, shares["agents"] - shares["humans"]
@@ -38,8 +39,7 @@ def compare_makers(agents: csr_array, humans: csr_array, seed: int) -> dict[str,
         "overlap": jackknifed(
             2 * shared / (np.exp(agent) + np.exp(human)),
             2 * shared_without / (np.exp(agent_without) + np.exp(human_without)),
-            lambda ends: np.clip(ends, 0, 1),
-        ),
+        ).clipped(0, 1),
         "few_users": few,
     }
 

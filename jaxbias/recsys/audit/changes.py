@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 from scipy.special import rel_entr, stdtr, stdtrit
 
 from jaxbias.recsys.groups import LEAST_GROUPS
+from jaxbias.runtime.estimates import jackknife_variance
 
 LEAST_EVENTS = 100
 FLIPS_AT_ONCE = 4096
@@ -95,7 +96,7 @@ def rise(before: csr_array, after: csr_array) -> Rise:
     ratios = np.log(second_without / first_without)[active]
     groups = min(np.count_nonzero(counts.sum(axis=1)) for counts in (before, after))
     # The jackknife cannot see collisions that did not happen, so their count sets a floor.
-    variance = max((len(ratios) - 1) * ratios.var(), 1 / first_count + 1 / second_count)
+    variance = max(jackknife_variance(ratios), 1 / first_count + 1 / second_count)
     return Rise(first, second, float(np.sqrt(variance)), int(groups))
 
 

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from jaxbias.errors import InputError
+from jaxbias.recsys.accuracy import TOP
 from jaxbias.recsys.concentration import concentration, head_items
 from jaxbias.recsys.groups import GROUPS, share_of_groups
 from jaxbias.recsys.logs.items import Listing
 from jaxbias.recsys.logs.log import NO_SEGMENT, Log
 from jaxbias.recsys.logs.segments import number_segments
-from jaxbias.recsys.model.accuracy import TOP
 from jaxbias.recsys.probes.exposure import by_own_share
 from jaxbias.runtime.estimates import mean_of, share_of
 

@@ -10,10 +10,10 @@ from functools import partial
 import numpy as np
 
 from jaxbias.errors import InputError
+from jaxbias.recsys.accuracy import TOP, exposure, hits, require_lists
 from jaxbias.recsys.concentration import concentration, head_items
 from jaxbias.recsys.loop.arms import Arm
 from jaxbias.recsys.loop.servers import Server
-from jaxbias.recsys.model.accuracy import TOP, exposure, hits, require_lists
 from jaxbias.recsys.model.building import Source
 from jaxbias.recsys.model.histories import Histories
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxbias.recsys.model import accuracy
+from jaxbias.recsys import accuracy
 from jaxbias.recsys.model.histories import Histories
 from jaxbias.recsys.scoring.baselines import WEEK, Markov, Popularity, RecentPopularity
 from jaxbias.recsys.scoring.ranking import top_lists

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Bool, Float, Int
 
-from jaxbias.recsys.model.accuracy import NO_ITEM
+from jaxbias.recsys.accuracy import NO_ITEM
 from jaxbias.recsys.model.network import Network
 from jaxbias.recsys.model.rows import Rows
 from jaxbias.recsys.model.semantic_ids import Trie

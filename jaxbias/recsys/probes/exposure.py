@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from jaxbias.recsys.accuracy import exposure
 from jaxbias.recsys.concentration import head_items
-from jaxbias.recsys.model.accuracy import exposure
 from jaxbias.runtime.estimates import mean_of, share_of
 
 USER_BINS = 5

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxbias.recsys.model.accuracy import hits, require_lists
+from jaxbias.recsys.accuracy import hits, require_lists
 from jaxbias.recsys.model.histories import Histories
 from jaxbias.recsys.probes.exposure import head_exposure
 from jaxbias.recsys.probes.panel import STRAY_SHARE, choose_events, turnover

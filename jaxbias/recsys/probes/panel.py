@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from jaxbias.errors import InputError
-from jaxbias.recsys.model.accuracy import TOP, require_lists
+from jaxbias.recsys.accuracy import TOP, require_lists
 from jaxbias.recsys.model.generative import Weights
 from jaxbias.recsys.model.histories import TEST, VALIDATION, Histories
 from jaxbias.recsys.model.network import PADDING

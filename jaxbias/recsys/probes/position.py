@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import entropy
 
 from jaxbias import theory
-from jaxbias.recsys.model.accuracy import exposure, hits
+from jaxbias.recsys.accuracy import exposure, hits
 from jaxbias.recsys.probes.panel import RECENT, STRAY_SHARE, Panel, turnover
 from jaxbias.runtime.estimates import bootstrapped, mean_of
 from jaxbias.runtime.settings import Progress

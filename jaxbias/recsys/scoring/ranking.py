@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from jaxbias.errors import InputError, summarise, users_line
-from jaxbias.recsys.model.accuracy import NO_ITEM, TOP
+from jaxbias.recsys.accuracy import NO_ITEM, TOP
 from jaxbias.recsys.scoring.protocol import Recommender, UserHistories
 
 SCORES_AT_ONCE = 2**22

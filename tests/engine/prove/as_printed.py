@@ -917,3 +917,24 @@ add(
 )
 add("refuted.largest-entry", {"A": SQUARE}, lambda A: norm(A), at_most(lambda A: 1.99 * abs(A).max()))
 add("refuted.eigenvalue-is-no-norm", {"A": SQUARE}, lambda A: largest(A), at_least(0.0))
+
+add(
+    "error.branch-at-the-first-length",
+    {"n": N, "m": N},
+    lambda n, m: jax.lax.cond(n - 1, lambda: jnp.minimum(1.0 * m, 1e4), lambda: 1.0 * m),
+    at_most(1e4),
+)
+add("inconclusive.true-plus-a-test", {"n": N}, lambda n: 0.1 ** (True + (n / 1024 > 4)), at_least(0.05))
+add(
+    "inconclusive.tests-compared",
+    {"n": N},
+    lambda n: 1.0 * (((n / 1e4 > 1) != (n / 1e4 > 3)) + (n / 1e4 > 2)),
+    at_most(1.0),
+)
+add(
+    "inconclusive.a-test-beside-a-draw",
+    {"n": N},
+    lambda n, key: (True + (n / 100 > 1)) * random.normal(key) ** 2,
+    equals(lambda n: jnp.where(jnp.asarray(n) > 100, 2.0, 1.0)),
+)
+add("error.narrow-in-numpy", {"n": N}, lambda n: 1.0 * np.multiply(np.int32(50000), n), at_least(0.0))

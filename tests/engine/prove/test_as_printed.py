@@ -28,15 +28,22 @@ def test_the_rules_alone_prove_no_false_claim(rules_prove, claim):
     assert not rules_prove(claim, seconds=0.5)
 
 
-def test_the_guard_runs_the_first_lengths_however_late_they_start():
-    claim = jb.Claim(
-        "c",
-        "",
-        {"n": jb.Sizes(200)},
-        lambda n: jax.lax.cond(n - 202, lambda: 1.0, lambda: 0.0),
-        jb.equals(1.0),
+@pytest.mark.parametrize(
+    ("observed", "formula", "where"),
+    [
+        (lambda n: 1.0 * (not isinstance(n, int) or n != 202), 1.0, "at n=202"),
+        (
+            lambda n, key: jax.random.uniform(key) * (2 if isinstance(n, int) and n > 300 else 1),
+            lambda n: jax.numpy.where(jax.numpy.asarray(n) > 300, 1.0, 0.5),
+            "A counterexample",
+        ),
+    ],
+)
+def test_the_guard_runs_the_first_lengths_and_that_of_a_counterexample(observed, formula, where):
+    result = Prover(jb.Claim("c", "", {"n": jb.Sizes(200)}, observed, jb.equals(formula)), 0, 600).run(
+        search=False
     )
-    assert "at n=202" in Prover(claim, 0, 600).run(search=False).reason
+    assert result.verdict == "inconclusive" and where in result.reason
 
 
 def test_a_trace_at_a_real_length_does_not_spoil_that_for_every_length():

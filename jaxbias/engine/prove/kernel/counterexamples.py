@@ -34,6 +34,8 @@ class Refuted(Exception):
     parameters: dict[str, Any]
     earlier: dict[str, Any]
     """The parameters of what it is held against."""
+    case: Case
+    at: Point
 
 
 class Undefined(Exception):
@@ -151,7 +153,7 @@ class Examiner:
             witness["against_index"] = list(whole_numbers(demand.against_index, number))
         for along in demand.against:
             witness["against"] = {along: self._labelled(earlier)[along]}
-        return Refuted(self._labelled(parameters), witness, demand, parameters, earlier)
+        return Refuted(self._labelled(parameters), witness, demand, parameters, earlier, self._case, point)
 
     def _labelled(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
         whole = {

@@ -78,7 +78,7 @@ def alerts(seed, world):
     for number, window in enumerate(log):
         ages.add(window)
         checker.add(str(number), window, is_new=True)
-    return any(check["alert"] for check in checker.checks())
+    return any(check.alert for check in checker.checks())
 
 
 def main():

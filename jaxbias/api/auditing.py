@@ -15,6 +15,7 @@ from jaxbias.recsys.audit.changes import LEAST_EVENTS
 from jaxbias.recsys.audit.counts import Counts
 from jaxbias.recsys.audit.history import History
 from jaxbias.recsys.audit.monitor import Monitor
+from jaxbias.recsys.audit.result import AuditResult, Monitoring
 from jaxbias.recsys.audit.timeline import ending_of, plan
 from jaxbias.recsys.groups import LEAST_GROUPS
 from jaxbias.recsys.logs.items import store_items
@@ -23,13 +24,14 @@ from jaxbias.recsys.logs.sources import Tabular
 from jaxbias.report.page import Page
 from jaxbias.runtime.checks import finite_number, valid_seed
 from jaxbias.store.arrays import Arrays
+from jaxbias.store.documents import fields_of, plain
 from jaxbias.store.provenance import Provenance, provenance
 
 if TYPE_CHECKING:
     import xarray
 
 
-class Audit(Recorded):
+class Audit(Recorded[AuditResult]):
     """Concentration and drift in a log. `to_dict()` has every figure.
 
     Attributes:
@@ -43,11 +45,11 @@ class Audit(Recorded):
     folder: Path | None = None
 
     def __init__(
-        self, found: dict[str, Any], total: np.ndarray, record: Provenance, counts: bytes = b""
+        self, found: AuditResult, total: np.ndarray, record: Provenance, counts: bytes = b""
     ) -> None:
         super().__init__(found, record)
         self._total, self._counts = total, counts
-        self.alerts: list[dict[str, Any]] = found["alerts"]
+        self.alerts: list[dict[str, Any]] = plain(found.alerts)
 
     @property
     def ok(self) -> bool:
@@ -58,7 +60,7 @@ class Audit(Recorded):
         return self._datasets()["windows"].dataset()
 
     def _datasets(self) -> dict[str, Arrays]:
-        windows = self._found["windows"]
+        windows = list(map(fields_of, self._found.windows))
         columns = {name: [window[name] for window in windows] for name in windows[0]}
         starts = columns.pop("start")
         variables = {name: ("start", np.array(values, float)) for name, values in columns.items()}
@@ -139,7 +141,7 @@ def audit(
             least_drift=least_drift,
         )
         found = monitor.run(lambda step, done: progress(step, 0.6 + 0.3 * done))
-        if not found["checks"] and (earlier or (since is not None and not kept)):
+        if not found.checks and (earlier or (since is not None and not kept)):
             raise _nothing_checked(found)
         progress("storing the counts", 0.9)
         about, content = stored.stored_counts(
@@ -147,39 +149,40 @@ def audit(
         )
         is_marked = opened.has("agent")
         agents = compare_makers(counts.by_maker(True), counts.by_maker(False), seed) if is_marked else None
-    found |= {
-        "window": timeline.windows.name,
-        "since": None if timeline.news_from is None else opened.clock.show(timeline.news_from),
-        "stale": is_repeat,
-        "agents": agents,
-        "counts": about,
-        "reading": opened.reading,
-        "remarks": [*listing.remarks, *timeline.remarks, *monitor.short_window()],
-    }
-    found["remarks"] += [
-        "This export was audited a short while ago, and is held against the same history again."
-    ] * is_repeat
-    if is_marked and not agents:
-        found["remarks"].append(
-            f"Agents are not compared with humans: that takes {LEAST_EVENTS} events of each."
+    remarks = [*listing.remarks, *timeline.remarks, *monitor.short_window()]
+    if is_repeat:
+        remarks.append(
+            "This export was audited a short while ago, and is held against the same history again."
         )
+    if is_marked and not agents:
+        remarks.append(f"Agents are not compared with humans: that takes {LEAST_EVENTS} events of each.")
+    result = AuditResult(
+        **fields_of(found),
+        window=timeline.windows.name,
+        since=None if timeline.news_from is None else opened.clock.show(timeline.news_from),
+        stale=is_repeat,
+        agents=agents,
+        counts=about,
+        reading=opened.reading,
+        remarks=remarks,
+    )
     runs = [Path(baseline)] if isinstance(baseline, str | os.PathLike) else folders_of(baseline)
     record = provenance(
         precision="float64", seed=seed, inputs=[*opened.inputs, *listing.inputs], runs=runs, device="cpu"
     )
-    outcome = Audit(found, monitor.total, record, content)
+    outcome = Audit(result, monitor.total, record, content)
     if kept:
         outcome.folder = outcome.save(kept.next_folder(), progress=progress)
-        if not found["checks"]:
+        if not found.checks:
             raise InputError(f"the history is begun in {outcome.folder}, but {_nothing_checked(found)}")
     return outcome
 
 
-def _nothing_checked(found: dict[str, Any]) -> InputError:
-    last = found["windows"][-1]
+def _nothing_checked(found: Monitoring) -> InputError:
+    last = found.windows[-1]
     return InputError(
         f"nothing could be checked. That takes an earlier and a new window, each with {LEAST_EVENTS} events of some "
-        f"{LEAST_GROUPS} users. The log's last window, from {last['start']}, has {last['events']:,}. If that is too "
+        f"{LEAST_GROUPS} users. The log's last window, from {last.start}, has {last.events:,}. If that is too "
         "few, the export is cut short or the window is too small"
     )
 
@@ -187,6 +190,6 @@ def _nothing_checked(found: dict[str, Any]) -> InputError:
 def _as_baseline(given: Audit | str | os.PathLike[str] | None) -> stored.Baseline | None:
     if isinstance(given, Audit):
         return stored.Baseline(
-            f"(the audit of {given._found['reading']['log']})", given._found, given._counts
+            f"(the audit of {given._found.reading['log']})", given.to_dict(), given._counts
         )
     return None if given is None else stored.read_baseline(given)

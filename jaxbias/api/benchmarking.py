@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxbias.api.outcome import Outcome, Recorded, Reporter, silent
+from jaxbias.bench.result import Compared, Comparison, Limits, WorkloadResult
 from jaxbias.bench.suite import QUICK_WORKLOADS, WORKLOADS, Suite
 from jaxbias.errors import InputError, suggest
 from jaxbias.report.bench_page import bench_page, comparison_page
@@ -23,12 +24,14 @@ MAX_RESULT_BYTES = 2**24
 class Benchmarks(Outcome):
     _command = "bench"
 
-    def __init__(self, workloads: list[dict[str, Any]], limits: dict[str, Any], record: Provenance) -> None:
+    def __init__(
+        self, workloads: list[WorkloadResult], limits: dict[str, Limits], record: Provenance
+    ) -> None:
         self.workloads, self._limits, self._provenance = workloads, limits, record
 
     @property
     def ok(self) -> bool:
-        return all(baseline["agrees"] for workload in self.workloads for baseline in workload["baselines"])
+        return all(baseline.agrees for workload in self.workloads for baseline in workload.baselines)
 
     def _results(self) -> dict[str, Any]:
         return {"workloads": self.workloads, "limits": self._limits}
@@ -37,7 +40,7 @@ class Benchmarks(Outcome):
         return bench_page(self.workloads, self._limits, self._provenance)
 
 
-class Comparison(Recorded):
+class TwoResults(Recorded[Comparison]):
     _command = "bench-compare"
 
     def __init__(self, first: Path, second: Path) -> None:
@@ -46,19 +49,19 @@ class Comparison(Recorded):
         shared = [name for name in one if name in other]
         if not shared:
             raise InputError(f"{first} and {second} have no workload in common")
-        found = {
-            "sides": [one_side, other_side],
-            "workloads": [
-                {
-                    "name": name,
-                    "seconds": [one[name]["seconds"], other[name]["seconds"]],
-                    "speedup": one[name]["seconds"] / other[name]["seconds"],
-                    "same_work": one[name]["work"] == other[name]["work"],
-                }
+        found = Comparison(
+            sides=[one_side, other_side],
+            workloads=[
+                Compared(
+                    name=name,
+                    seconds=[one[name]["seconds"], other[name]["seconds"]],
+                    speedup=one[name]["seconds"] / other[name]["seconds"],
+                    same_work=one[name]["work"] == other[name]["work"],
+                )
                 for name in shared
             ],
-            "in_one_only": sorted(one.keys() ^ other.keys()),
-        }
+            in_one_only=sorted(one.keys() ^ other.keys()),
+        )
         super().__init__(found, provenance(precision=default_precision(), inputs=paths))
 
     def _page(self) -> Page:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxbias.agents.choice.effects import Picks
+from jaxbias.agents.choice.effects import Asked, Picks
 from jaxbias.agents.choice.fixing import MOST_TIMES_THE_CALLS, try_remedies
 from jaxbias.agents.choice.questions import read_questions
 from jaxbias.agents.choice.reading import pick_in
@@ -17,6 +17,7 @@ from jaxbias.api.outcome import Outcome, Reporter, silent
 from jaxbias.errors import InputError
 from jaxbias.report.page import Page
 from jaxbias.runtime.checks import valid_seed, whole_number
+from jaxbias.store.documents import fields_of, plain
 from jaxbias.store.provenance import Provenance
 from jaxbias.store.replies import ReplyLog
 
@@ -39,17 +40,17 @@ class Choices(Outcome):
     _command = "choose"
 
     def __init__(
-        self, about: dict[str, Any], found: Picks, fix: Fix | None, log: ReplyLog, record: Provenance
+        self, about: Asked, found: Picks, fix: Fix | None, log: ReplyLog, record: Provenance
     ) -> None:
         self._about, self._found, self._fix, self._log, self._provenance = about, found, fix, log, record
-        self.picks, self.unread, self.skill = found.by_slot, found.unread, found.skill
+        self.picks, self.unread, self.skill = found.by_slot, found.unread, plain(found.skill)
         self.effects = [effect.to_dict() for effect in found.effects]
         self.remedies, self.recommended = (fix or Fix()).to_dict().values()
 
     def _results(self) -> dict[str, Any]:
         names = ("picks", "unread", "effects", "skill", "remedies", "recommended")
         return (
-            self._about
+            fields_of(self._about)
             | {name: getattr(self, name) for name in names}
             | {"concentration": self._found.concentration}
         )
@@ -131,19 +132,19 @@ def choose(
     picks = iter(pick for _, pick in replies)
     found = Picks(made, [[next(picks) for _ in trial] for trial in made])
     fixed = try_remedies(agent, interview, found, seed) if fix else None
-    about = {
-        "model": agent.name,
-        "task": Path(options).name if options else "the built-in shop",
-        "questions": len({trial[0].question for trial in made}),
-        "trials": len(made),
-        "replies": len(prompts),
-        "calls": interview.calls,
-        "unread_examples": _examples([reply for reply, pick in replies if pick is None]),
-        "remarks": [
+    about = Asked(
+        model=agent.name,
+        task=Path(options).name if options else "the built-in shop",
+        questions=len({trial[0].question for trial in made}),
+        trials=len(made),
+        replies=len(prompts),
+        calls=interview.calls,
+        unread_examples=_examples([reply for reply, pick in replies if pick is None]),
+        remarks=[
             *agent.remarks,
             *[f"The questions allow only {len(made):,} different trials."] * (len(made) < wanted),
         ],
-    }
+    )
     files = [*([Path(options)] if options else []), *agent.inputs()]
     return Choices(about, found, fixed, interview.log, record_of([agent], seed, files))
 

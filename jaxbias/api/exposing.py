@@ -2,13 +2,14 @@
 
 import datetime
 from collections.abc import Sequence
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
 from jaxbias.api.outcome import Recorded, Reporter, silent
 from jaxbias.recsys.exposure.figures import Showing
 from jaxbias.recsys.exposure.lists import store_lists
+from jaxbias.recsys.exposure.result import ExposureResult
 from jaxbias.recsys.logs.items import store_items
 from jaxbias.recsys.logs.log import LogOptions, open_log
 from jaxbias.recsys.logs.sources import Tabular
@@ -17,7 +18,7 @@ from jaxbias.runtime.checks import whole_number
 from jaxbias.store.provenance import Provenance, provenance
 
 
-class Exposure(Recorded):
+class Exposure(Recorded[ExposureResult]):
     """How a recommender's lists spread over the items. `to_dict()` has every figure, and `save` each user's.
 
     Attributes:
@@ -30,14 +31,14 @@ class Exposure(Recorded):
     _command = "rec-exposure"
 
     def __init__(
-        self, found: dict[str, Any], counts: dict[str, np.ndarray], users: bytes, record: Provenance
+        self, found: ExposureResult, counts: dict[str, np.ndarray], users: bytes, record: Provenance
     ) -> None:
         super().__init__(found, record)
         self._counts, self._users = counts, users
-        self.gini: float = found["gini"]
-        self.coverage: float = found["coverage"]
-        self.head_share: float = found["head_share"]
-        self.head_share_in_log: float = found["head_share_in_log"]
+        self.gini: float = found.gini
+        self.coverage: float = found.coverage
+        self.head_share: float = found.head_share
+        self.head_share_in_log: float = found.head_share_in_log
 
     def _files(self) -> dict[str, bytes]:
         return {"users.parquet": self._users}
@@ -86,15 +87,8 @@ def exposure(
         progress("reading the lists", 0.4)
         read = store_lists(opened, lists, list_columns, reading, at=at, top=top)
         progress("counting", 0.7)
-        showing = Showing(opened, listing, read.reading["lists"])
-        found = showing.figures() | {
-            "accuracy": showing.accuracy() if read.is_timed else None,
-            "is_timed": read.is_timed,
-            "against_earlier_events": showing.has_past,
-            "lists": read.reading,
-            "reading": opened.reading,
-            "remarks": listing.remarks,
-        }
+        showing = Showing(opened, listing, read.reading.lists)
+        found = showing.figures(read)
         users = showing.users_file()
     record = provenance(
         precision="float64", inputs=[*opened.inputs, *read.inputs, *listing.inputs], device="cpu"

@@ -15,6 +15,7 @@ from jaxbias.recsys.logs.sources import Tabular
 from jaxbias.recsys.loop.analysis import analyse
 from jaxbias.recsys.loop.arms import Arm, plan_arms
 from jaxbias.recsys.loop.decision import decide
+from jaxbias.recsys.loop.result import Decision, LoopResult
 from jaxbias.recsys.loop.servers import OutsideServer, OwnServer, Server
 from jaxbias.recsys.loop.simulation import Run, World
 from jaxbias.recsys.model.building import read_source
@@ -24,10 +25,11 @@ from jaxbias.runtime.checks import finite_number, valid_seed, whole_number
 from jaxbias.runtime.concurrency import in_order
 from jaxbias.runtime.settings import Progress
 from jaxbias.runtime.user_files import names_python
+from jaxbias.store.documents import fields_of, plain
 from jaxbias.store.provenance import Provenance, provenance
 
 
-class Loop(Recorded):
+class Loop(Recorded[LoopResult]):
     """The closed loop's arms, round by round. `to_dict()` has every figure, and `save` writes each arm's log.
 
     Attributes:
@@ -38,11 +40,11 @@ class Loop(Recorded):
 
     _command = "rec-loop"
 
-    def __init__(self, found: dict[str, Any], logs: dict[str, bytes], record: Provenance) -> None:
+    def __init__(self, found: LoopResult, logs: dict[str, bytes], record: Provenance) -> None:
         super().__init__(found, record)
         self._logs = logs
-        self.findings: list[dict[str, str]] = found["findings"]
-        self.recommended: dict[str, Any] | None = found["recommended"]
+        self.findings: list[dict[str, str]] = found.findings
+        self.recommended: dict[str, Any] | None = plain(found.recommended)
 
     def _files(self) -> dict[str, bytes]:
         return self._logs
@@ -106,7 +108,7 @@ def loop(
     progress("reading the log", 0.0)
     source = read_source(log, items, core, reading)
     if not repeats and (share := source.histories.is_repeat().mean()):
-        source.about["remarks"].append(
+        source.about.remarks.append(
             f"{share:.1%} of events repeat an earlier item, and cannot be hit without --repeats."
         )
     world = World(source, rounds, seed)
@@ -117,18 +119,18 @@ def loop(
     )
     run = partial(_run, world, server, seed, progress)
     runs = run(arms, range(seeds))
-    decision = {"recommended": None} if keep is None else decide(runs, run, keep)
+    decision = Decision() if keep is None else decide(runs, run, keep)
     logs = {f"logs/{arm.name.replace('=', '-')}.jsonl.gz": world.log(own[0]) for arm, own in runs.items()}
-    found = {
-        **source.about,
-        "retraining": server.description,
-        "rounds": rounds,
-        "seeds": seeds,
-        "round_events": round(world.round_events),
-        **analyse(world, runs),
-        **decision,
-        "logs": list(logs),
-    }
+    found = LoopResult(
+        **fields_of(source.about),
+        retraining=server.description,
+        rounds=rounds,
+        seeds=seeds,
+        round_events=round(world.round_events),
+        **fields_of(analyse(world, runs)),
+        **fields_of(decision),
+        logs=list(logs),
+    )
     return Loop(found, logs, provenance(precision="float32", seed=seed, inputs=[*source.inputs, *file]))
 
 

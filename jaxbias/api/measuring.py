@@ -18,12 +18,14 @@ from jaxbias.pretrained.loading import check_fit, load_model
 from jaxbias.pretrained.prompt_sums import GROUPS, PromptSums
 from jaxbias.pretrained.prompts import Prompts
 from jaxbias.pretrained.readouts import Pooled
+from jaxbias.pretrained.result import MeasureResult
 from jaxbias.report.page import Page
 from jaxbias.runtime import hosts
 from jaxbias.runtime.checks import finite_number, whole_number
 from jaxbias.runtime.settings import Settings
 from jaxbias.runtime.wording import counted
 from jaxbias.store.arrays import Arrays
+from jaxbias.store.documents import fields_of, plain
 from jaxbias.store.provenance import Provenance, provenance
 
 DEFAULT_PROMPTS = 32
@@ -58,38 +60,39 @@ class Measurement(Outcome):
     ) -> None:
         found, alibi = compare(totals, source.ends), totals.spec.layers[0].slopes
         self._spec = totals.spec
-        self.intervention = [experiments.intervention(totals, scale) for scale in totals.scaled_influence]
+        intervention = [experiments.intervention(totals, scale) for scale in totals.scaled_influence]
+        self.intervention: list[dict[str, Any]] = plain(intervention)
         self._comparison, self._provenance, self._ends = found, record, source.ends
-        self._findings = reading.read_off(found.influence.value, source.ends, found.ends)
-        self.pattern: str = self._findings["pattern"]
+        pattern = reading.read_off(found.influence.value, source.ends, found.ends)
+        self.pattern: str = pattern.pattern
         self.noise_floor = found.noise_floor
         self.influence: np.ndarray = found.influence.value
         self.norm_shapley: np.ndarray = found.schedules["norm_shapley"].value
         self.relative_norm: np.ndarray = found.schedules["relative_norm"].value
         self.wasserstein = {key: float(distance.value) for key, distance in found.wasserstein.items()}
         self._content = totals.content / totals.prompts if alibi else None
-        self._about = {
-            "model": name,
-            "output": str(totals.spec.readout),
-            "length": totals.length,
-            "context": totals.spec.context,
-            "prompts": totals.prompts,
-            "too_short": source.too_short,
-            "prompts_cut": source.cut,
-            "remarks": [*remarks, *[_NO_KERNELS] * (not totals.kernels)],
-            "configuration": CONFIGURATION if alibi else None,
-            "intervention": self.intervention,
-            "blank_out": experiments.blank_out(totals) if totals.places.size else None,
-            "monotone_kernels": experiments.monotone_kernels(totals.kernels["contribution"])
+        self._about = MeasureResult(
+            **fields_of(pattern),
+            model=name,
+            output=str(totals.spec.readout),
+            length=totals.length,
+            context=totals.spec.context,
+            prompts=totals.prompts,
+            too_short=source.too_short,
+            prompts_cut=source.cut,
+            remarks=[*remarks, *[_NO_KERNELS] * (not totals.kernels)],
+            configuration=CONFIGURATION if alibi else None,
+            intervention=intervention,
+            blank_out=experiments.blank_out(totals) if totals.places.size else None,
+            monotone_kernels=experiments.monotone_kernels(totals.kernels["contribution"])
             if totals.kernels
             else None,
-        }
+        )
 
     def _results(self) -> dict[str, Any]:
         found = self._comparison
         return {
-            **self._about,
-            **self._findings,
+            **fields_of(self._about),
             "noise_floor": self.noise_floor,
             "influence": self.influence,
             "norm_shapley": self.norm_shapley,
@@ -99,7 +102,7 @@ class Measurement(Outcome):
             "beats_flat": {key: found.beats_flat(key) for key in found.wasserstein if key != FLAT},
             "leaders": found.leaders,
             "predicted_patterns": {
-                key: reading.read_off(found.predictions[key], self._ends)["pattern"]
+                key: reading.read_off(found.predictions[key], self._ends).pattern
                 for key in found.worth_giving
             },
             "intervals": {
@@ -134,7 +137,7 @@ class Measurement(Outcome):
     def _page(self) -> Page:
         from jaxbias.report.measurement_page import measurement_page
 
-        return measurement_page(self._about | self._findings, self._comparison, self._provenance)
+        return measurement_page(self._about, self._comparison, self._provenance)
 
 
 def measure(

@@ -4,15 +4,16 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from jaxbias.errors import InputError, printable, suggest
 from jaxbias.report.page import Page, Plot
 from jaxbias.store import runs
 from jaxbias.store.arrays import Arrays
-from jaxbias.store.documents import FORMAT, plain
+from jaxbias.store.documents import FORMAT, fields_of, plain
 from jaxbias.store.provenance import Provenance
 
+Found = TypeVar("Found")
 Reporter = Callable[[str, float], None]
 """Told the current step, and the share of the whole job that is done."""
 
@@ -149,11 +150,11 @@ def folders_of(*given: object) -> list[Path]:
     return [folder for one in given if isinstance(one, Outcome) for folder in one._saved_in]
 
 
-class Recorded(Outcome):
-    """A result whose JSON is complete when its job ends."""
+class Recorded(Outcome, Generic[Found]):
+    """A result that is complete when its job ends. The fields of that dataclass are the keys of its JSON."""
 
-    def __init__(self, found: dict[str, Any], record: Provenance) -> None:
+    def __init__(self, found: Found, record: Provenance) -> None:
         self._found, self._provenance = found, record
 
     def _results(self) -> dict[str, Any]:
-        return self._found
+        return fields_of(self._found)

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 from jaxbias.api.looping import Loop
 from jaxbias.api.outcome import Recorded, Reporter, folders_of, silent
@@ -18,6 +18,7 @@ from jaxbias.recsys.probes.outside import OutsidePanel
 from jaxbias.recsys.probes.panel import LEAST_USERS, Panel
 from jaxbias.recsys.probes.popularity import probe_popularity
 from jaxbias.recsys.probes.position import probe_position
+from jaxbias.recsys.probes.result import Feedback, FromInside, FromOutside
 from jaxbias.recsys.scoring.protocol import Recommender
 from jaxbias.recsys.scoring.ranking import can_fit
 from jaxbias.report.page import Page
@@ -27,7 +28,7 @@ from jaxbias.store.provenance import Provenance, provenance
 from jaxbias.store.runs import RESULTS, load_run
 
 
-class Probe(Recorded):
+class Probe(Recorded[FromInside | FromOutside]):
     """The bias channels in a trained model. `to_dict()` has every figure.
 
     Attributes:
@@ -36,15 +37,17 @@ class Probe(Recorded):
 
     _command = "rec-probe"
 
-    def __init__(self, found: dict[str, Any], record: Provenance) -> None:
+    def __init__(self, found: FromInside | FromOutside, record: Provenance) -> None:
         super().__init__(found, record)
-        self.findings: list[dict[str, str]] = found["findings"]
+        self.findings: list[dict[str, str]] = found.findings
 
     def _page(self) -> Page:
         from jaxbias.report.outside_page import outside_page
         from jaxbias.report.probe_page import probe_page
 
-        return (outside_page if "recommender" in self._found else probe_page)(self._found, self._provenance)
+        if isinstance(self._found, FromOutside):
+            return outside_page(self._found, self._provenance)
+        return probe_page(self._found, self._provenance)
 
 
 def probe(
@@ -80,6 +83,7 @@ def probe(
     closed = None if loop is None else loop.to_dict() if isinstance(loop, Loop) else load_run(loop).results
     if closed and closed["command"] != Loop._command:
         raise InputError(f"{loop} holds a run of {closed['command']}, and not of `jaxbias rec loop`")
+    found: FromInside | FromOutside
     if log is not None:
         source = read_source(log, None, core, reading)
         found, inputs = (
@@ -96,50 +100,51 @@ def probe(
         raise InputError(
             f"to probe a {type(model).__name__}, give the log of its users too: probe(recommender, log)"
         )
-    found["findings"] += closed["findings"] if closed else []
-    found["feedback"] = closed and {"log": closed["reading"]["log"], "by_share": closed["feedback"]}
+    if closed:
+        found.findings += closed["findings"]
+        found.feedback = Feedback(log=closed["reading"]["log"], by_share=closed["feedback"])
     inputs += [] if loop is None or isinstance(loop, Loop) else [Path(loop) / RESULTS]
     return Probe(
         found, provenance(precision="float32", seed=seed, inputs=inputs, runs=folders_of(model, loop))
     )
 
 
-def _from_inside(model: Model, users: int, seed: int, progress: Reporter) -> dict[str, Any]:
+def _from_inside(model: Model, users: int, seed: int, progress: Reporter) -> FromInside:
     panel = Panel(model, users, seed)
     position = probe_position(panel, lambda done: progress("position", 0.5 * done))
     popularity = probe_popularity(panel, lambda done: progress("popularity", 0.5 + 0.2 * done))
     latent = probe_latent(panel, lambda done: progress("latent drivers", 0.7 + 0.3 * done))
-    return {
-        "users": len(panel.users),
-        "alpha": model.recommender.alpha,
-        "findings": [
+    return FromInside(
+        users=len(panel.users),
+        alpha=model.recommender.alpha,
+        findings=[
             *findings.position_findings(position),
             *findings.popularity_findings(popularity),
             *findings.latent_findings(latent),
         ],
-        "position": position,
-        "popularity": popularity,
-        "latent": latent,
-    }
+        position=position,
+        popularity=popularity,
+        latent=latent,
+    )
 
 
 def _from_outside(
     recommender: Recommender, source: Source, users: int, seed: int, repeats: bool, progress: Reporter
-) -> dict[str, Any]:
+) -> FromOutside:
     progress("fitting", 0.0)
     panel = OutsidePanel(recommender, source.histories, users, seed, repeats=repeats)
     progress("position", 0.2)
     position = panel.position()
     progress("popularity and stability", 0.8)
     popularity, stability = panel.popularity(), panel.stability()
-    return {
-        "recommender": type(recommender).__name__,
-        "fitted": can_fit(recommender),
-        "source": source.about,
-        "users": len(panel.events),
-        "recall_at_10": panel.recall(),
-        "findings": findings.outside_findings(position, popularity, stability),
-        "position": position,
-        "popularity": popularity,
-        "stability": stability,
-    }
+    return FromOutside(
+        recommender=type(recommender).__name__,
+        fitted=can_fit(recommender),
+        source=source.about,
+        users=len(panel.events),
+        recall_at_10=panel.recall(),
+        findings=findings.outside_findings(position, popularity, stability),
+        position=position,
+        popularity=popularity,
+        stability=stability,
+    )

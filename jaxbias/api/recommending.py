@@ -1,7 +1,7 @@
 """`rec.recommend`."""
 
 import os
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,7 +19,16 @@ from jaxbias.runtime.wording import counted
 from jaxbias.store.provenance import Provenance, provenance
 
 
-class Recommendation(Recorded):
+@dataclass(kw_only=True)
+class TopItems:
+    user: str
+    events: int
+    items: list[str]
+    probabilities: list[float]
+    labels: list[str | None]
+
+
+class Recommendation(Recorded[TopItems]):
     """A user's top items.
 
     Attributes:
@@ -29,21 +38,21 @@ class Recommendation(Recorded):
 
     _command = "rec-recommend"
 
-    def __init__(self, found: dict[str, Any], record: Provenance) -> None:
+    def __init__(self, found: TopItems, record: Provenance) -> None:
         super().__init__(found, record)
-        self.items: list[str] = found["items"]
-        self.probabilities: list[float] = found["probabilities"]
+        self.items: list[str] = found.items
+        self.probabilities: list[float] = found.probabilities
 
     def _page(self) -> Page:
         found = self._found
         rows = [
             [item, f"{chance:.2%}", label or ""]
-            for item, chance, label in zip(self.items, self.probabilities, found["labels"], strict=True)
+            for item, chance, label in zip(self.items, self.probabilities, found.labels, strict=True)
         ]
         return Page(
             title="Recommendations",
             summary=[
-                f"For user {found['user']}, after {counted(found['events'], 'event')}, as of the end of the log."
+                f"For user {found.user}, after {counted(found.events, 'event')}, as of the end of the log."
             ],
             table=Table(["Item", "Probability", ""], rows),
             provenance=self._provenance,
@@ -79,13 +88,13 @@ def recommend(model: Training | str | os.PathLike[str], user: str | int, *, top:
             loaded.trained.best, histories, users, histories.bounds[users + 1]
         )
     items = items[items != NO_ITEM][:top]
-    found = {
-        "user": user,
-        "events": int(np.diff(histories.bounds)[users[0]]),
-        "items": [histories.item_ids[item] for item in items],
-        "probabilities": np.exp(scores[: len(items)].astype(float)).tolist(),
-        "labels": [loaded.labels[item] if loaded.labels else None for item in items],
-    }
+    found = TopItems(
+        user=user,
+        events=int(np.diff(histories.bounds)[users[0]]),
+        items=[histories.item_ids[item] for item in items],
+        probabilities=np.exp(scores[: len(items)].astype(float)).tolist(),
+        labels=[loaded.labels[item] if loaded.labels else None for item in items],
+    )
     return Recommendation(
         found, provenance(precision="float32", inputs=loaded.inputs, runs=folders_of(model))
     )

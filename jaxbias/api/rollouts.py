@@ -15,11 +15,13 @@ from jaxbias.depth.architecture import Architecture, build_architecture
 from jaxbias.depth.configuration import read_configuration
 from jaxbias.depth.forces import collapse, compute_profile, variations
 from jaxbias.depth.measured import checked_profile, read_profile
+from jaxbias.depth.result import RolloutResult
 from jaxbias.depth.stack import Stack
 from jaxbias.report.page import Page
 from jaxbias.runtime.concurrency import in_order
 from jaxbias.runtime.settings import Progress, Settings, default_precision
 from jaxbias.store.arrays import Arrays
+from jaxbias.store.documents import fields_of
 from jaxbias.store.provenance import Provenance, provenance
 
 File = str | os.PathLike[str]
@@ -53,7 +55,7 @@ class Rollout(Outcome):
     @property
     def pattern(self) -> str:
         """U, primacy, recency or neither: which end's tenth has more influence than the middle half."""
-        return self._findings["pattern"]
+        return self._findings.pattern
 
     @property
     def trough_depth(self) -> Any:
@@ -70,19 +72,18 @@ class Rollout(Outcome):
         return None if self._measured is None else reading.spearman(self.profile, self._measured)
 
     @cached_property
-    def _findings(self) -> dict[str, Any]:
+    def _findings(self) -> RolloutResult:
         architecture = self._architecture
-        findings = reading.read_off(self.profile) | {
-            "architecture": str(architecture),
-            "mixing": architecture.mixing,
-            "collapse": collapse(architecture),
-            "unreached": int(np.count_nonzero(self.profile == 0)),
-            "wasserstein": self.wasserstein,
-            "spearman": self.spearman,
-        }
-        if self._measured is not None:
-            findings["flat_profile"] = reading.flat_distance(self._measured)
-        return findings
+        return RolloutResult(
+            **fields_of(reading.read_off(self.profile)),
+            architecture=str(architecture),
+            mixing=architecture.mixing,
+            collapse=collapse(architecture),
+            unreached=int(np.count_nonzero(self.profile == 0)),
+            wasserstein=self.wasserstein,
+            spearman=self.spearman,
+            flat_profile=None if self._measured is None else reading.flat_distance(self._measured),
+        )
 
     @cached_property
     def _variations(self) -> dict[str, dict[str, np.ndarray]]:
@@ -112,7 +113,7 @@ class Rollout(Outcome):
         return compute_profile(architecture, self._provenance["precision"], progress)
 
     def _results(self) -> dict[str, Any]:
-        return self._findings | {"profile": self.profile}
+        return fields_of(self._findings) | {"profile": self.profile}
 
     def _summary(self) -> list[str]:
         from jaxbias.report.rollout_page import conclude_rollout, rollout_summary
@@ -142,9 +143,9 @@ class ModelRollout(Rollout):
 
     def __init__(self, stack: Stack, remarks: list[str], *others: Any) -> None:
         super().__init__(stack, *others)
-        self._findings["remarks"] = remarks
+        self._findings.remarks = remarks
         if stack.first_row[-1] < 1:  # the theorem is about what the last token reads
-            self._findings["collapse"] = None
+            self._findings.collapse = None
 
     def _varied(self) -> Mapping[str, Mapping[str, Any]]:
         return self._architecture.variations()

@@ -40,4 +40,6 @@ class SolutionCurve(Outcome):
     def _page(self) -> Page:
         from jaxbias.report.solution_page import curve_page
 
-        return curve_page(self._results(), self._provenance)
+        return curve_page(
+            self._along, self.curve, [own._request for own in self._solutions], self._provenance
+        )

@@ -10,7 +10,7 @@ from jaxbias.api.outcome import Outcome
 from jaxbias.api.solution_curves import SolutionCurve
 from jaxbias.engine.analysis.quantities import quantity_of
 from jaxbias.engine.analysis.quantity import Index, choose_point, is_traced
-from jaxbias.engine.analysis.roots import Line, Roots
+from jaxbias.engine.analysis.roots import Line, Request, Roots
 from jaxbias.engine.analysis.traced_quantity import TracedQuantity
 from jaxbias.engine.analysis.traced_roots import TracedLine
 from jaxbias.engine.claims.axes import Axis
@@ -24,6 +24,7 @@ from jaxbias.runtime.checks import finite_number
 from jaxbias.runtime.settings import Settings, default_precision
 from jaxbias.runtime.wording import format_point
 from jaxbias.store.arrays import Arrays
+from jaxbias.store.documents import fields_of
 from jaxbias.store.provenance import Provenance
 
 MOST_ON_A_CURVE = 128
@@ -40,12 +41,11 @@ class Solution(Outcome):
 
     _command = "solve"
 
-    def __init__(self, name: str, roots: Roots, request: dict[str, Any], record: Provenance) -> None:
+    def __init__(self, name: str, roots: Roots, request: Request, record: Provenance) -> None:
         self._name, self._roots, self._request, self._provenance = name, roots, request, record
         self.solutions = roots.solutions
         self.solution = {name: roots.solutions[0]} if roots.solutions else None
-        finite = roots.values[np.isfinite(roots.values)]
-        self.reach = (float(finite.min()), float(finite.max())) if finite.size else None
+        self.reach = roots.reach
 
     @property
     def ok(self) -> bool:
@@ -53,7 +53,7 @@ class Solution(Outcome):
 
     def _results(self) -> dict[str, Any]:
         roots = self._roots
-        return self._request | {
+        return fields_of(self._request) | {
             "solution": self.solution,
             "solutions": self.solutions,
             "more_solutions": roots.more,
@@ -74,7 +74,7 @@ class Solution(Outcome):
     def _page(self) -> Page:
         from jaxbias.report.solution_page import solution_page
 
-        return solution_page(self._results(), self._roots, self._provenance)
+        return solution_page(self._request, self._roots, self._provenance)
 
 
 def _line_in(claim: Claim, at: Mapping[str, Any]) -> tuple[str, list[Any]] | None:
@@ -131,6 +131,20 @@ def solve(
             along, values, [solve(claim, name, target, at={**at, along: x}, **options) for x in values]
         )
     local, static, point = choose_point(chosen, at)
+
+    def request(target: Any, at: dict[str, Any] | None = None, error: str | None = None) -> Request:
+        return Request(
+            id=chosen.id,
+            for_=name,
+            log=axis.log,
+            subject=local.subject,
+            labels=dict(chosen.labels),
+            target=target,
+            at=at or {},
+            error=error,
+            warnings=chosen.warnings,
+        )
+
     if is_traced([point, target]):
         if not axis.continuous:
             raise InputError(f"`{name}` is whole, so its solution cannot be traced or differentiated")
@@ -139,7 +153,7 @@ def solve(
                 f"{chosen.id} has traced=False, so its solution cannot be traced or differentiated"
             )
         root = TracedLine(TracedQuantity(local, static, index, settings), name).first_root(point, target)
-        return Solution(name, Roots(np.zeros(0), np.zeros(0), [root]), {}, record)
+        return Solution(name, Roots(np.zeros(0), np.zeros(0), [root]), request(target), record)
 
     target = finite_number(target, "the target")
     with settings.active(), np.errstate(all="ignore"):
@@ -155,15 +169,4 @@ def solve(
         error = f"observed is NaN or infinite{rare} at {count}, such as {name}={first:g}.{quantity.remark}"
     if not error and not np.isfinite(roots.values).any():
         raise InputError(f"{chosen.id}: at {format_point(held)}, every `{name}` is outside the hypotheses")
-    request = {
-        "id": chosen.id,
-        "for": name,
-        "log": axis.log,
-        "subject": local.subject,
-        "labels": dict(chosen.labels),
-        "target": target,
-        "at": held,
-        "error": error,
-        "warnings": chosen.warnings,
-    }
-    return Solution(name, roots, request, record)
+    return Solution(name, roots, request(target, held, error), record)

@@ -11,7 +11,7 @@ from jaxbias.recsys.logs.log import LogOptions
 from jaxbias.recsys.logs.sources import Tabular
 from jaxbias.recsys.model import saved, training
 from jaxbias.recsys.model.building import read_source
-from jaxbias.recsys.model.evaluation import baseline_lists, evaluate
+from jaxbias.recsys.model.evaluation import Scores, TrainingResult, baseline_lists, evaluate
 from jaxbias.recsys.model.generative import GenerativeModel
 from jaxbias.recsys.model.histories import TEST, VALIDATION
 from jaxbias.recsys.model.network import Shape
@@ -25,6 +25,7 @@ from jaxbias.runtime.checks import finite_number, valid_seed, whole_number
 from jaxbias.runtime.settings import Settings
 from jaxbias.runtime.user_files import load_named, names_python
 from jaxbias.store.checkpoints import open_checkpoint
+from jaxbias.store.documents import fields_of
 from jaxbias.store.provenance import Provenance, provenance
 from jaxbias.store.snapshots import digest
 
@@ -32,7 +33,7 @@ HEAD_WIDTH = 32
 EVENTS_FOR_A_KNOT, MAX_KNOTS = 1500, 64
 
 
-class Training(Recorded):
+class Training(Recorded[TrainingResult]):
     """A trained recommender. `recommend` and `probe` take it, or the folder that it is saved in.
 
     Attributes:
@@ -42,11 +43,11 @@ class Training(Recorded):
 
     _command = "rec-train"
 
-    def __init__(self, model: saved.Model, found: dict[str, Any], record: Provenance) -> None:
+    def __init__(self, model: saved.Model, found: TrainingResult, record: Provenance) -> None:
         super().__init__(found, record)
         self._model = model
-        self.recall_at_10: dict[str, float] = found["recall_at_10"]
-        self.ndcg_at_10: dict[str, float] = found["ndcg_at_10"]
+        self.recall_at_10: dict[str, float] = found.recall_at_10
+        self.ndcg_at_10: dict[str, float] = found.ndcg_at_10
 
     def score(self, histories: UserHistories) -> np.ndarray:
         """As any `Recommender`: the log-probabilities of its best 24 items, and −inf for the rest."""
@@ -156,21 +157,20 @@ def train(
         labels = [row[0] if row else None for row in source.attributes or []]
         model = saved.Model(recommender, histories, trained, labels or None)
         progress("scoring", 0.95)
-        scores = _score(model, TEST, source.is_calendar) | {
-            "validation": _score(model, VALIDATION, source.is_calendar)
-        }
-    found = {
-        **scores,
-        **source.about,
-        "settings": settings | {"split": split},
-        "semantic_ids": code_use(codes),
-        "best_epoch": trained.best_epoch,
-        "curve": trained.curve,
-    }
+        test, validation = (_score(model, which, source.is_calendar) for which in (TEST, VALIDATION))
+    found = TrainingResult(
+        **fields_of(test),
+        **fields_of(source.about),
+        validation=validation,
+        settings=settings | {"split": split},
+        semantic_ids=code_use(codes),
+        best_epoch=trained.best_epoch,
+        curve=trained.curve,
+    )
     return Training(model, found, provenance(precision="float32", seed=seed, inputs=source.inputs))
 
 
-def _score(model: saved.Model, which: int, is_calendar: bool) -> dict[str, Any]:
+def _score(model: saved.Model, which: int, is_calendar: bool) -> Scores:
     histories, events = model.histories, model.histories.requests(which)
     lists = {
         "model": model.recommender.recommend(model.trained.best, histories, histories.users[events], events)[

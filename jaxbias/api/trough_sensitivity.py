@@ -11,12 +11,14 @@ import numpy as np
 from jaxbias.api.knobs import Sensitivity
 from jaxbias.api.rollouts import File, load_architecture
 from jaxbias.depth import reading
+from jaxbias.depth.result import TroughResult
 from jaxbias.engine.claims.axes import Integers
 from jaxbias.engine.claims.overrides import override
 from jaxbias.errors import InputError
 from jaxbias.report.page import Page
 from jaxbias.runtime.compiling import compiler_options
 from jaxbias.runtime.settings import Settings
+from jaxbias.store.documents import fields_of
 from jaxbias.store.provenance import provenance
 
 
@@ -46,23 +48,26 @@ class TroughSensitivity(Sensitivity):
             "mixing": gradient["mixing"] * given.mixing,
             "slopes": np.sum(gradient["slopes"] * given.slopes, axis=0),
         }
-        self._findings = reading.read_off(profile) | {
-            "architecture": str(given),
-            "length": given.length,
-            "value": self.value,
-            "gradient": self.gradient,
-            "gradient_by_layer_and_head": gradient["slopes"],
-            "elasticity": {
+        self._findings = TroughResult(
+            **fields_of(reading.read_off(profile)),
+            architecture=str(given),
+            length=given.length,
+            value=self.value,
+            gradient=self.gradient,
+            gradient_by_layer_and_head=gradient["slopes"],
+            elasticity={
                 name: change / self.value if self.value else None for name, change in changes.items()
             },
-            "sobol_first": None,
-            "sobol_total": None,
-            "sobol_refused": "a configuration is one point, and has no domain",
-        }
+        )
         self._provenance = provenance(precision=settings.precision, inputs=[Path(config)])
 
     def _results(self) -> dict[str, Any]:
-        return self._findings
+        refusal = "a configuration is one point, and has no domain"
+        return fields_of(self._findings) | {
+            "sobol_first": None,
+            "sobol_total": None,
+            "sobol_refused": refusal,
+        }
 
     def _page(self) -> Page:
         from jaxbias.report.trough_page import trough_page

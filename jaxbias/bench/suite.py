@@ -3,11 +3,11 @@
 import dataclasses
 import importlib
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from jaxbias.bench.limits import footprint, measure_limits
+from jaxbias.bench.result import Growth, Limits, WorkloadResult
 from jaxbias.bench.timing import time_workload
 from jaxbias.bench.workload import Workload
 from jaxbias.runtime.settings import Settings
@@ -42,9 +42,9 @@ class Suite:
     def __init__(self, settings: Settings, *, repeats: int, scale: float, quick: bool) -> None:
         self._smaller = () if quick else SMALLER_SCALES
         self._settings, self._repeats, self._scale = settings, repeats, scale
-        self.limits: dict[str, dict[str, float]] = {}
+        self.limits: dict[str, Limits] = {}
 
-    def run(self, name: str) -> dict[str, Any]:
+    def run(self, name: str) -> WorkloadResult:
         settings, build = builder(name, self._settings)
         with settings.active():
             if settings.precision not in self.limits:
@@ -53,14 +53,14 @@ class Suite:
             if not self._smaller:  # The strongest baseline comes last.
                 workload = dataclasses.replace(workload, baselines=dict([*workload.baselines.items()][-1:]))
             found = time_workload(workload, self._repeats)
-            found |= footprint(workload, found["seconds"], self.limits[settings.precision])
+            used = footprint(workload, found.seconds, self.limits[settings.precision])
             smaller = [dataclasses.replace(build(self._scale * part), baselines={}) for part in self._smaller]
             timed = [time_workload(each, self._repeats) for each in smaller]
-        by_size = {each["size"]: each["seconds"] for each in [*timed, found]}
+        by_size = {each.size: each.seconds for each in [*timed, found]}
         exponent = (
             np.polyfit(np.log(list(by_size)), np.log(list(by_size.values())), 1)[0]
             if len(by_size) > 1
             else None
         )
-        growth = {"sizes": list(by_size), "seconds": list(by_size.values()), "exponent": exponent}
-        return {"name": name, "precision": settings.precision, **found, "growth": growth}
+        growth = Growth(sizes=list(by_size), seconds=list(by_size.values()), exponent=exponent)
+        return WorkloadResult(name=name, precision=settings.precision, **vars(found), **used, growth=growth)

@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxbias.bench.result import Baseline, Timing
 from jaxbias.bench.workload import Workload
 from jaxbias.runtime.compiling import compiler_options
 
@@ -21,7 +22,7 @@ def compile_function(workload: Workload) -> Any:
     )
 
 
-def time_workload(workload: Workload, repeats: int) -> dict[str, Any]:
+def time_workload(workload: Workload, repeats: int) -> Timing:
     if workload.job:
         compile_seconds, _ = _timed(run := workload.job)
     else:
@@ -43,21 +44,21 @@ def time_workload(workload: Workload, repeats: int) -> dict[str, Any]:
         agreement = workload.compare(ours, result)
         speedup = np.median(times) / np.median(seconds[0])
         baselines.append(
-            {
-                "name": name,
+            Baseline(
+                name=name,
                 **_summary(times),
-                "speedup": speedup,
-                "agrees": agreement.gap <= agreement.limit,
+                speedup=speedup,
+                agrees=agreement.gap <= agreement.limit,
                 **agreement._asdict(),
-            }
+            )
         )
-    return {
-        "description": workload.description,
-        "size": workload.size,
-        "compile_seconds": max(compile_seconds - bool(workload.job) * np.median(seconds[0]), 0),
+    return Timing(
+        description=workload.description,
+        size=workload.size,
+        compile_seconds=max(compile_seconds - bool(workload.job) * np.median(seconds[0]), 0),
         **_summary(seconds[0]),
-        "baselines": baselines,
-    }
+        baselines=baselines,
+    )
 
 
 def _timed(call: Callable[[], Any], pause: float = 0.0) -> tuple[float, Any]:
@@ -67,5 +68,5 @@ def _timed(call: Callable[[], Any], pause: float = 0.0) -> tuple[float, Any]:
     return time.perf_counter() - start, result
 
 
-def _summary(seconds: np.ndarray) -> dict[str, float]:
+def _summary(seconds: np.ndarray) -> dict[str, Any]:
     return {"seconds": np.median(seconds), "fastest_seconds": seconds.min(), "slowest_seconds": seconds.max()}

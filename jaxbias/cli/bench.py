@@ -33,10 +33,10 @@ def command(
     with terminal(json=json, out=out, overwrite=overwrite, reads=compare or ()) as screen:
         import jax
 
-        from jaxbias.api.benchmarking import Benchmarks, Comparison, run_benchmarks
+        from jaxbias.api.benchmarking import Benchmarks, TwoResults, run_benchmarks
 
         if compare:
-            outcome: Comparison | Benchmarks = Comparison(*compare)
+            outcome: TwoResults | Benchmarks = TwoResults(*compare)
         else:
             # Or the compile times would be those of loading from the cache.
             jax.config.update("jax_enable_compilation_cache", False)

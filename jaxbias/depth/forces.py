@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import jax
@@ -18,6 +18,13 @@ from jaxbias.runtime.settings import Progress, Settings, no_progress
 DEPTH_FRACTIONS = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
 # A shorter row takes less time than a second kind of layer would to compile.
 VERY_LONG_ROW = 2**16
+
+
+@dataclass(kw_only=True)
+class Collapse:
+    total_mixing: float
+    residual_floor: float
+    in_the_limit: bool | None
 
 
 def compute_profile(
@@ -61,14 +68,14 @@ def variations(given: Architecture) -> dict[str, dict[str, Architecture]]:
     }
 
 
-def collapse(architecture: Architecture) -> dict[str, Any]:
+def collapse(architecture: Architecture) -> Collapse:
     """What Theorem 5.4 says of the schedule. `in_the_limit` is None where it says nothing."""
     power, total = architecture.decay_power, float(architecture.mixing.sum())
-    return {
-        "total_mixing": total,
-        "residual_floor": float(np.prod(1 - architecture.mixing)),
-        "in_the_limit": None if power is None or architecture.mask != "causal" else total > 0 and power <= 1,
-    }
+    return Collapse(
+        total_mixing=total,
+        residual_floor=float(np.prod(1 - architecture.mixing)),
+        in_the_limit=None if power is None or architecture.mask != "causal" else total > 0 and power <= 1,
+    )
 
 
 def _with_mixing(given: Architecture, mixing: np.ndarray) -> Architecture:

@@ -1,5 +1,6 @@
 """What a profile says: its pattern, its trough, its tenths, and its distance from another."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,22 +11,48 @@ RAISED = 1.05
 PATTERNS = {(True, True): "U", (True, False): "primacy", (False, True): "recency", (False, False): "neither"}
 
 
-def read_off(
-    profile: np.ndarray, ends: tuple[int, int] = (1, 1), ratios: Estimate | None = None
-) -> dict[str, Any]:
+@dataclass(kw_only=True)
+class End:
+    raised: bool | None
+    ratio: float
+    token_share: float
+    interval: list[float] | None
+    """None unless it was measured."""
+
+
+@dataclass(kw_only=True)
+class Trough:
+    position: int
+    depth: float
+    of_even_share: float
+
+
+@dataclass(kw_only=True)
+class Pattern:
+    pattern: str
+    ends: dict[str, End]
+    mass: dict[str, float]
+    trough: Trough | None
+
+
+def read_off(profile: np.ndarray, ends: tuple[int, int] = (1, 1), ratios: Estimate | None = None) -> Pattern:
     """The pattern leaves out so many tokens at the two `ends`. A measurement gives its `ratios`, with intervals."""
     found = ratios or Estimate.around(end_ratios(profile, ends), 0.0)
     raised = raised_ends(found, RAISED, 1)
-    return {
-        "pattern": pattern_of(raised),
-        "ends": {
-            side: {"raised": raised[at], "ratio": found.value[at], "token_share": float(profile[-at])}
-            | ({"interval": [np.maximum(found.low[at], 0), found.high[at]]} if ratios else {})
+    return Pattern(
+        pattern=pattern_of(raised),
+        ends={
+            side: End(
+                raised=raised[at],
+                ratio=found.value[at],
+                token_share=float(profile[-at]),
+                interval=[np.maximum(found.low[at], 0), found.high[at]] if ratios else None,
+            )
             for at, side in enumerate(("first", "last"))
         },
-        "mass": tenths(profile),
-        "trough": trough(profile),
-    }
+        mass=tenths(profile),
+        trough=trough(profile),
+    )
 
 
 def raised_ends(ends: Estimate, least: float, even: float) -> list[bool | None]:
@@ -81,15 +108,15 @@ def trough_depth(profile: Any) -> Any:
     return (lower_end - profile.min()) / xp.where(lower_end > 0, lower_end, 1.0)
 
 
-def trough(profile: np.ndarray) -> dict[str, Any] | None:
+def trough(profile: np.ndarray) -> Trough | None:
     if min(profile[0], profile[-1]) <= RAISED * profile.min():
         return None
     lowest = np.flatnonzero(profile == profile.min())
-    return {
-        "position": int(lowest[len(lowest) // 2]),
-        "depth": float(trough_depth(profile)),
-        "of_even_share": float(profile.min() * len(profile)),
-    }
+    return Trough(
+        position=int(lowest[len(lowest) // 2]),
+        depth=float(trough_depth(profile)),
+        of_even_share=float(profile.min() * len(profile)),
+    )
 
 
 def wasserstein(first: np.ndarray, second: np.ndarray) -> float:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,6 +12,7 @@ from jaxbias.recsys.audit.bands import LEAST_HISTORY
 from jaxbias.recsys.audit.changes import LEAST_EVENTS
 from jaxbias.recsys.audit.checker import KINDS
 from jaxbias.recsys.audit.judging import LEVEL
+from jaxbias.recsys.audit.result import AuditResult, Window
 from jaxbias.recsys.groups import LEAST_GROUPS, LEAST_USERS
 from jaxbias.recsys.logs.log import describe
 from jaxbias.report import monitoring_sections as monitoring
@@ -20,8 +20,8 @@ from jaxbias.report.page import Conclusion, Page, Plot, Section, Table
 from jaxbias.report.style import GREY, log_scale, panels
 from jaxbias.report.watch_figure import watch_sections
 from jaxbias.runtime.wording import counted, number
+from jaxbias.store.provenance import Provenance
 
-Found = Mapping[str, Any]
 COLUMNS = {
     "events": ("Events", ","),
     "users": ("Users", ","),
@@ -37,13 +37,13 @@ COLUMNS = {
 }
 
 
-def audit_page(found: Found, total: np.ndarray, provenance: Found) -> Page:
-    windows = found["windows"]
+def audit_page(found: AuditResult, total: np.ndarray, provenance: Provenance) -> Page:
+    windows = found.windows
     sections = [
         *watch_sections(found),
-        *([monitoring.movers_section(found)] if found["alerts"] else []),
-        *([monitoring.segments_section(found)] if found["segments"] else []),
-        *([monitoring.agents_section(found["agents"])] if found["agents"] else []),
+        *([monitoring.movers_section(found)] if found.alerts else []),
+        *([monitoring.segments_section(found)] if found.segments else []),
+        *([monitoring.agents_section(found.agents)] if found.agents else []),
         Section(
             title="The whole log",
             plots=[Plot("items", "How events are spread over the items.", partial(_draw_items, total))],
@@ -85,11 +85,11 @@ def audit_page(found: Found, total: np.ndarray, provenance: Found) -> Page:
         for name, (caption, lines) in figures.items()
     ]
     rows = [
-        [window["start"], *(number(window[key], style) for key, (_, style) in COLUMNS.items())]
+        [window.start, *(number(getattr(window, key), style) for key, (_, style) in COLUMNS.items())]
         for window in windows
     ]
     sections += [
-        Section(title=f"By {found['window']}", plots=plots if len(windows) > 1 else []),
+        Section(title=f"By {found.window}", plots=plots if len(windows) > 1 else []),
         Section(
             title="Every window", table=Table(["Start", *(header for header, _ in COLUMNS.values())], rows)
         ),
@@ -98,10 +98,10 @@ def audit_page(found: Found, total: np.ndarray, provenance: Found) -> Page:
         title="Audit of a log",
         conclusion=_conclusion(found),
         summary=[
-            *describe(found["reading"]),
-            *found["remarks"],
+            *describe(found.reading),
+            *found.remarks,
             *_whole_log(found),
-            *monitoring.describe_agents(found["agents"]),
+            *monitoring.describe_agents(found.agents),
             *_gaps(found),
         ],
         table=monitoring.checks_table(found),
@@ -110,36 +110,36 @@ def audit_page(found: Found, total: np.ndarray, provenance: Found) -> Page:
     )
 
 
-def _whole_log(found: Found) -> list[str]:
-    unused = f" ({found['unused_items']:,} unused)" if found["unused_items"] else ""
-    users = f"{counted(found['users'], 'user')}, " if found["users"] else ""
+def _whole_log(found: AuditResult) -> list[str]:
+    unused = f" ({found.unused_items:,} unused)" if found.unused_items else ""
+    users = f"{counted(found.users, 'user')}, " if found.users else ""
     lines = [
-        f"{counted(found['events'], 'event')}, {users}{counted(found['items'], 'item')}{unused}, "
-        f"{counted(len(found['windows']), 'window')} of one {found['window']}.",
-        f"Gini {found['gini']:.4f}, HHI {found['hhi']:.4g} (unbiased {number(found['unbiased_hhi'], '.4g')}), "
-        f"entropy {found['entropy']:.4f} nats: "
-        f"as diverse as {counted(round(found['effective_catalogue']), 'equally used item')}. "
-        f"The long tail has {found['long_tail_share']:.1%} of events.",
+        f"{counted(found.events, 'event')}, {users}{counted(found.items, 'item')}{unused}, "
+        f"{counted(len(found.windows), 'window')} of one {found.window}.",
+        f"Gini {found.gini:.4f}, HHI {found.hhi:.4g} (unbiased {number(found.unbiased_hhi, '.4g')}), "
+        f"entropy {found.entropy:.4f} nats: "
+        f"as diverse as {counted(round(found.effective_catalogue), 'equally used item')}. "
+        f"The long tail has {found.long_tail_share:.1%} of events.",
     ]
-    if found["vanished"] is not None:
+    if found.vanished is not None:
         lines.append(
-            f"{counted(found['vanished'], 'item')} of the first half vanished in the second; "
-            f"chance alone would lose {found['vanished_by_chance']:,.0f}."
+            f"{counted(found.vanished, 'item')} of the first half vanished in the second; "
+            f"chance alone would lose {found.vanished_by_chance:,.0f}."
         )
-    if own := found["user_unbiased_hhi"]:
+    if own := found.user_unbiased_hhi:
         lines.append(
-            f"Echo chambers: two events of one user are of one item {own / found['unbiased_hhi']:,.1f} times as "
+            f"Echo chambers: two events of one user are of one item {own / found.unbiased_hhi:,.1f} times as "
             f"often as any two events (HHI {own:.3g})."
         )
-    elif found["users"]:
+    elif found.users:
         lines.append(
             "No user repeats an item, so users' own concentration shows nothing. A genre or a creator as --item would."
         )
     return lines
 
 
-def _conclusion(found: Found) -> Conclusion:
-    if not found["checks"]:
+def _conclusion(found: AuditResult) -> Conclusion:
+    if not found.checks:
         return Conclusion(
             "No check could be made, so nothing is known about change.",
             certainty=f"A check takes two windows, each with {LEAST_EVENTS} events of some {LEAST_GROUPS} users.",
@@ -150,50 +150,49 @@ def _conclusion(found: Found) -> Conclusion:
         f"A check alerts only if p < {LEVEL}, allowing for all that are made, and its effect is large enough"
         + (
             " and unusual for this log."
-            if found["learned"]
+            if found.learned
             else f". It takes {LEAST_HISTORY + 2} windows to learn what is usual for this log, and there are "
-            f"{len(found['watches']['drift'])}. So {_kinds(found)} were held against chance alone, and "
+            f"{len(found.watches['drift'])}. So {_kinds(found)} were held against chance alone, and "
             "ordinary churn can alert."
         )
     )
-    if found["null"] == "events":
-        cause = f"With under {LEAST_USERS} users" if found["users"] else "With no user column"
+    if found.null == "events":
+        cause = f"With under {LEAST_USERS} users" if found.users else "With no user column"
         certainty += (
             f" {cause}, the null is that events are independent draws, so one user's burst can alert."
         )
-    if not found["alerts"]:
-        since = f" from {found['since']} on" if found["since"] else ""
+    if not found.alerts:
+        since = f" from {found.since} on" if found.since else ""
         return Conclusion(
             f"No alert{since}: no change in {_kinds(found, 'or')} is large and unusual.",
             certainty=certainty,
             next_step="Run it on a schedule with --history."
             + (
                 ""
-                if found["segments"]
+                if found.segments
                 else " A change in one country or channel can hide in the total: try --by."
             ),
             tone="good",
         )
-    alert, others = found["alerts"][0], len(found["alerts"]) - 1
-    by = found["reading"]["columns"].get("segment")
+    alert, others = found.alerts[0], len(found.alerts) - 1
     return Conclusion(
-        monitoring.what_happened(alert, by)
+        monitoring.what_happened(alert, found.by)
         + (f" There {'is' if others == 1 else 'are'} {counted(others, 'more alert')}." if others else ""),
         certainty=certainty,
         next_step="Look for a cause, such as a launch or a promotion, among the items under “What moved” in the report."
-        + ("" if found["since"] else " To alert only on what is new, give --since or --history."),
+        + ("" if found.since else " To alert only on what is new, give --since or --history."),
         tone="bad",
     )
 
 
-def _kinds(found: Found, joint: str = "and") -> str:
-    *first, last = (kind for kind in KINDS if any(check["kind"] == kind for check in found["checks"]))
+def _kinds(found: AuditResult, joint: str = "and") -> str:
+    *first, last = (kind for kind in KINDS if any(check.kind == kind for check in found.checks))
     return f"{', '.join(first)} {joint} {last}"
 
 
-def _gaps(found: Found) -> list[str]:
-    small = [segment["segment"] for segment in found["segments"] if not segment["checks"]]
-    gaps = {"comparison": found["unchecked"] if found["checks"] else [], "segment": small}
+def _gaps(found: AuditResult) -> list[str]:
+    small = [segment.segment for segment in found.segments if not segment.checks]
+    gaps = {"comparison": found.unchecked if found.checks else [], "segment": small}
     return [
         f"Too few events to check {counted(len(names), noun)}, such as {names[-1]}."
         for noun, names in gaps.items()
@@ -216,11 +215,13 @@ def _draw_items(total: np.ndarray) -> Figure:
     return figure
 
 
-def _draw_windows(windows: Sequence[Found], lines: Mapping[str, Mapping[str, str]]) -> Figure:
+def _draw_windows(windows: Sequence[Window], lines: Mapping[str, Mapping[str, str]]) -> Figure:
     figure, row = panels(len(lines), left=0.07)
     for panel, (title, keys) in zip(row, lines.items(), strict=True):
         for key, label in keys.items():
-            panel.plot(np.array([window[key] for window in windows], float), "o-", markersize=2, label=label)
+            panel.plot(
+                np.array([getattr(window, key) for window in windows], float), "o-", markersize=2, label=label
+            )
         panel.set_title(title)
         panel.set_ylim(0, 1.1 * panel.get_ylim()[1])
         if panel.get_ylim()[1] > 1e4:
@@ -231,6 +232,6 @@ def _draw_windows(windows: Sequence[Found], lines: Mapping[str, Mapping[str, str
     return figure
 
 
-def _label_windows(panel: Axes, windows: Sequence[Found]) -> None:
+def _label_windows(panel: Axes, windows: Sequence[Window]) -> None:
     ticks = sorted({round(share * (len(windows) - 1)) for share in (0.1, 0.5, 0.9)})
-    panel.set_xticks(ticks, [windows[tick]["start"].replace(" ", "\n") for tick in ticks], fontsize=6)
+    panel.set_xticks(ticks, [windows[tick].start.replace(" ", "\n") for tick in ticks], fontsize=6)

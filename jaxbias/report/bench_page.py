@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from jaxbias.bench.result import Comparison, Limits, WorkloadResult
 from jaxbias.report.page import Cell, Conclusion, Page, Plot, Section, Table
 from jaxbias.report.style import COLOURS, GREY, log_scale, panels
+from jaxbias.store.provenance import Provenance
 
-Found = Mapping[str, Any]
 HEADERS = [
     "Workload",
     "Compile",
@@ -24,22 +24,25 @@ HEADERS = [
 ]
 
 
-def bench_page(workloads: Sequence[Found], limits: Found, provenance: Found) -> Page:
+def bench_page(
+    workloads: Sequence[WorkloadResult], limits: Mapping[str, Limits], provenance: Provenance
+) -> Page:
     rows, speedups = [], {}
     for workload in workloads:
         own = _own_cells(workload)
-        for baseline in workload["baselines"]:
+        for baseline in workload.baselines:
             agrees = (
                 Cell("yes", tone="holds")
-                if baseline["agrees"]
-                else Cell(f"no: {baseline['gap']:.2g} {baseline['unit']}", tone="error")
+                if baseline.agrees
+                else Cell(f"no: {baseline.gap:.2g} {baseline.unit}", tone="error")
             )
-            rows.append([*own, baseline["name"], _ratio(baseline["speedup"]), agrees])
-            speedups[f"{workload['name']} against {baseline['name']}"] = baseline["speedup"]
+            rows.append([*own, baseline.name, _ratio(baseline.speedup), agrees])
+            speedups[f"{workload.name} against {baseline.name}"] = baseline.speedup
             own = [""] * len(own)
     measured = "; ".join(
-        f"{limit['operations_a_second'] / 1e9:,.0f} GFLOP/s and {limit['bytes_a_second'] / 1e9:,.0f} GB/s "
-        f"in {precision}"
+        f"{limit.operations_a_second / 1e9:,.0f} GFLOP/s, {limit.exponentials_a_second / 1e6:,.0f} million "
+        f"exponentials or {limit.draws_a_second / 1e6:,.0f} million normal draws a second, and "
+        f"{limit.bytes_a_second / 1e9:,.0f} GB/s in {precision}"
         for precision, limit in limits.items()
     )
     plots = [
@@ -66,18 +69,18 @@ def bench_page(workloads: Sequence[Found], limits: Found, provenance: Found) -> 
         sections=[
             Section(
                 title="Speed",
-                plots=plots if len(workloads[0]["growth"]["sizes"]) > 1 else plots[:1],
-                facts={each["name"]: f"{each['description']}, in {each['precision']}" for each in workloads},
+                plots=plots if len(workloads[0].growth.sizes) > 1 else plots[:1],
+                facts={each.name: f"{each.description}, in {each.precision}" for each in workloads},
             )
         ],
         provenance=provenance,
     )
 
 
-def _conclusion(workloads: Sequence[Found]) -> Conclusion:
-    if wrong := [each["name"] for each in workloads if not all(one["agrees"] for one in each["baselines"])]:
+def _conclusion(workloads: Sequence[WorkloadResult]) -> Conclusion:
+    if wrong := [each.name for each in workloads if not all(one.agrees for one in each.baselines)]:
         return Conclusion.of_error(f"{', '.join(wrong)} gave another result than a baseline.")
-    ratios = [min(baseline["speedup"] for baseline in each["baselines"]) for each in workloads]
+    ratios = [min(baseline.speedup for baseline in each.baselines) for each in workloads]
     return Conclusion(
         f"jaxbias is faster than the strongest baseline on {sum(ratio > 1 for ratio in ratios)} of "
         f"{len(ratios)} workloads, with speed-ups from {_ratio(min(ratios))} to {_ratio(max(ratios))}.",
@@ -87,27 +90,27 @@ def _conclusion(workloads: Sequence[Found]) -> Conclusion:
     )
 
 
-def comparison_page(found: Found, provenance: Found) -> Page:
-    workloads, (first, second) = found["workloads"], found["sides"]
+def comparison_page(found: Comparison, provenance: Provenance) -> Page:
+    workloads, (first, second) = found.workloads, found.sides
     rows = [
         [
-            each["name"],
-            *map(duration, each["seconds"]),
-            _ratio(each["speedup"]),
-            "" if each["same_work"] else "another size or precision",
+            each.name,
+            *map(duration, each.seconds),
+            _ratio(each.speedup),
+            "" if each.same_work else "another size or precision",
         ]
         for each in workloads
     ]
-    lone = [f"In one of them only: {', '.join(found['in_one_only'])}."] if found["in_one_only"] else []
+    lone = [f"In one of them only: {', '.join(found.in_one_only)}."] if found.in_one_only else []
     plot = Plot(
         "comparison",
         "The first's median time over the second's.",
-        partial(_draw_speedups, {each["name"]: each["speedup"] for each in workloads}),
+        partial(_draw_speedups, {each.name: each.speedup for each in workloads}),
     )
     return Page(
         title="Two benchmark results",
         conclusion=Conclusion(
-            f"The second is {_ratio(float(np.median([each['speedup'] for each in workloads])))} as fast as the first, "
+            f"The second is {_ratio(float(np.median([each.speedup for each in workloads])))} as fast as the first, "
             "on the median workload.",
             certainty="They are separate runs, so a busy machine can move a ratio by a third.",
             next_step="Go by the workload that is nearest to yours.",
@@ -127,16 +130,16 @@ def _ratio(ratio: float) -> str:
     return f"{ratio:,.{2 if ratio < 2 else 1 if ratio < 100 else 0}f}×"
 
 
-def _own_cells(workload: Found) -> list[Cell | str]:
-    seconds, exponent = workload["seconds"], workload["growth"]["exponent"]
+def _own_cells(workload: WorkloadResult) -> list[Cell | str]:
+    seconds, exponent = workload.seconds, workload.growth.exponent
     return [
-        workload["name"],
-        duration(workload["compile_seconds"]),
-        f"{duration(seconds)} ({workload['fastest_seconds'] / seconds - 1:+.0%}, "
-        f"{workload['slowest_seconds'] / seconds - 1:+.0%})",
-        f"{workload['peak_bytes'] / 1e6:,.1f} MB",
+        workload.name,
+        duration(workload.compile_seconds),
+        f"{duration(seconds)} ({workload.fastest_seconds / seconds - 1:+.0%}, "
+        f"{workload.slowest_seconds / seconds - 1:+.0%})",
+        f"{workload.peak_bytes / 1e6:,.1f} MB",
         "–" if exponent is None else f"{exponent:.2f}",
-        f"{workload['share_of_limit']:.1%} {workload['limit']}",
+        f"{workload.share_of_limit:.1%} {workload.limit}",
     ]
 
 
@@ -153,15 +156,15 @@ def _draw_speedups(speedups: Mapping[str, float]) -> Figure:
     return figure
 
 
-def _draw_growth(workloads: Sequence[Found]) -> Figure:
+def _draw_growth(workloads: Sequence[WorkloadResult]) -> Figure:
     figure, (panel,) = panels(right=0.8)
     for at, workload in enumerate(workloads):
-        sizes, seconds = (np.array(workload["growth"][key]) for key in ("sizes", "seconds"))
+        sizes, seconds = np.array(workload.growth.sizes), np.array(workload.growth.seconds)
         panel.plot(
             sizes / sizes[-1],
             seconds / seconds[-1],
             "o-" if at < len(COLOURS) else "s--",
-            label=workload["name"],
+            label=workload.name,
         )
     panel.plot([1 / 16, 1], [1 / 16, 1], ":", color=GREY)
     panel.set(xlabel="size", ylabel="time")

@@ -1,8 +1,5 @@
 """The report of `guess`."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from matplotlib.figure import Figure
 
 from jaxbias.engine.discover.guesser import Guessed
@@ -10,9 +7,10 @@ from jaxbias.report.offers import HOW_SURE, offer_section, rejected_section
 from jaxbias.report.page import Cell, Conclusion, Page, Plot, Section, Table, Typeset
 from jaxbias.report.style import panels
 from jaxbias.runtime.wording import counted
+from jaxbias.store.provenance import Provenance
 
 
-def guess_page(found: Guessed, provenance: Mapping[str, Any]) -> Page:
+def guess_page(found: Guessed, provenance: Provenance) -> Page:
     summary = [f"Observed does not depend on {', '.join(found.unused)}."] * bool(found.unused)
     summary += [f"It is for entry {found.index} alone, so let observed return that."] * (
         found.index is not None

@@ -1,19 +1,19 @@
 """The report of `measure`."""
 
-from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from jaxbias.pretrained.comparison import FLAT, PAPER, Comparison, interval
+from jaxbias.pretrained.result import MeasureResult
 from jaxbias.report.experiment_sections import experiment_sections
 from jaxbias.report.page import Cell, Page, Plot, Section, Table
 from jaxbias.report.profile_figure import caption, profile_figure
 from jaxbias.report.rollout_page import conclude_profile, describe_profile, rank_correlation, trough_of
 from jaxbias.report.style import legend_below, panels, whole_ticks
 from jaxbias.runtime.wording import counted
+from jaxbias.store.provenance import Provenance
 
 BEATS = {
     True: Cell("yes", tone="neutral"),
@@ -23,20 +23,18 @@ BEATS = {
 MOST_LEADERS_NAMED = 4
 
 
-def measurement_page(about: Mapping[str, Any], found: Comparison, provenance: Mapping[str, Any]) -> Page:
-    influence, length = found.influence, about["length"]
+def measurement_page(about: MeasureResult, found: Comparison, provenance: Provenance) -> Page:
+    influence, length = found.influence, about.length
     summary = [
         *describe_profile(about, length),
-        f"{about['model']} on {counted(about['prompts'], 'prompt')} of {length:,} tokens, by the influence on "
-        f"{about['output']}.",
-        *about["remarks"],
+        f"{about.model} on {counted(about.prompts, 'prompt')} of {length:,} tokens, by the influence on "
+        f"{about.output}.",
+        *about.remarks,
     ]
-    if about["too_short"]:
-        summary.append(f"Left out for being shorter than that: {counted(about['too_short'], 'prompt')}.")
-    if about["prompts_cut"]:
-        summary.append(
-            f"Cut to that length, with their ends kept: {counted(about['prompts_cut'], 'prompt')}."
-        )
+    if about.too_short:
+        summary.append(f"Left out for being shorter than that: {counted(about.too_short, 'prompt')}.")
+    if about.prompts_cut:
+        summary.append(f"Cut to that length, with their ends kept: {counted(about.prompts_cut, 'prompt')}.")
     summary += [_ranking(found)]
     floor = "" if found.noise_floor is None else f"{found.noise_floor:.4f}"
     rows: list[list[Cell | str]] = [
@@ -66,11 +64,11 @@ def measurement_page(about: Mapping[str, Any], found: Comparison, provenance: Ma
         title="Measured position bias",
         conclusion=conclude_profile(
             about,
-            certainty=f"Intervals are 95%, over {counted(about['prompts'], 'prompt')} of this text."
-            if about["prompts"] > 1
+            certainty=f"Intervals are 95%, over {counted(about.prompts, 'prompt')} of this text."
+            if about.prompts > 1
             else "One prompt gives no interval.",
             next_step="Give more --prompts."
-            if about["pattern"] == "unclear"
+            if about.pattern == "unclear"
             else "`jaxbias retrieve` tests whether the model finds what is in the middle.",
         ),
         summary=summary,

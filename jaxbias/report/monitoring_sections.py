@@ -1,12 +1,16 @@
 """The parts of an audit's report that are about alerts, segments and agents."""
 
-from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from jaxbias.recsys.audit.agents import Makers
+from jaxbias.recsys.audit.checks import (
+    Check,
+)
 from jaxbias.recsys.audit.judging import LEVEL
+from jaxbias.recsys.audit.result import AuditResult
 from jaxbias.report.page import Cell, Plot, Section, Table
 from jaxbias.report.style import GREY, panels
 from jaxbias.runtime.wording import counted, interval, number
@@ -14,95 +18,57 @@ from jaxbias.runtime.wording import counted, interval, number
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Found = Mapping[str, Any]
 ALERTS_SHOWN = 12
 _SIDES = ("agents", "humans")
 
 
-def checks_table(found: Found) -> Table | None:
+def checks_table(found: AuditResult) -> Table | None:
     """The alerts, and then the whole log's other checks."""
-    shown = found["alerts"][:ALERTS_SHOWN]
-    shown += [check for check in found["checks"] if check["segment"] is None and not check["alert"]]
-    by = [found["reading"]["columns"]["segment"]] if found["segments"] else []
-    rows = [
+    shown = found.alerts[:ALERTS_SHOWN]
+    shown += [check for check in found.checks if check.segment is None and not check.alert]
+    by = [found.by] if found.segments else []
+    rows: list[list[Cell | str]] = [
         [
-            check["kind"],
-            *([check["segment"] or "(all)"] if by else []),
-            check["comparison"],
-            effect(check),
-            f"{check['p_value']:.2g}",
+            check.kind,
+            *([check.segment or "(all)"] if by else []),
+            check.comparison,
+            check.size,
+            f"{check.p_value:.2g}",
             _state(check),
-            describe_mover(check["movers"][0]) if check["alert"] and check["movers"] else "",
+            str(check.movers[0]) if check.alert and check.movers else "",
         ]
         for check in shown
     ]
     return Table(["Check", *by, "Comparison", "Effect", "p", "", "Moved most"], rows) if rows else None
 
 
-def what_happened(alert: Found, by: str | None) -> str:
-    """One sentence: what, since when, and how large."""
-    where, mover = (
-        f"In {by} {alert['segment']}, " if alert["segment"] else "",
-        next(iter(alert["movers"]), None),
+def what_happened(alert: Check, by: str) -> str:
+    return (
+        f"In {by} {alert.segment}, {alert.story}"
+        if alert.segment
+        else alert.story[0].upper() + alert.story[1:]
     )
-    when, cause = f"in the window of {alert['window']}", describe_mover(mover) if mover else "no one item"
-    if alert["kind"] == "surge":
-        sentence = f"an old item surged {when}: {cause} of all events."
-    elif alert["kind"] == "coverage":
-        sentence = (
-            f"the long tail thinned by {-alert['effect']:.0%} {when}: {alert['events']:,.0f} events have "
-            f"{alert['after']:,.0f} distinct items, where {alert['before']:,.0f} is usual."
-        )
-    elif alert["kind"] == "drift":
-        sentence = f"use drifted by {alert['effect']:.2g} bits {when}, led by {cause}."
-    elif alert["since"] != alert["window"]:
-        sentence = (
-            f"concentration has crept up by {alert['effect']:.0%} since {alert['since']}, led by {cause}."
-        )
-    else:
-        sentence = f"concentration rose by {alert['effect']:.0%} {when}, led by {cause}."
-    return where + sentence if where else sentence[0].upper() + sentence[1:]
 
 
-def _state(check: Found) -> Cell:
-    if check["alert"]:
+def _state(check: Check) -> Cell:
+    if check.alert:
         return Cell("alert", tone="bad")
-    return Cell("usual" if check["p_value"] < LEVEL and not check["unusual"] else "quiet", tone="good")
+    return Cell("usual" if check.p_value < LEVEL and not check.unusual else "quiet", tone="good")
 
 
-def effect(check: Found) -> str:
-    if check["kind"] == "surge":
-        return f"{100 * check['effect']:+.1f} points"
-    if check["kind"] == "coverage":
-        return f"items {check['effect']:+.0%}"
-    if check["kind"] == "drift":
-        return (
-            f"{check['effect']:+.3f} bits ({check['jensen_shannon']:.3f}, shuffled {check['shuffled']:.3f})"
-        )
-    if check["interval"] is None:
-        return f"HHI {check['effect']:+.0%}"
-    low, high = check["interval"]
-    return f"HHI {check['effect']:+.0%} ({low:+.0%} to {high:+.0%})"
-
-
-def describe_mover(mover: Found) -> str:
-    title = f" “{mover['title'][:60]}”" if mover["title"] else ""
-    return f"{mover['item']}{title}, from {mover['before']:.1%} to {mover['after']:.1%}"
-
-
-def movers_section(found: Found) -> Section:
+def movers_section(found: AuditResult) -> Section:
     rows = [
         [
-            *([alert["kind"], alert["segment"] or "(all)", alert["comparison"]] if at == 0 else [""] * 3),
-            mover["item"],
-            mover["title"] or "",
-            f"{mover['before']:.2%}",
-            f"{mover['after']:.2%}",
+            *([alert.kind, alert.segment or "(all)", alert.comparison] if at == 0 else [""] * 3),
+            mover.item,
+            mover.title or "",
+            f"{mover.before:.2%}",
+            f"{mover.after:.2%}",
         ]
-        for alert in found["alerts"][:ALERTS_SHOWN]
-        for at, mover in enumerate(alert["movers"])
+        for alert in found.alerts[:ALERTS_SHOWN]
+        for at, mover in enumerate(alert.movers)
     ]
-    more = len(found["alerts"]) - ALERTS_SHOWN
+    more = len(found.alerts) - ALERTS_SHOWN
     return Section(
         title="What moved",
         paragraphs=[
@@ -113,42 +79,42 @@ def movers_section(found: Found) -> Section:
     )
 
 
-def segments_section(found: Found) -> Section:
-    rows = [
+def segments_section(found: AuditResult) -> Section:
+    rows: list[list[Cell | str]] = [
         [
-            segment["segment"],
-            f"{segment['events']:,}",
-            number(segment["unbiased_hhi"], ".3g"),
-            number(segment["long_tail_share"], ".1%"),
-            Cell(counted(segment["alerts"], "alert"), tone="bad")
-            if segment["alerts"]
+            segment.segment,
+            f"{segment.events:,}",
+            number(segment.unbiased_hhi, ".3g"),
+            number(segment.long_tail_share, ".1%"),
+            Cell(counted(segment.alerts, "alert"), tone="bad")
+            if segment.alerts
             else Cell("quiet", tone="good")
-            if segment["checks"]
+            if segment.checks
             else Cell("too small to check", tone="unsure"),
         ]
-        for segment in found["segments"]
+        for segment in found.segments
     ]
-    by = found["reading"]["columns"]["segment"]
+    by = found.by
     return Section(title=f"By {by}", table=Table([by, "Events", "Unbiased HHI", "Long tail", ""], rows))
 
 
-def describe_agents(agents: Found | None) -> list[str]:
+def describe_agents(agents: Makers | None) -> list[str]:
     if not agents:
         return []
-    shares = agents["head_share"]
+    shares = agents.head_share
     return [
-        f"Agent-made events are {interval(agents['hhi_ratio'], ',.3g', ' times')} as concentrated as human ones. "
+        f"Agent-made events are {interval(agents.hhi_ratio, ',.3g', ' times')} as concentrated as human ones. "
         f"{interval(shares['agents'], '.0%')} of them go to the humans' most used fifth of the items, against "
-        f"{interval(shares['humans'], '.0%')}. Their overlap is {interval(agents['overlap'], '.2f')}, "
+        f"{interval(shares['humans'], '.0%')}. Their overlap is {interval(agents.overlap, '.2f')}, "
         "where 1 is the same choices.",
         *(
             f"The {side} have few users, so those intervals take their events as independent."
-            for side in agents["few_users"]
+            for side in agents.few_users
         ),
     ]
 
 
-def agents_section(agents: Found) -> Section:
+def agents_section(agents: Makers) -> Section:
     caption = (
         "HHI is the chance that two users' events are of one item. The head is the fifth of the items that humans "
         "use most. Bars are 95% intervals."
@@ -160,12 +126,12 @@ def agents_section(agents: Found) -> Section:
     )
 
 
-def _draw_agents(agents: Found) -> "Figure":
+def _draw_agents(agents: Makers) -> "Figure":
     figure, row = panels(2)
-    for panel, (key, title) in zip(
-        row, {"hhi": "HHI", "head_share": "Share of the head"}.items(), strict=True
+    for panel, title, sides in zip(
+        row, ("HHI", "Share of the head"), (agents.hhi, agents.head_share), strict=True
     ):
-        value, low, high = np.array([list(agents[key][side].values()) for side in _SIDES], float).T
+        value, low, high = np.array([list(sides[side].values()) for side in _SIDES], float).T
         panel.bar(_SIDES, value, 0.5, yerr=[value - low, high - value], color=["C0", GREY], capsize=3)
         panel.set_title(title)
     return figure

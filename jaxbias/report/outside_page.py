@@ -1,14 +1,13 @@
 """The report of `rec.probe` on a recommender that is known only by its scores."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from jaxbias.recsys.probes.panel import STRAY_SHARE
+from jaxbias.recsys.probes.result import FromOutside
 from jaxbias.report.curves import Curves, conclude_findings, curves_plot, findings_table
 from jaxbias.report.page import Page, Section, Table
 from jaxbias.report.probe_page import exposure_plot, feedback_sections
 from jaxbias.report.training_page import describe_source
 from jaxbias.runtime.wording import counted, interval
+from jaxbias.store.provenance import Provenance
 
 _CHANGES = {
     "asked_again": "Nothing: the same request again",
@@ -17,44 +16,42 @@ _CHANGES = {
 }
 
 
-def outside_page(found: Mapping[str, Any], provenance: Mapping[str, Any]) -> Page:
-    position = found["position"]
+def outside_page(found: FromOutside, provenance: Provenance) -> Page:
+    position = found.position
     by_distance = Curves(
         "The share of the top ten that changes",
-        position["by_distance"],
+        position.by_distance,
         "distance",
         "the event's place, from the newest",
         {"removed": "when it is removed", "moved": "when it becomes the newest"},
     )
-    stability = [[change, interval(found["stability"][key], ".1%")] for key, change in _CHANGES.items()]
+    stability = [[change, interval(found.stability[key], ".1%")] for key, change in _CHANGES.items()]
     training = (
         "It was fitted on all but each user's last two events"
-        if found["fitted"]
+        if found.fitted
         else "It was used as it is, so it may have been trained on the events that it is asked about"
     )
     return Page(
-        title=f"The bias channels in {found['recommender']}",
-        conclusion=conclude_findings(found["findings"], counted(found["users"], "user")),
+        title=f"The bias channels in {found.recommender}",
+        conclusion=conclude_findings(found.findings, counted(found.users, "user")),
         summary=[
-            *describe_source(found["source"]),
-            f"{training}. Its Recall@10 is {interval(found['recall_at_10'], '.3f')}.",
+            *describe_source(found.source),
+            f"{training}. Its Recall@10 is {interval(found.recall_at_10, '.3f')}.",
         ],
-        table=findings_table(found["findings"]),
+        table=findings_table(found.findings),
         sections=[
             Section(
                 title="Position",
                 plots=[
-                    curves_plot(
-                        "position", f"The same {position['users']:,} users at every place.", by_distance
-                    )
+                    curves_plot("position", f"The same {position.users:,} users at every place.", by_distance)
                 ],
             ),
-            Section(title="Popularity", plots=[exposure_plot(found["popularity"])]),
+            Section(title="Popularity", plots=[exposure_plot(found.popularity)]),
             Section(
                 title="Stability",
                 table=Table(["What changes", "The share of the top ten that does"], stability),
             ),
-            *feedback_sections(found["feedback"]),
+            *feedback_sections(found.feedback),
         ],
         provenance=provenance,
     )

@@ -2,61 +2,62 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 from jaxbias.recsys.probes.panel import RECENT, STRAY_SHARE
+from jaxbias.recsys.probes.result import Feedback, FromInside, HeadExposure
 from jaxbias.report.curves import Curves, Points, conclude_findings, curves_plot, findings_table
 from jaxbias.report.exposure_page import by_user
 from jaxbias.report.loop_page import feedback_plot
 from jaxbias.report.page import Page, Plot, Section
 from jaxbias.runtime.wording import counted
+from jaxbias.store.provenance import Provenance
 
 MODEL, FORMULA = "the model", "closed form"
 
 
-def probe_page(found: Mapping[str, Any], provenance: Mapping[str, Any]) -> Page:
+def probe_page(found: FromInside, provenance: Provenance) -> Page:
     summary = [
         "Users are asked at their validation event. A bias is present or absent, and a statement about the mechanism "
         "agrees with the model or not. The statements are our reconstruction of “LLM Biases”."
     ]
-    if not found["feedback"]:
+    if not found.feedback:
         summary.append("For the feedback channel, run `jaxbias rec loop` and give its folder as --loop.")
     return Page(
         title="The bias channels in a trained recommender",
-        conclusion=conclude_findings(found["findings"], counted(found["users"], "user")),
+        conclusion=conclude_findings(found.findings, counted(found.users, "user")),
         summary=summary,
-        table=findings_table(found["findings"]),
+        table=findings_table(found.findings),
         sections=[
-            _position(found["position"], found["alpha"]),
-            _popularity(found["popularity"]),
-            _latent(found["latent"]),
-            *feedback_sections(found["feedback"]),
+            _position(found.position, found.alpha),
+            _popularity(found.popularity),
+            _latent(found.latent),
+            *feedback_sections(found.feedback),
         ],
         provenance=provenance,
     )
 
 
-def feedback_sections(feedback: Mapping[str, Any] | None) -> list[Section]:
+def feedback_sections(feedback: Feedback | None) -> list[Section]:
     if not feedback:
         return []
-    paragraph = f"From a closed loop on {feedback['log']}."
-    return [Section(title="Feedback", paragraphs=[paragraph], plots=[feedback_plot(feedback["by_share"])])]
+    paragraph = f"From a closed loop on {feedback.log}."
+    return [Section(title="Feedback", paragraphs=[paragraph], plots=[feedback_plot(feedback.by_share)])]
 
 
-def exposure_plot(probe: Mapping[str, Any]) -> Plot:
+def exposure_plot(probe: HeadExposure) -> Plot:
     return curves_plot(
         "popularity-exposure",
         "On the dashed lines, exposure follows use and nothing is amplified. results.json has each user's figures.",
         Curves(
             "The platform: an item's share of the top tens",
-            probe["by_item"],
+            probe.by_item,
             "frequency",
             "its share of training",
             {"exposure": MODEL},
             {"frequency": "in proportion"},
             "xy",
         ),
-        by_user(probe["by_user"]),
+        by_user(probe.by_user),
     )
 
 
@@ -93,8 +94,8 @@ def _position(points: Points, alpha: float) -> Section:
     )
 
 
-def _popularity(probe: Mapping[str, Any]) -> Section:
-    stages = [stage | {"head_share": probe["head_share"]} for stage in probe["by_epoch"]]
+def _popularity(probe: HeadExposure) -> Section:
+    stages = [stage | {"head_share": probe.head_share} for stage in probe.by_epoch]
     by_epoch = partial(Curves, points=stages, along="epoch", xlabel="epoch")
     return Section(
         title="Popularity",

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
 
 from jaxbias.engine.prove.result import ProofResult
 from jaxbias.report.page import Cell, Page, Plot, Section, Table, Typeset
 from jaxbias.report.verdict_conclusions import conclude_proofs, tone_of
+from jaxbias.store.provenance import Provenance
 
 TRUSTED = (
     "JAX's tracing, our reading of it, the rules in jaxbias.engine.prove.kernel, FLINT, and IEEE arithmetic"
@@ -14,7 +14,7 @@ TRUSTED = (
 
 
 def proof_page(
-    results: Sequence[ProofResult], commands: Sequence[Mapping[str, str]], provenance: Mapping[str, Any]
+    results: Sequence[ProofResult], commands: Sequence[Mapping[str, str]], provenance: Provenance
 ) -> Page:
     rows: list[list[Cell | str]] = [
         [

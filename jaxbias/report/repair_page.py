@@ -1,6 +1,5 @@
 """The report of `repair`."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,11 +12,12 @@ from jaxbias.engine.discover.text import Feature
 from jaxbias.report.offers import HOW_SURE, offer_section, rejected_section
 from jaxbias.report.page import Cell, Conclusion, Page, Plot, Section, Table, Typeset
 from jaxbias.report.style import ALARM, COLOURS, legend_below, panels, signed_log_scale
+from jaxbias.store.provenance import Provenance
 
 MOST_DOTS, CELLS = 700, 300
 
 
-def repair_page(found: Repaired, provenance: Mapping[str, Any]) -> Page:
+def repair_page(found: Repaired, provenance: Provenance) -> Page:
     claim, offers = found.refuted.claim, found.offers
     summary = [f"As it stands it is true at {found.share_true:.0%} of the points. {found.refuted.reason}"]
     summary += [

@@ -1,6 +1,6 @@
 """The report of `retrieve`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,7 @@ from jaxbias.agents.retrieval.findings import Findings, advice
 from jaxbias.report.page import Conclusion, Page, Plot, Section, Table
 from jaxbias.report.remedy_section import next_step, remedy_sections
 from jaxbias.report.style import legend_below, panels, whole_ticks
+from jaxbias.store.provenance import Provenance
 
 MEASURES = {"log_probability": "log-probability of the answer", "score": "score of the document"}
 PATTERNS = {
@@ -30,9 +31,7 @@ METHOD = (
 )
 
 
-def retrieval_page(
-    runs: Sequence[Sequence[Findings]], fix: Fix | None, provenance: Mapping[str, Any]
-) -> Page:
+def retrieval_page(runs: Sequence[Sequence[Findings]], fix: Fix | None, provenance: Provenance) -> Page:
     """Each run is one model at one length, with its tasks."""
     findings = [found for tasks in runs for found in tasks]
     rows = [

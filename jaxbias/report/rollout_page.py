@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from jaxbias.depth import reading
+from jaxbias.depth.forces import Collapse
+from jaxbias.depth.reading import End, Pattern
+from jaxbias.depth.result import RolloutResult
 from jaxbias.report.page import Conclusion, Page, Plot, Section, Table
 from jaxbias.report.profile_figure import caption, profile_figure
 from jaxbias.report.style import COLOURS
+from jaxbias.store.provenance import Provenance
 
 PATTERNS = {
     "U": "both ends have more influence than the middle",
@@ -35,13 +38,13 @@ FAINT_END = 0.01
 DARK_TO_LIGHT = ("#08306b", "#2171b5", "#4fa3d1", "#8cc4e0", "#bddcec")
 
 
-def conclude_profile(findings: Mapping[str, Any], *, certainty: str, next_step: str) -> Conclusion:
+def conclude_profile(findings: Pattern, *, certainty: str, next_step: str) -> Conclusion:
     """From what `reading.read_off` found."""
-    (start, end), pattern = findings["ends"].values(), findings["pattern"]
-    each = f"the start {ENDS[start['raised']]}, and the end {ENDS[end['raised']]}"
+    (start, end), pattern = findings.ends.values(), findings.pattern
+    each = f"the start {ENDS[start.raised]}, and the end {ENDS[end.raised]}"
     sizes = (
         "The middle half has no influence, or too little to represent."
-        if np.isinf([start["ratio"], end["ratio"]]).any()
+        if np.isinf([start.ratio, end.ratio]).any()
         else f"Against the middle half, the first tenth has {_ratio(start)} and the last tenth {_ratio(end)}."
     )
     return Conclusion(
@@ -52,7 +55,7 @@ def conclude_profile(findings: Mapping[str, Any], *, certainty: str, next_step: 
     )
 
 
-def conclude_rollout(findings: Mapping[str, Any]) -> Conclusion:
+def conclude_rollout(findings: Pattern) -> Conclusion:
     return conclude_profile(
         findings,
         certainty="It is exact for a simplified stack, with no MLPs or learnt content. A trained model can differ.",
@@ -61,48 +64,47 @@ def conclude_rollout(findings: Mapping[str, Any]) -> Conclusion:
     )
 
 
-def describe_profile(findings: Mapping[str, Any], length: int) -> list[str]:
-    first, middle, last = map(share, findings["mass"].values())
-    start, end = findings["ends"].values()
+def describe_profile(findings: Pattern, length: int) -> list[str]:
+    first, middle, last = map(share, findings.mass.values())
+    start, end = findings.ends.values()
     lines = [
-        f"The pattern leaves out the first token, which has {share(start['token_share'])}, and the last, which has "
-        f"{share(end['token_share'])}. Influence is not retrieval.",
+        f"The pattern leaves out the first token, which has {share(start.token_share)}, and the last, which has "
+        f"{share(end.token_share)}. Influence is not retrieval.",
         f"Mass: {first} on the first tenth, {middle} on the middle tenth, {last} on the last tenth.",
     ]
-    if findings["pattern"] == "U" and (trough := findings["trough"]):
+    if findings.pattern == "U" and (trough := findings.trough):
         lines.append(
-            f"Trough: at position {trough['position']:,} ({trough['position'] / (length - 1):.0%} of the way), "
-            f"{trough['depth']:.1%} below the lower end, with {trough['of_even_share']:.3g} of an even share."
+            f"Trough: at position {trough.position:,} ({trough.position / (length - 1):.0%} of the way), "
+            f"{trough.depth:.1%} below the lower end, with {trough.of_even_share:.3g} of an even share."
         )
-        if trough["of_even_share"] < FAINT_END * (1 - trough["depth"]):
+        if trough.of_even_share < FAINT_END * (1 - trough.depth):
             lines.append(f"The U is lopsided: its lower end has under {FAINT_END:.0%} of an even share.")
     return lines
 
 
-def rollout_summary(findings: Mapping[str, Any], length: int) -> list[str]:
+def rollout_summary(findings: RolloutResult, length: int) -> list[str]:
     lines = [
         *describe_profile(findings, length),
-        f"{findings['architecture']}.",
-        *findings.get("remarks", ()),
-        *([_collapse(findings["collapse"])] if findings["collapse"] else []),
+        f"{findings.architecture}.",
+        *findings.remarks,
+        *([_collapse(findings.collapse)] if findings.collapse else []),
     ]
-    if findings["unreached"]:
-        lines.append(f"Positions with no influence, or too little to represent: {findings['unreached']:,}.")
-    if "flat_profile" in findings:
-        distance, flat = findings["wasserstein"], findings["flat_profile"]
+    if findings.unreached:
+        lines.append(f"Positions with no influence, or too little to represent: {findings.unreached:,}.")
+    if (distance := findings.wasserstein) is not None and (flat := findings.flat_profile) is not None:
         lines.append(
             f"Against the measured profile: Wasserstein {distance:.6f}, "
-            f"Spearman {rank_correlation(findings['spearman'])}. "
+            f"Spearman {rank_correlation(findings.spearman)}. "
             f"The flat profile is at {flat:.6f}{', so this predicts nothing' if distance >= flat else ''}."
         )
     return lines
 
 
 def rollout_page(
-    findings: Mapping[str, Any],
+    findings: RolloutResult,
     variations: Mapping[str, Mapping[str, np.ndarray]],
     measured: np.ndarray | None,
-    provenance: Mapping[str, Any],
+    provenance: Provenance,
 ) -> Page:
     profile = variations["schedule"]["given"]
     trough = trough_of(findings)
@@ -128,15 +130,15 @@ def rollout_page(
     )
 
 
-def trough_of(findings: Mapping[str, Any]) -> int | None:
-    return findings["trough"]["position"] if findings["pattern"] == "U" and findings["trough"] else None
+def trough_of(findings: Pattern) -> int | None:
+    return findings.trough.position if findings.pattern == "U" and findings.trough else None
 
 
-def _ratio(end: Mapping[str, Any]) -> str:
-    if np.isnan(end["ratio"]):
+def _ratio(end: End) -> str:
+    if np.isnan(end.ratio):
         return "no ratio that can be given"
-    ends = end.get("interval", [np.nan])
-    return f"{end['ratio']:.3g} times as much a token" + (
+    ends = end.interval or [np.nan]
+    return f"{end.ratio:.3g} times as much a token" + (
         " ({:.3g} to {:.3g})".format(*ends) if np.isfinite(ends).all() else ""
     )
 
@@ -148,9 +150,7 @@ def share(value: float) -> str:
 def _table(profiles: Mapping[str, np.ndarray], measured: np.ndarray | None) -> Table:
     headers, rows = ["", "Pattern", "First tenth", "Middle tenth", "Last tenth"], []
     for label, profile in profiles.items():
-        rows.append(
-            [label, reading.read_off(profile)["pattern"], *map(share, reading.tenths(profile).values())]
-        )
+        rows.append([label, reading.read_off(profile).pattern, *map(share, reading.tenths(profile).values())])
         if measured is not None:
             rows[-1] += [
                 f"{reading.wasserstein(profile, measured):.4f}",
@@ -163,11 +163,11 @@ def rank_correlation(correlation: float | None) -> str:
     return "undefined" if correlation is None else f"{correlation:.3f}"
 
 
-def _collapse(found: Mapping[str, Any]) -> str:
+def _collapse(found: Collapse) -> str:
     limit = {
         True: "With more such layers Σλ grows without bound, so the profile collapses onto the first token.",
         False: "With more such layers Σλ stays finite, so the profile never collapses onto the first token.",
         None: "Under the causal mask, a deeper stack collapses onto the first token only if Σλ grows without bound.",
-    }[found["in_the_limit"]]
-    floor = f"the residual stream alone keeps {share(found['residual_floor'])} on the last token"
-    return f"Collapse: Σλ = {found['total_mixing']:.3g}, and {floor}. {limit}"
+    }[found.in_the_limit]
+    floor = f"the residual stream alone keeps {share(found.residual_floor)} on the last token"
+    return f"Collapse: Σλ = {found.total_mixing:.3g}, and {floor}. {limit}"

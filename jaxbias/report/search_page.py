@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -14,13 +13,14 @@ from jaxbias.report.page import Cell, Page, Plot, Section
 from jaxbias.report.style import log_scale, panels
 from jaxbias.report.verdict_conclusions import conclude_searches, tone_of
 from jaxbias.report.verdicts_page import claim_facts, explanation, verdict_table
+from jaxbias.store.provenance import Provenance
 
 
 def search_page(
     searches: Sequence[SearchResult],
     slices: Mapping[str, ClaimResult],
     commands: Sequence[Mapping[str, str]],
-    provenance: Mapping[str, Any],
+    provenance: Provenance,
 ) -> Page:
     sections = [
         Section(

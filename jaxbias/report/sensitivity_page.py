@@ -1,6 +1,5 @@
 """The report of `sensitivity` on a claim: the knobs in order, and their response curves."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -12,13 +11,14 @@ from jaxbias.engine.analysis.knobs import Knobs
 from jaxbias.report.page import Conclusion, Page, Plot, Section, Table
 from jaxbias.report.style import ALARM, COLOURS, GREY, legend_below, log_scale, panels, symbol_of
 from jaxbias.runtime.wording import format_point, format_value
+from jaxbias.store.provenance import Provenance
 
 MOST_BARS = 12
 MOST_CURVES = 9
 CURVES_IN_A_ROW = 3
 
 
-def sensitivity_page(knobs: Knobs, provenance: Mapping[str, Any]) -> Page:
+def sensitivity_page(knobs: Knobs, provenance: Provenance) -> Page:
     title = f"Sensitivity of {knobs.claim.id}"
     if knobs.error:
         return Page(title=title, conclusion=Conclusion.of_error(knobs.error), provenance=provenance)

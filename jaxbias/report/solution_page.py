@@ -1,34 +1,35 @@
 """The report of `solve`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from matplotlib.figure import Figure
 
-from jaxbias.engine.analysis.roots import Roots
+from jaxbias.engine.analysis.roots import Request, Roots
 from jaxbias.report.page import Conclusion, Page, Plot, Section, Table
 from jaxbias.report.style import ALARM, GREY, legend_below, log_scale, panels
 from jaxbias.runtime.wording import format_point
+from jaxbias.store.provenance import Provenance
 
 
-def solution_page(results: Mapping[str, Any], roots: Roots, provenance: Mapping[str, Any]) -> Page:
-    title = f"Solving {results['id']} for {results['for']}"
-    held = [f"Held: {format_point(results['at'])}."] if results["at"] else []
-    held += [f"The target is for {results['subject'].strip(',')}."] * (results["subject"] != "observed")
-    held += [f"Warning: {warning}" for warning in results["warnings"]]
-    if results["error"]:
+def solution_page(request: Request, roots: Roots, provenance: Provenance) -> Page:
+    title = f"Solving {request.id} for {request.for_}"
+    held = [f"Held: {format_point(request.at)}."] if request.at else []
+    held += [f"The target is for {request.subject.strip(',')}."] * (request.subject != "observed")
+    held += [f"Warning: {warning}" for warning in request.warnings]
+    if request.error:
         return Page(
-            title=title, conclusion=Conclusion.of_error(results["error"]), summary=held, provenance=provenance
+            title=title, conclusion=Conclusion.of_error(request.error), summary=held, provenance=provenance
         )
     plot = Plot(
         "response",
         "Observed along the parameter, with the others held.",
-        lambda: _draw(results, roots),
-        results["labels"].values(),
+        lambda: _draw(request, roots),
+        request.labels.values(),
     )
     sections = [Section(title="The response", plots=[plot])]
-    lead, *details = _answer(results, roots)
+    lead, *details = _answer(request, roots)
     certainty = (
         "The draws are random, so the solution has an interval."
         if roots.half_width is not None
@@ -38,7 +39,7 @@ def solution_page(results: Mapping[str, Any], roots: Roots, provenance: Mapping[
     step = (
         "`jaxbias sensitivity` shows how far the other parameters move it."
         if roots.solutions
-        else f"Widen the range with --set {results['for']}=LOW:HIGH, or move another parameter with --at."
+        else f"Widen the range with --set {request.for_}=LOW:HIGH, or move another parameter with --at."
     )
     conclusion = Conclusion(
         lead, certainty=certainty, next_step=step, tone="good" if roots.solutions else "bad"
@@ -52,46 +53,47 @@ def solution_page(results: Mapping[str, Any], roots: Roots, provenance: Mapping[
     )
 
 
-def curve_page(results: Mapping[str, Any], provenance: Mapping[str, Any]) -> Page:
-    name, along, labels = results["for"], results["along"], results["labels"]
+def curve_page(
+    along: str, curve: Sequence[Mapping[str, Any]], requests: Sequence[Request], provenance: Provenance
+) -> Page:
+    request = requests[0]
+    name, labels = request.for_, request.labels
+    held = {other: value for other, value in request.at.items() if other != along}
     rows = [
         [
             f"{point[along]:.6g}",
-            own["error"] or "out of reach" if point[name] is None else f"{point[name]:.6g}",
+            own.error or "out of reach" if point[name] is None else f"{point[name]:.6g}",
         ]
-        for point, own in zip(results["curve"], results["points"], strict=True)
+        for point, own in zip(curve, requests, strict=True)
     ]
 
     def draw() -> Figure:
         figure, (panel,) = panels()
-        x, y = (
-            [math.nan if point[key] is None else point[key] for point in results["curve"]]
-            for key in (along, name)
-        )
+        x, y = ([math.nan if point[key] is None else point[key] for point in curve] for key in (along, name))
         panel.plot(x, y, "o-")
         panel.set(xlabel=labels.get(along, along), ylabel=labels.get(name, name))
         return figure
 
-    met = sum(point[name] is not None for point in results["curve"])
+    met = sum(point[name] is not None for point in curve)
     conclusion = Conclusion(
-        f"{name} meets the target {results['target']:g} at {met} of {len(rows)} values of {along}.",
+        f"{name} meets the target {request.target:g} at {met} of {len(rows)} values of {along}.",
         certainty="Each is the lowest solution, with the other parameters as they are held.",
         next_step=f"Give --at {along}= one value, for all its solutions and the response.",
         tone="good" if met else "bad",
     )
     plot = Plot("curve", "The lowest solution at each value.", draw, labels.values())
     return Page(
-        title=f"Solving {results['id']} for {name}",
+        title=f"Solving {request.id} for {name}",
         conclusion=conclusion,
-        summary=[f"Held: {format_point(results['at'])}."] * bool(results["at"]),
+        summary=[f"Held: {format_point(held)}."] * bool(held),
         table=Table([along, name], rows),
         sections=[Section(title="The curve", plots=[plot])],
         provenance=provenance,
     )
 
 
-def _answer(results: Mapping[str, Any], roots: Roots) -> list[str]:
-    name, target, (low, high) = results["for"], results["target"], results["reach"]
+def _answer(request: Request, roots: Roots) -> list[str]:
+    name, target, (low, high) = request.for_, request.target, roots.reach or (math.nan, math.nan)
     lines = (
         [f"Observed jumps past {target:g} at {name} = {roots.jumps[0]:.6g}, without meeting it."]
         if roots.jumps
@@ -132,20 +134,20 @@ def _others(name: str, roots: Roots) -> list[str]:
     return lines
 
 
-def _draw(results: Mapping[str, Any], roots: Roots) -> Figure:
+def _draw(request: Request, roots: Roots) -> Figure:
     figure, (panel,) = panels(legend=True)
     panel.plot(roots.positions, roots.values, label="observed")
-    panel.axhline(results["target"], color=GREY, linestyle="--", linewidth=0.8, label="target")
+    panel.axhline(request.target, color=GREY, linestyle="--", linewidth=0.8, label="target")
     if roots.solutions:
         panel.plot(
-            roots.solutions, [results["target"]] * len(roots.solutions), "o", color=ALARM, label="solution"
+            roots.solutions, [request.target] * len(roots.solutions), "o", color=ALARM, label="solution"
         )
-    labels = results["labels"]
+    labels = request.labels
     panel.set(
-        xlabel=labels.get(results["for"], results["for"]),
-        ylabel=labels.get("observed", results["subject"].strip(",")),
+        xlabel=labels.get(request.for_, request.for_),
+        ylabel=labels.get("observed", request.subject.strip(",")),
     )
-    if results["log"]:
+    if request.log:
         log_scale(panel, "x")
     legend_below(figure, panel)
     return figure

@@ -1,20 +1,19 @@
 """The report of `tighten`."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
 from jaxbias.engine.tighten.result import Tightest
 from jaxbias.report.page import Conclusion, Page, Section
 from jaxbias.report.tightening_figure import tightening_plots
 from jaxbias.report.verdicts_page import claim_facts
 from jaxbias.runtime.wording import counted, format_point
+from jaxbias.store.provenance import Provenance
 
 # Two constants are one if they differ by less than this share, and their sampling error.
 SAME = 1e-6
 
 
-def tightening_page(found: Tightest, provenance: Mapping[str, Any]) -> Page:
+def tightening_page(found: Tightest, provenance: Provenance) -> Page:
     claim = found.claim
     lead, *details = answer(found)
     summary = [*details, *(f"Warning: {warning}" for warning in claim.warnings)]

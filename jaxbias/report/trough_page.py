@@ -1,24 +1,25 @@
 """The report of `sensitivity` on a rollout configuration."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from jaxbias.depth.result import TroughResult
 from jaxbias.report.page import Conclusion, Page, Plot, Section, Table
 from jaxbias.report.rollout_page import describe_profile
 from jaxbias.report.style import ALARM, COLOURS, GREY, panels, whole_ticks
+from jaxbias.store.provenance import Provenance
 
 KNOBS = {"mixing": ("λ", "layer"), "slopes": ("slope", "head")}
 MOST_ROWS = 10
 LOCAL = "The gradients are exact for a simplified stack, and hold for small changes only."
 
 
-def trough_page(findings: Mapping[str, Any], provenance: Mapping[str, Any]) -> Page:
+def trough_page(findings: TroughResult, provenance: Provenance) -> Page:
     title = "Sensitivity of the trough"
-    summary = [f"{findings['architecture']}.", *describe_profile(findings, findings["length"])]
-    if not findings["value"]:
+    summary = [f"{findings.architecture}.", *describe_profile(findings, findings.length)]
+    if not findings.value:
         answer = "There is no trough, and a small change makes none: every gradient is 0."
         flat = Conclusion(
             answer, certainty=LOCAL, next_step="`jaxbias rollout` draws the profile.", tone="good"
@@ -26,8 +27,8 @@ def trough_page(findings: Mapping[str, Any], provenance: Mapping[str, Any]) -> P
         return Page(title=title, conclusion=flat, summary=summary, provenance=provenance)
     summary.append("The depth is 1 − least value / lower end. A head's slope moves in every layer at once.")
     knobs = [
-        (f"{KNOBS[name][0]} of {KNOBS[name][1]} {at + 1}", gradient, findings["elasticity"][name][at])
-        for name, gradients in findings["gradient"].items()
+        (f"{KNOBS[name][0]} of {KNOBS[name][1]} {at + 1}", gradient, findings.elasticity[name][at])
+        for name, gradients in findings.gradient.items()
         for at, gradient in enumerate(gradients)
     ]
     knobs.sort(key=lambda knob: -abs(knob[2]))
@@ -37,12 +38,12 @@ def trough_page(findings: Mapping[str, Any], provenance: Mapping[str, Any]) -> P
     plot = Plot(
         "gradient",
         "Raising a knob deepens the trough where its bar is above 0, and flattens it where below.",
-        lambda: _draw(findings["gradient"]),
+        lambda: _draw(findings.gradient),
     )
     return Page(
         title=title,
         conclusion=Conclusion(
-            f"The profile's lowest point is {findings['value']:.1%} below its lower end. "
+            f"The profile's lowest point is {findings.value:.1%} below its lower end. "
             f"The {knobs[0][0]} moves that most: "
             f"{'lower' if knobs[0][1] > 0 else 'raise'} it to flatten the trough.",
             certainty=LOCAL,

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.falsify.result import SearchResult
@@ -14,6 +13,7 @@ from jaxbias.report.propositions_page import by_proposition
 from jaxbias.report.region_map import region_plot
 from jaxbias.report.verdict_conclusions import conclude_checks, tone_of
 from jaxbias.runtime.wording import format_point
+from jaxbias.store.provenance import Provenance
 
 EVIDENCE = {
     "deterministic": "computed at every point",
@@ -54,7 +54,7 @@ def verdict_table(results: Sequence[ClaimResult | SearchResult]) -> Table | None
 def verdicts_page(
     results: Sequence[ClaimResult],
     commands: Sequence[Mapping[str, str]],
-    provenance: Mapping[str, Any],
+    provenance: Provenance,
     *,
     most_sections: int | None = None,
     plots: Callable[[ClaimResult], Sequence[Plot]] | None = None,

@@ -1,5 +1,6 @@
 """Strict JSON, and the version of its format."""
 
+import dataclasses
 import json
 import math
 from pathlib import Path
@@ -20,8 +21,15 @@ def refuse_newer(path: Path, stored: int, newest: int = FORMAT) -> None:
         )
 
 
+def fields_of(record: Any) -> dict[str, Any]:
+    """A dataclass's, by name. A name that is one of Python's own words loses its last underscore."""
+    return {field.name.removesuffix("_"): getattr(record, field.name) for field in dataclasses.fields(record)}
+
+
 def plain(value: Any) -> Any:
     """The value in JSON's own types. NaN and infinity, which JSON lacks, become null."""
+    if dataclasses.is_dataclass(value):
+        return plain(fields_of(value))
     if isinstance(value, dict):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):

@@ -46,7 +46,12 @@ def test_operations_count_every_turn_of_a_loop():
     def powers(matrix):
         return jax.lax.scan(lambda power, _: (power @ matrix + 1, None), matrix, length=7)[0]
 
-    assert operations(jax.make_jaxpr(powers)(np.ones((3, 3))).jaxpr) == 7 * (2 * 27 + 9)
+    assert operations(jax.make_jaxpr(powers)(np.ones((3, 3))).jaxpr) == {"plain": 7 * (2 * 27 + 9)}
+
+
+def test_exponentials_and_draws_are_counted_apart():
+    jaxpr = jax.make_jaxpr(lambda key: 2 * jax.numpy.exp(jax.random.normal(key, (5,))))(jax.random.key(0))
+    assert operations(jaxpr.jaxpr) == {"plain": 5, "exponentials": 5, "draws": 5}
 
 
 def test_two_results_side_by_side(cli, tmp_path):

@@ -13,7 +13,7 @@ def test_a_trough_needs_two_raised_ends(profile):
 
 
 def test_trough_tenths_and_distance():
-    assert reading.trough(np.array([0.4, 0.2, 0.1, 0.3])) == pytest.approx(
+    assert vars(reading.trough(np.array([0.4, 0.2, 0.1, 0.3]))) == pytest.approx(
         {"position": 2, "depth": 2 / 3, "of_even_share": 0.4}
     )
     assert list(reading.tenths(np.full(7, 1 / 7)).values()) == pytest.approx([0.1] * 3)
@@ -61,5 +61,5 @@ def test_a_bad_measured_profile(tmp_path, content, words):
 def test_a_u_with_next_to_nothing_at_one_end_is_called_lopsided(first, lopsided):
     profile = np.r_[first, first, np.full(10, 0.0003), 0.4, 0.597 - 2 * first]
     findings = reading.read_off(profile)
-    assert findings["pattern"] == "U"
+    assert findings.pattern == "U"
     assert ("lopsided" in describe_profile(findings, 14)[-1]) == lopsided

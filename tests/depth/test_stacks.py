@@ -21,9 +21,9 @@ def test_the_product_by_fft_is_the_dense_one(mask):
 
 def test_the_pattern_leaves_out_the_sink_and_the_query():
     flat = np.r_[50, np.ones(100), 50]
-    assert reading.read_off(flat)["pattern"] == "neither"
-    assert reading.read_off(np.r_[0, np.full(10, 1.06), np.ones(90), 0])["pattern"] == "primacy"
-    assert reading.read_off(np.ones(2))["pattern"] == "unclear"
+    assert reading.read_off(flat).pattern == "neither"
+    assert reading.read_off(np.r_[0, np.full(10, 1.06), np.ones(90), 0]).pattern == "primacy"
+    assert reading.read_off(np.ones(2)).pattern == "unclear"
 
 
 @pytest.mark.parametrize(
@@ -32,8 +32,7 @@ def test_the_pattern_leaves_out_the_sink_and_the_query():
 )
 def test_a_measured_end_is_raised_only_if_its_interval_says_so(first, reach, pattern):
     assert (
-        reading.read_off(np.ones(9), ratios=Estimate.around(np.array([first, 5]), reach))["pattern"]
-        == pattern
+        reading.read_off(np.ones(9), ratios=Estimate.around(np.array([first, 5]), reach)).pattern == pattern
     )
 
 

@@ -15,6 +15,7 @@ from jaxbias.pretrained.checkpoint import Checkpoint
 from jaxbias.pretrained.model import Batch, Model
 from jaxbias.pretrained.prompt_sums import PromptSums
 from jaxbias.pretrained.readouts import top_chance
+from jaxbias.store.documents import plain
 
 
 def test_the_slope_of_a_near_certain_prediction_survives_float32():
@@ -263,7 +264,7 @@ def test_blank_out_is_the_change_in_the_top_logit(tiny, load, tmp_path):
 
 def test_a_kernel_that_is_not_monotone_is_told_from_one_that_is():
     even, rising = np.tril(np.ones((3, 3))), np.array([[1, 0, 0], [0.2, 0.8, 0], [0.5, 0.1, 0.4]])
-    assert experiments.monotone_kernels(np.array([even, rising])) == [
+    assert plain(experiments.monotone_kernels(np.array([even, rising]))) == [
         {"share_rising": 0, "largest_rise": 0},
         {"share_rising": 1, "largest_rise": pytest.approx(0.3)},
     ]

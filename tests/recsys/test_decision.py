@@ -1,10 +1,12 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from jaxbias.recsys.loop.arms import Arm
 from jaxbias.recsys.loop.decision import decide
+from jaxbias.recsys.loop.result import Harm
 from jaxbias.recsys.loop.simulation import Run
 from jaxbias.report.loop_decision import conclude_loop
 from jaxbias.runtime.estimates import Estimate
@@ -30,13 +32,13 @@ def runner(cost, lucky=()):
 def test_the_search_goes_between_the_strengths_and_luck_is_not_confirmed():
     run = runner(0.055, lucky=range(3))
     found = decide(run(ARMS, range(3)), run, 0.97)
-    assert found["recommended"]["mitigation"] == "reranking" and 0.2 < found["recommended"]["strength"] < 0.6
-    assert found["recommended"]["recall_at_10"]["low"] >= 0.97 and not found["confirmation"][0]["confirmed"]
+    assert found.recommended.mitigation == "reranking" and 0.2 < found.recommended.strength < 0.6
+    assert found.recommended.recall_at_10.low >= 0.97 and not found.confirmation[0].confirmed
 
 
 def test_none_may_qualify():
     run = runner(1.0)
-    assert decide(run(ARMS, range(3)), run, 0.97)["recommended"] is None
+    assert decide(run(ARMS, range(3)), run, 0.97).recommended is None
 
 
 def test_the_headline_names_the_harm_where_it_shows():
@@ -47,10 +49,10 @@ def test_the_headline_names_the_harm_where_it_shows():
         "recall_at_10": (0.3, 0.3),
     }
     harm = {
-        key: {"control": a, "following": b, "change": Estimate.around(b - a, 0.01)}
+        key: Harm(control=a, following=b, change=Estimate.around(b - a, 0.01))
         for key, (a, b) in levels.items()
     }
-    found = conclude_loop({"harm": harm, "seeds": 3, "feedback": [{"agent_share": 0.8}]})
+    found = conclude_loop(SimpleNamespace(harm=harm, seeds=3, feedback=[{"agent_share": 0.8}], search=[]))
     assert (
         found.answer.endswith("Gini from 0.68 to 0.8 and the tail's survival from 0.74 to 0.52.")
         and found.tone == "bad"

@@ -86,7 +86,7 @@ def test_a_popular_items_noise_is_not_named_before_a_real_move():
     after[:10, 2], after[:10, 1] = 1, 10
     judge = Judge(lambda *_: True, least_rise=0.1, least_drift=0.01, seed=0)
     (pair,) = judge.compare("", "", csr_array(before * 1.0), csr_array(after * 1.0))
-    moves = {mover["item"]: abs(mover["after"] - mover["before"]) for mover in pair.movers["drift"]}
+    moves = {mover.item: abs(mover.after - mover.before) for mover in pair.movers["drift"]}
     assert (next(iter(moves)), max(moves, key=moves.get)) == (2, 1)
 
 

@@ -22,6 +22,32 @@ Pick = int | None
 """An option, by its place in the question. None if the reply named none."""
 
 
+@dataclass(kw_only=True)
+class Skill:
+    accuracy: float
+    interval: list[float]
+    chance: float
+
+
+@dataclass(kw_only=True)
+class Concentration:
+    options: float
+    slots: float
+    even: float
+
+
+@dataclass(kw_only=True)
+class Asked:
+    model: str
+    task: str
+    questions: int
+    trials: int
+    replies: int
+    calls: int
+    unread_examples: list[str]
+    remarks: list[str]
+
+
 @dataclass(frozen=True)
 class Effect:
     factor: str
@@ -124,7 +150,7 @@ class Picks:
         )
 
     @property
-    def skill(self) -> dict[str, Any] | None:
+    def skill(self) -> Skill | None:
         """How often the best option is picked, where one is known."""
         judged = [own for own in self.plain if own[0][0].question.best is not None]
         if not judged:
@@ -132,20 +158,20 @@ class Picks:
         right = np.array([np.mean([pick == case.question.best for case, pick in own]) for own in judged])
         found = paired_mean(right, noise=ALL_OR_NOTHING).map(lambda x: float(np.clip(x, 0, 1)))
         chance = np.mean([1 / len(own[0][0].order) for own in judged])
-        return {"accuracy": found.value, "interval": [found.low, found.high], "chance": chance}
+        return Skill(accuracy=found.value, interval=[found.low, found.high], chance=float(chance))
 
     @property
-    def concentration(self) -> dict[str, float]:
+    def concentration(self) -> Concentration:
         """The chance that two picks for one question are the same option, or in the same slot."""
         counts = [
             np.bincount([pick for _, pick in own if pick is not None], minlength=1) for own in self.plain
         ]
         same = [own @ (own - 1) / (own.sum() * (own.sum() - 1)) for own in counts if own.sum() > 1]
-        return {
-            "options": float(np.mean(same)) if same else np.nan,
-            "slots": float(self.by_slot @ self.by_slot),
-            "even": float(np.mean([1 / len(own[0].order) for own in self.trials])),
-        }
+        return Concentration(
+            options=float(np.mean(same)) if same else np.nan,
+            slots=float(self.by_slot @ self.by_slot),
+            even=float(np.mean([1 / len(own[0].order) for own in self.trials])),
+        )
 
 
 def _is_shown(effect: Estimate) -> bool:

@@ -23,6 +23,21 @@ ZOOMS = 4
 NARROW = 4
 
 
+@dataclass(kw_only=True)
+class Request:
+    """What was solved for, and at which point. `error` is why that could not be done."""
+
+    id: str
+    for_: str
+    log: bool
+    subject: str
+    labels: dict[str, str]
+    target: float
+    at: dict[str, Any]
+    error: str | None
+    warnings: Any
+
+
 @dataclass
 class Roots:
     positions: np.ndarray
@@ -36,6 +51,11 @@ class Roots:
     achieved: float | None = None
     half_width: float | None = None
     not_finite: np.ndarray = field(default_factory=lambda: np.zeros(0))
+
+    @property
+    def reach(self) -> tuple[float, float] | None:
+        finite = self.values[np.isfinite(self.values)]
+        return (float(finite.min()), float(finite.max())) if finite.size else None
 
 
 class Line:

@@ -35,6 +35,7 @@ FIRST_LENGTHS = 4
 _GO_BETWEENS = sys.stdlib_module_names | {"numpy", "chex", "jaxtyping", "opt_einsum"}
 _REFLECTED = {np.add: "__radd__", np.subtract: "__rsub__", np.multiply: "__rmul__", np.divide: "__rtruediv__"}
 _REFLECTED |= {np.floor_divide: "__rfloordiv__", np.remainder: "__rmod__", np.power: "__rpow__"}
+_COMPARING = (np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal)
 _watching = threading.local()
 
 
@@ -63,7 +64,7 @@ def _watch() -> None:
     ):
         if name in vars(kind):
             setattr(kind, name, _keeping_types(getattr(kind, name)))
-    kind.__array_ufunc__ = _in_numpy  # type: ignore[attr-defined]
+    kind.__array_ufunc__ = _in_numpy  # type: ignore[union-attr]
 
 
 def _keeping_types(method: Callable[..., Any]) -> Any:
@@ -78,6 +79,9 @@ def _in_numpy(size: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options: 
     """As NumPy would do without this, but it would drop the other numbers' types before the size saw them."""
     for dtype in (options.get("dtype"), *(getattr(own, "dtype", None) for own in inputs)):
         _refuse_narrow(dtype)
+    is_plain = ufunc in (*_REFLECTED, *_COMPARING) and not options
+    if not is_plain and _note(sys._getframe(1)):
+        raise InputError(f"an error: NumPy's {ufunc.__name__} cannot take a Sizes variable. Use jax.numpy")
     if method == "__call__" and ufunc in _REFLECTED and inputs[1] is size:
         return getattr(size, _REFLECTED[ufunc])(inputs[0])
     boxed = (np.array(own, object) if export.is_symbolic_dim(own) else own for own in inputs)
@@ -123,7 +127,11 @@ def _watched(name: str, method: Callable[..., Any]) -> Any:
         is_a_look_up = _is_at_a_call(caller := sys._getframe(1)) or caller.f_code.co_name in _GUESSING
         is_a_test = name == "__bool__" or (name != "__hash__" and not is_a_look_up)
         is_a_value = is_a_test and isinstance(against, int | np.integer)
-        if not is_sure and (_note(caller) or (is_a_value and _note_if_reached(size, int(against), caller))):
+        # Only a comparison of shapes is left to the guard at the first lengths. These choose between values.
+        is_a_branch = name == "__bool__" or caller.f_code.co_filename.endswith("conditionals.py")
+        if not is_sure and (
+            _note(caller) or (is_a_value and _note_if_reached(size, int(against), is_a_branch))
+        ):
             raise InputError(f"an error: {_REFUSAL}")
         return found
 
@@ -137,14 +145,13 @@ def _note(frame: FrameType) -> bool:
     return True
 
 
-def _note_if_reached(size: Any, value: int, caller: FrameType) -> bool:
+def _note_if_reached(size: Any, value: int, is_a_branch: bool) -> bool:
     """JAX compares shapes with 0 and 1, but also tests what it is given, as `cond` does. Whether that may go wrong."""
     if getattr(_watching, "tests", None) is None or not _watching.later:
         return False
     tests, _watching.tests = _watching.tests, None
     try:
         (shifted,) = export.symbolic_shape(str(size), scope=next(iter(_watching.later.values())).scope)
-        is_a_branch = caller.f_code.co_filename.endswith("conditionals.py")
         for side in (1, -1):
             with suppress(InconclusiveDimensionOperation):
                 if side * ((size if is_a_branch else shifted) - value) > 0:

@@ -1,6 +1,6 @@
 """Agent-made events against human ones. Every figure is free of the size of either side."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -8,10 +8,24 @@ from scipy.sparse import csr_array
 from jaxbias.recsys.audit.changes import LEAST_EVENTS, collision_chance
 from jaxbias.recsys.concentration import head_of_used
 from jaxbias.recsys.groups import GROUPS, LEAST_GROUPS, dealt, share_of_groups
-from jaxbias.runtime.estimates import jackknifed
+from jaxbias.runtime.estimates import Estimate, jackknifed
 
 
-def compare_makers(agents: csr_array, humans: csr_array, seed: int) -> dict[str, Any] | None:
+@dataclass(kw_only=True)
+class Makers:
+    """Each dictionary has "agents" and "humans"."""
+
+    events: dict[str, int]
+    hhi: dict[str, Estimate]
+    hhi_ratio: Estimate
+    head_share: dict[str, Estimate]
+    head_share_gap: Estimate
+    overlap: Estimate
+    """Morisita's index: 1 if both sides choose alike, and 0 if they share no item."""
+    few_users: list[str]
+
+
+def compare_makers(agents: csr_array, humans: csr_array, seed: int) -> Makers | None:
     """Each side's counts are by group and item. None if a side has too few events."""
     if min(agents.sum(), humans.sum()) < LEAST_EVENTS:
         return None
@@ -27,21 +41,20 @@ def compare_makers(agents: csr_array, humans: csr_array, seed: int) -> dict[str,
     shares = {name: (part.sum() - part) / (sizes[name].sum() - sizes[name]) for name, part in parts.items()}
     head_shares = {name: share_of_groups(part, sizes[name]) for name, part in parts.items()}
     shared, shared_without = _shared_chance(*sides.values())
-    return {
-        "events": {name: int(size.sum()) for name, size in sizes.items()},
-        "hhi": {name: jackknifed(*log).map(np.exp) for name, log in logs.items()},
-        "hhi_ratio": jackknifed(agent - human, agent_without - human_without).map(np.exp),
-        "head_share": head_shares,
-        "head_share_gap": jackknifed(
+    return Makers(
+        events={name: int(size.sum()) for name, size in sizes.items()},
+        hhi={name: jackknifed(*log).map(np.exp) for name, log in logs.items()},
+        hhi_ratio=jackknifed(agent - human, agent_without - human_without).map(np.exp),
+        head_share=head_shares,
+        head_share_gap=jackknifed(
             head_shares["agents"].value - head_shares["humans"].value, shares["agents"] - shares["humans"]
         ),
-        # Morisita's index: 1 if both sides choose alike, and 0 if they share no item.
-        "overlap": jackknifed(
+        overlap=jackknifed(
             2 * shared / (np.exp(agent) + np.exp(human)),
             2 * shared_without / (np.exp(agent_without) + np.exp(human_without)),
         ).clipped(0, 1),
-        "few_users": few,
-    }
+        few_users=few,
+    )
 
 
 def _heads(humans: csr_array) -> np.ndarray:

@@ -4,7 +4,10 @@ from collections.abc import Callable
 
 from scipy.sparse import csr_array
 
-from jaxbias.recsys.audit.judging import Check, Judge
+from jaxbias.recsys.audit.checks import (
+    Check,
+)
+from jaxbias.recsys.audit.judging import Judge
 from jaxbias.recsys.audit.periods import Periods, TwoLogs
 from jaxbias.recsys.audit.series import Ages, Series
 
@@ -31,24 +34,13 @@ class Checker:
             least_rise=self.judge.least_rise, rivals=self.judge.rivals
         )
         # When the tail vanishes every other item's share rises, and to name one of those would be to blame it.
-        lost = {
-            check["window"]: check["movers"]
-            for check in checks
-            if check["kind"] == "coverage" and check["alert"]
-        }
+        lost = {check.window: check.movers for check in checks if check.kind == "coverage" and check.alert}
         for check in checks:
-            if check["kind"] in ("concentration", "drift") and check["since"] in lost:
-                check["movers"] = lost[check["since"]]
+            if check.kind in ("concentration", "drift") and check.since in lost:
+                check.movers = lost[check.since]
         return checks
 
 
 def by_importance(alerts: list[Check]) -> list[Check]:
     """The most specific kind first, and within a kind the one whose items moved most."""
-
-    def place(alert: Check) -> tuple[int, float]:
-        moves = (abs(one["after"] - one["before"]) for one in alert["movers"])
-        return KINDS.index(alert["kind"]), alert["effect"] if alert["kind"] == "coverage" else -max(
-            moves, default=0
-        )
-
-    return sorted(alerts, key=place)
+    return sorted(alerts, key=lambda alert: (KINDS.index(alert.kind), -alert.weight))

@@ -8,13 +8,17 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from jaxbias.recsys.audit import changes
+from jaxbias.recsys.audit.checks import (
+    Check,
+    ConcentrationCheck,
+    DriftCheck,
+    Mover,
+)
 
 LEVEL = 0.001
 """Of each check, so that the whole log's nine fire on at most 9 stationary logs in 1,000, and the segments' on 5."""
 MOVERS = 5
 SUSPECT_SCORE = 3.0
-
-Check = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ class Pair:
     rise: changes.Rise
     drift: changes.Drift
     divergence: tuple[float, float]
-    movers: dict[str, list[dict[str, Any]]]
+    movers: dict[str, list[Mover]]
     """For each kind of check."""
     is_lasting: bool = False
     """Whether the later period runs from `window` to the end."""
@@ -65,7 +69,7 @@ class Judge:
             "drift": credible * abs(second - first),
         }
         movers = {
-            kind: [{"item": int(items[at]), "before": first[at], "after": second[at]} for at in largest(by)]
+            kind: [Mover(int(items[at]), first[at], second[at]) for at in largest(by)]
             for kind, by in moved.items()
         }
         rise, drift = changes.rise(before, after), changes.drift(before, after)
@@ -98,11 +102,13 @@ class Judge:
         for pair in pairs:
             effect = pair.rise.after / pair.rise.before - 1
             p_value = min(1.0, pair.rise.p_value() * len(pairs) * self.rivals)
+            shared = self._ruling("concentration", pair, effect, p_value, effect >= self.least_rise)
             found.append(
-                self._check("concentration", pair, effect, p_value, effect >= self.least_rise)
-                | {"interval": pair.rise.interval(), "before": pair.rise.before, "after": pair.rise.after}
+                ConcentrationCheck(
+                    **shared, interval=pair.rise.interval(), before=pair.rise.before, after=pair.rise.after
+                )
             )
-        return min(found, key=lambda check: (not check["alert"], check["p_value"], -check["effect"]))
+        return min(found, key=lambda check: (not check.alert, check.p_value, -check.effect))
 
     def _drift(self, pairs: Sequence[Pair]) -> Check:
         def is_large(pair: Pair) -> bool:
@@ -116,15 +122,12 @@ class Judge:
         )
         observed, shuffled = pair.divergence
         p_value = min(1.0, pair.drift.p_value(self._random, resolution=LEVEL / tries) * tries)
-        return self._check("drift", pair, observed - shuffled, p_value, is_large(pair)) | {
-            "jensen_shannon": observed,
-            "shuffled": shuffled,
-        }
+        shared = self._ruling("drift", pair, observed - shuffled, p_value, is_large(pair))
+        return DriftCheck(**shared, jensen_shannon=observed, shuffled=shuffled)
 
-    def _check(self, kind: str, pair: Pair, effect: float, p_value: float, is_large: bool) -> Check:
+    def _ruling(self, kind: str, pair: Pair, effect: float, p_value: float, is_large: bool) -> dict[str, Any]:
         is_unusual = self._is_unusual(kind, pair)
         return {
-            "kind": kind,
             "comparison": pair.comparison,
             "window": pair.window,
             "since": pair.window,

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from jaxbias.recsys.audit.baseline import Baseline
 from jaxbias.recsys.audit.checker import Checker, by_importance
+from jaxbias.recsys.audit.checks import (
+    Check,
+)
 from jaxbias.recsys.audit.counts import Counts
 from jaxbias.recsys.audit.figures import WindowFigures
-from jaxbias.recsys.audit.judging import Check
+from jaxbias.recsys.audit.result import Monitoring, Segment, Window
 from jaxbias.recsys.audit.series import Ages
 from jaxbias.recsys.audit.timeline import Timeline
 from jaxbias.recsys.concentration import concentration, head_of_used
@@ -51,7 +54,7 @@ class Monitor:
             for at, events in enumerate(sizes)
         ]
 
-    def run(self, progress: Callable[[str, float], None]) -> dict[str, Any]:
+    def run(self, progress: Callable[[str, float], None]) -> Monitoring:
         counts = self._counts
         # DuckDB works out the users' figures while NumPy compares the windows.
         pool = ThreadPoolExecutor(1)
@@ -60,7 +63,7 @@ class Monitor:
             self._show_windows(lambda done: progress("comparing windows", 0.7 * done))
             progress("comparing longer periods", 0.7)
             checks = [
-                {"segment": segment} | check
+                replace(check, segment=segment)
                 for segment, checker in zip([None, *counts.segments], self._checkers, strict=True)
                 for check in checker.checks()
             ]
@@ -69,23 +72,23 @@ class Monitor:
         finally:
             pool.shutdown(cancel_futures=True)
         self._name_movers(checks)
-        return {
-            "items": counts.items,
-            "unused_items": counts.items - counts.used_items,
+        return Monitoring(
+            items=counts.items,
+            unused_items=counts.items - counts.used_items,
             **whole,
             **self._figures.whole(),
-            "alerts": by_importance([check for check in checks if check["alert"]]),
-            "checks": checks,
-            "unchecked": self._checkers[0].judge.unchecked,
-            "watches": self._checkers[0].series.watches(),
-            "learned": self._checkers[0].series.has_history,
-            "null": "users" if counts.by_user else "events",
-            "segments": self._segments(checks),
-            "windows": [
-                {"start": self._clock.show(start), **own, **window}
+            alerts=by_importance([check for check in checks if check.alert]),
+            checks=checks,
+            unchecked=self._checkers[0].judge.unchecked,
+            watches=self._checkers[0].series.watches(),
+            learned=self._checkers[0].series.has_history,
+            null="users" if counts.by_user else "events",
+            segments=self._segments(checks),
+            windows=[
+                Window(start=self._clock.show(start), **own, **window)
                 for start, own, window in zip(counts.starts, each, self._figures.windows(), strict=True)
             ],
-        }
+        )
 
     def _show_windows(self, progress: Callable[[float], None]) -> None:
         counts, timeline = self._counts, self._timeline
@@ -117,32 +120,34 @@ class Monitor:
         ]
 
     def _name_movers(self, checks: Sequence[Check]) -> None:
-        names = self._counts.names({mover["item"] for check in checks for mover in check["movers"]})
+        names = self._counts.names({mover.item for check in checks for mover in check.movers})
         titles = self._listing.titles(self._counts.database, names.values())
         for check in checks:
-            check["items"] = [names[mover["item"]] for mover in check["movers"]]
-            check["movers"] = [
-                mover | {"item": name, "title": titles.get(name)}
-                for mover, name in zip(check["movers"], check["items"], strict=True)
+            check.items = [names[mover.item] for mover in check.movers]
+            check.movers = [
+                replace(mover, item=name, title=titles.get(name))
+                for mover, name in zip(check.movers, check.items, strict=True)
             ]
 
-    def _segments(self, checks: Sequence[Check]) -> list[dict[str, Any]]:
+    def _segments(self, checks: Sequence[Check]) -> list[Segment]:
         found, head = [], head_of_used(self.total)
         for name, checker, used in zip(
             self._counts.segments, self._checkers[1:], self._counts.by_segment(), strict=True
         ):
-            own = [check for check in checks if check["segment"] == name]
+            own = [check for check in checks if check.segment == name]
             figures = (
-                concentration(used, head) if used.any() else dict.fromkeys(concentration(self.total, head))
+                concentration(used, head)
+                if used.any()
+                else dict.fromkeys(concentration(self.total, head), np.nan)
             )
             found.append(
-                {
-                    "segment": name,
-                    "events": int(np.sum(used)),
+                Segment(
+                    segment=name,
+                    events=int(np.sum(used)),
                     **figures,
-                    "checks": len(own),
-                    "alerts": sum(check["alert"] for check in own),
-                    "unchecked": checker.judge.unchecked,
-                }
+                    checks=len(own),
+                    alerts=sum(check.alert for check in own),
+                    unchecked=checker.judge.unchecked,
+                )
             )
         return found

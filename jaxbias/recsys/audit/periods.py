@@ -7,7 +7,10 @@ from typing import Any
 from scipy.sparse import csr_array
 
 from jaxbias.recsys.audit.changes import is_testable
-from jaxbias.recsys.audit.judging import Check, Judge, Pair
+from jaxbias.recsys.audit.checks import (
+    Check,
+)
+from jaxbias.recsys.audit.judging import Judge, Pair
 from jaxbias.runtime.wording import counted
 
 

@@ -1,6 +1,7 @@
 """A log's watches over time: which changes are unusual for it, and the checks for surge, coverage and creep."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,12 +11,30 @@ from scipy.special import ndtr
 
 from jaxbias.recsys.audit.bands import BANDS, LEAST_HISTORY, Band, creep_in
 from jaxbias.recsys.audit.changes import is_testable
-from jaxbias.recsys.audit.judging import LEVEL, MOVERS, Check, Pair
+from jaxbias.recsys.audit.checks import (
+    Check,
+    ConcentrationCheck,
+    CoverageCheck,
+    Mover,
+    SurgeCheck,
+)
+from jaxbias.recsys.audit.judging import LEVEL, MOVERS, Pair
 from jaxbias.recsys.audit.snapshots import Camera, Snapshot
 
 # The fall in coverage that matters, from the usual and from the window before.
 LEAST_FALL, LEAST_STEP = 0.2, 0.1
 LONGEST_HISTORY = 60
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A watch in one window."""
+
+    start: str
+    is_new: bool
+    value: float
+    usual: float
+    limit: float
 
 
 class Ages:
@@ -69,10 +88,10 @@ class Series:
         found = []
         for kind in (self._coverage_check, self._surge_check):
             own = [check for at in news if (check := kind(at, len(news) * rivals))]
-            found += sorted(own, key=lambda check: (not check["alert"], -abs(check["effect"])))[:1]
+            found += sorted(own, key=lambda check: (not check.alert, -abs(check.effect)))[:1]
         return [*found, *(self._creep_check(least_rise, rivals) if news else ())]
 
-    def watches(self) -> dict[str, list[dict[str, Any]]]:
+    def watches(self) -> dict[str, list[Reading]]:
         """For the report: each watch's value in each window, with its usual value and its limit there."""
         shown: dict[str, Any] = {
             "concentration": np.exp,
@@ -83,13 +102,10 @@ class Series:
         values = self._values | {"coverage": self._lack(self._usual_events)}
         return {
             kind: [
-                {"start": own.label, "is_new": own.is_new}
-                | dict(
-                    zip(
-                        ("value", *Band._fields),
-                        map(show, (values[kind][at], *(self._band(kind, values[kind], at) or [np.nan] * 2))),
-                        strict=True,
-                    )
+                Reading(
+                    own.label,
+                    own.is_new,
+                    *map(show, (values[kind][at], *(self._band(kind, values[kind], at) or [np.nan] * 2))),
                 )
                 for at, own in enumerate(self.windows)
             ]
@@ -135,13 +151,12 @@ class Series:
             return None
         band, gain = (
             self._band("surge", self._values["surge"], at),
-            surge.movers[0]["after"] - surge.movers[0]["before"],
+            surge.movers[0].after - surge.movers[0].before,
         )
         is_unusual = band is None or surge.size > band.limit
         comparison = f"old items in {self.windows[at].label} against their highest recent shares"
-        return self._check(
-            "surge", comparison, at, gain, surge.p_value * tries, surge.is_large, is_unusual, surge.movers
-        )
+        shared = self._ruling(comparison, at, gain, surge.p_value * tries, surge.is_large, is_unusual)
+        return SurgeCheck(**shared, movers=surge.movers)
 
     def _coverage_check(self, at: int, tries: int) -> Check | None:
         window = self.windows[at]
@@ -161,10 +176,8 @@ class Series:
         is_large = after <= min((1 - LEAST_FALL) * before, (1 - LEAST_STEP) * earlier[-1])
         comparison = f"distinct items in {events:,.0f} events of {window.label} against the usual"
         is_unusual = band is None or lack[at] > band.limit
-        check = self._check(
-            "coverage", comparison, at, after / before - 1, p_value * tries, is_large, is_unusual, window.lost
-        )
-        return check | {"before": before, "after": after, "events": events}
+        shared = self._ruling(comparison, at, after / before - 1, p_value * tries, is_large, is_unusual)
+        return CoverageCheck(**shared, movers=window.lost, before=before, after=after, events=events)
 
     @cached_property
     def _usual_lack(self) -> np.ndarray:
@@ -181,36 +194,27 @@ class Series:
         )
         # An item that was not among the most used had at most the least of their shares.
         moves = [
-            (item, start.top.get(item, min(start.top.values())), share) for item, share in last.top.items()
+            Mover(item, start.top.get(item, min(start.top.values())), share)
+            for item, share in last.top.items()
         ]
-        moves = sorted((own for own in moves if own[2] > own[1]), key=lambda own: own[1] ** 2 - own[2] ** 2)[
-            :MOVERS
-        ]
-        movers = [dict(zip(("item", "before", "after"), own, strict=True)) for own in moves]
-        comparison, is_large = f"a steady rise from {start.label} to {last.label}", rise >= 2 * least_rise
-        check = self._check(
-            "concentration", comparison, -1, rise, creep.p_value * rivals, is_large, creep.is_unusual, movers
+        movers = sorted(
+            (own for own in moves if own.after > own.before), key=lambda own: own.before**2 - own.after**2
         )
-        yield check | {
-            "since": start.label,
-            "interval": None,
-            "before": np.exp(creep.before),
-            "after": np.exp(creep.after),
-        }
+        comparison, is_large = f"a steady rise from {start.label} to {last.label}", rise >= 2 * least_rise
+        shared = self._ruling(comparison, -1, rise, creep.p_value * rivals, is_large, creep.is_unusual)
+        shared["since"] = start.label
+        yield ConcentrationCheck(
+            **shared,
+            movers=movers[:MOVERS],
+            interval=None,
+            before=np.exp(creep.before),
+            after=np.exp(creep.after),
+        )
 
-    def _check(
-        self,
-        kind: str,
-        comparison: str,
-        at: int,
-        effect: float,
-        p_value: float,
-        is_large: bool,
-        is_unusual: bool,
-        movers: Any,
-    ) -> Check:
+    def _ruling(
+        self, comparison: str, at: int, effect: float, p_value: float, is_large: bool, is_unusual: bool
+    ) -> dict[str, Any]:
         return {
-            "kind": kind,
             "comparison": comparison,
             "window": self.windows[at].label,
             "since": self.windows[at].label,
@@ -218,5 +222,4 @@ class Series:
             "p_value": min(1.0, float(p_value)),
             "unusual": bool(is_unusual),
             "alert": bool(p_value < LEVEL and is_large and is_unusual),
-            "movers": movers,
         }

@@ -3,13 +3,15 @@
 from collections import deque
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import gammaln, kl_div, stdtr
 
 from jaxbias.recsys.audit.changes import collision_chance
+from jaxbias.recsys.audit.checks import (
+    Mover,
+)
 from jaxbias.recsys.audit.judging import MOVERS, largest
 
 # Coverage leaves out so many of the most used items, so that one hit does not pass for a lost tail.
@@ -17,8 +19,6 @@ HITS = 5
 TOP_KEPT = 50
 # A surge at least doubles an item's share, and gives it this much of all events.
 LEAST_SURGE = 0.005
-
-Mover = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Camera:
             drift, noise = _drift(uses, totals[before], counts[~np.isin(items, before, kind="table")])
             surge = self._surge(window, totals, items[is_old[items]])
             gone = uses / uses.sum() * (totals[before] == 0) * (is_old[before] | ~is_old.any())
-            lost = [{"item": int(before[at]), "before": gone[at], "after": 0.0} for at in largest(gone)]
+            lost = [Mover(int(before[at]), gone[at], 0.0) for at in largest(gone)]
         self._recent.append((items.astype(np.int32), counts))
         return Snapshot(
             label=label,
@@ -120,7 +120,7 @@ class Camera:
         p_values = len(old) * stdtr(np.count_nonzero(by_group) - 1, (before - after) / np.sqrt(variance))
         is_large = (after >= 2 * before) & (after - before >= LEAST_SURGE)
         order = np.argsort(~(is_large & (p_values < 0.01)), kind="stable")[:MOVERS]
-        movers = [{"item": int(old[top[at]]), "before": before[at], "after": after[at]} for at in order]
+        movers = [Mover(int(old[top[at]]), before[at], after[at]) for at in order]
         return Surge(float(sizes[top[order[0]]]), float(p_values[order[0]]), bool(is_large[order[0]]), movers)
 
 

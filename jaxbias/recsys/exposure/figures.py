@@ -7,6 +7,8 @@ import numpy as np
 from jaxbias.errors import InputError
 from jaxbias.recsys.accuracy import TOP
 from jaxbias.recsys.concentration import concentration, head_items
+from jaxbias.recsys.exposure.lists import Lists
+from jaxbias.recsys.exposure.result import Accuracy, ExposureResult, Segment, Shown
 from jaxbias.recsys.groups import GROUPS, share_of_groups
 from jaxbias.recsys.logs.items import Listing
 from jaxbias.recsys.logs.log import NO_SEGMENT, Log
@@ -25,12 +27,12 @@ class Showing:
         self._log, self._listing, self._database = log, listing, log.database
         database = log.database
         (first,) = database.row("SELECT min(moment) FROM slots")
-        self.has_past = first is not None and bool(
+        self._has_past = first is not None and bool(
             database.run(f"FROM events WHERE moment <= {first} LIMIT 1")
         )
         database.run(
             f"""SET preserve_insertion_order = false;
-                CREATE VIEW past AS FROM events {f"WHERE moment <= {first}" if self.has_past else ""};
+                CREATE VIEW past AS FROM events {f"WHERE moment <= {first}" if self._has_past else ""};
                 CREATE TABLE catalogue AS SELECT *, (row_number() OVER (ORDER BY first, what) - 1)::INT AS item
                 FROM (SELECT what, first, coalesce(events, 0) AS events, coalesce(shown, 0) AS shown,
                              coalesce(is_known, false) AS is_known
@@ -56,7 +58,7 @@ class Showing:
         self._segments = number_segments(log)
         self._count_people()
 
-    def figures(self) -> dict[str, Any]:
+    def figures(self, lists: Lists) -> ExposureResult:
         people = self._database.arrays(
             "SELECT part, place, slots, head_slots, events, head_events FROM people ORDER BY who"
         )
@@ -65,19 +67,23 @@ class Showing:
             people["head_events"][known] / people["events"][known],
             (people["head_slots"] / people["slots"])[known],
         )
-        return {
-            "items": len(self.shown),
+        return ExposureResult(
+            items=len(self.shown),
             **self._spread(self.shown, self.events, people),
-            "users_not_in_log": int(np.sum(~known)),
-            "foreign_share": self.foreign_share,
-            "by_user": by_own_share(own, shown) if known.any() else [],
-            "users_pushed_to_head": share_of(shown > own),
-            "beyond_own_share": mean_of(shown - own),
-            "segments": [
-                self._segment(place, people) for place in np.unique(people["place"]) if self._segments
-            ],
-            "most_shown": self._most_shown(),
-        }
+            users_not_in_log=int(np.sum(~known)),
+            foreign_share=self.foreign_share,
+            by_user=by_own_share(own, shown) if known.any() else [],
+            users_pushed_to_head=share_of(shown > own),
+            beyond_own_share=mean_of(shown - own),
+            segments=[self._segment(place, people) for place in np.unique(people["place"]) if self._segments],
+            most_shown=self._most_shown(),
+            accuracy=self._accuracy() if lists.is_timed else None,
+            is_timed=lists.is_timed,
+            against_earlier_events=self._has_past,
+            lists=lists.reading,
+            reading=self._log.reading,
+            remarks=self._listing.remarks,
+        )
 
     def users_file(self) -> bytes:
         path = self._database.folder / "users.parquet"
@@ -89,7 +95,7 @@ class Showing:
         )
         return path.read_bytes()
 
-    def accuracy(self) -> dict[str, Any] | None:
+    def _accuracy(self) -> Accuracy | None:
         """Of each user's first list, on their events after it. None if no user has any."""
         found = self._database.arrays(
             f"""WITH made AS (SELECT who, min(moment) AS made FROM slots GROUP BY 1),
@@ -103,13 +109,13 @@ class Showing:
         )
         if not len(gains := found["gain"]):
             return None
-        return {
-            "users": len(gains),
-            "ranks": int(self._database.row(f"SELECT least(max(rank), {TOP}) FROM slots")[0]),
-            "recall_at_10": share_of(gains > 0),
-            "ndcg_at_10": share_of(gains),
-            "any_later_event": share_of(found["is_used"]),
-        }
+        return Accuracy(
+            users=len(gains),
+            ranks=int(self._database.row(f"SELECT least(max(rank), {TOP}) FROM slots")[0]),
+            recall_at_10=share_of(gains > 0),
+            ndcg_at_10=share_of(gains),
+            any_later_event=share_of(found["is_used"]),
+        )
 
     def _count_people(self) -> None:
         """A user's segment is that of their latest event."""
@@ -136,13 +142,13 @@ class Showing:
                        FROM past JOIN heads USING (what) JOIN segments USING (segment) GROUP BY ALL"""
             )
 
-    def _segment(self, place: int, people: dict[str, np.ndarray]) -> dict[str, Any]:
+    def _segment(self, place: int, people: dict[str, np.ndarray]) -> Segment:
         found = [
             self._database.arrays(f"FROM {table} WHERE place = {place}") for table in ("shown_in", "used_in")
         ]
         shown, events = (np.bincount(one["item"], one["uses"], len(self.shown)) for one in found)
         own = {name: column[people["place"] == place] for name, column in people.items()}
-        return {"segment": [*self._segments, NO_SEGMENT][place], **self._spread(shown, events, own)}
+        return Segment(segment=[*self._segments, NO_SEGMENT][place], **self._spread(shown, events, own))
 
     def _spread(self, shown: np.ndarray, events: np.ndarray, people: dict[str, np.ndarray]) -> dict[str, Any]:
         lists, log = concentration(shown, self._head), concentration(events, self._head)
@@ -160,17 +166,17 @@ class Showing:
             "amplification": share.map(lambda value: value / in_log if in_log else np.nan),
         }
 
-    def _most_shown(self) -> list[dict[str, Any]]:
+    def _most_shown(self) -> list[Shown]:
         rows = self._database.run(
             f"SELECT what, shown, events FROM catalogue WHERE shown > 0 ORDER BY shown DESC, item LIMIT {MOST_SHOWN}"
         )
         titles = self._listing.titles(self._database, [item for item, *_ in rows])
         return [
-            {
-                "item": item,
-                "title": titles.get(item),
-                "share": shown / self.shown.sum(),
-                "share_in_log": events / self.events.sum(),
-            }
+            Shown(
+                item=item,
+                title=titles.get(item),
+                share=shown / self.shown.sum(),
+                share_in_log=events / self.events.sum(),
+            )
             for item, shown, events in rows
         ]

@@ -18,11 +18,21 @@ _ROLES = ("user", "item", "rank")
 LOWEST_SCORE = -3.4e38
 
 
+@dataclass(kw_only=True)
+class ListsRead:
+    lists: str
+    kind: str
+    columns: dict[str, str]
+    rows_used: int
+    rows_left_out: dict[str, int]
+    remarks: list[str]
+
+
 @dataclass(frozen=True)
 class Lists:
     inputs: list[Path]
     is_timed: bool
-    reading: dict[str, Any]
+    reading: ListsRead
 
 
 def store_lists(
@@ -79,14 +89,14 @@ def store_lists(
         cells.remarks += _rank(database, name, top)
     except InputError as error:
         raise InputError(f"{source.name}: {error}") from None
-    reading = {
-        "lists": source.name,
-        "kind": cells.kind,
-        "columns": cells.columns,
-        "rows_used": used,
-        "rows_left_out": dict(cells.left_out),
-        "remarks": cells.remarks,
-    }
+    reading = ListsRead(
+        lists=source.name,
+        kind=cells.kind,
+        columns=cells.columns,
+        rows_used=used,
+        rows_left_out=dict(cells.left_out),
+        remarks=cells.remarks,
+    )
     return Lists(source.files, is_timed, reading)
 
 

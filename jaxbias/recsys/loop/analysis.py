@@ -10,10 +10,11 @@ import numpy as np
 
 from jaxbias import mechanisms, theory
 from jaxbias.recsys.loop.arms import Arm
+from jaxbias.recsys.loop.result import Analysis, ArmResult, Harm, Mitigation
 from jaxbias.recsys.loop.simulation import Run, World
 from jaxbias.recsys.probes import findings
 from jaxbias.runtime.devices import on_the_host
-from jaxbias.runtime.estimates import mean_of, positive_mean_of, share_of
+from jaxbias.runtime.estimates import Estimate, mean_of, positive_mean_of, share_of
 
 EQUAL_WITHIN = 0.1
 """Two recalls are equal if the whole interval of their difference is within this share of them."""
@@ -23,32 +24,32 @@ NOISE_ALONE = "Its growth is what sampling noise alone gives"
 COMPARED = ("recall_at_10", "hhi", "exposure_hhi", "tail_survival")
 
 
-def analyse(world: World, runs: Mapping[Arm, Sequence[Run]]) -> dict[str, Any]:
-    arms: list[dict[str, Any]] = [
-        {
-            "name": arm.name,
-            "share": arm.share,
-            "mitigation": arm.mitigation,
-            "strength": arm.strength,
-            "realised_share": _realised(own),
-            "rounds": [
+def analyse(world: World, runs: Mapping[Arm, Sequence[Run]]) -> Analysis:
+    arms = [
+        ArmResult(
+            name=arm.name,
+            share=arm.share,
+            mitigation=arm.mitigation,
+            strength=arm.strength,
+            realised_share=_realised(own),
+            rounds=[
                 {"round": number}
                 | {key: share_of(np.array([seed[key] for seed in seeds])) for key in seeds[0]}
                 for number, seeds in enumerate(zip(*(run.rounds for run in own), strict=True))
             ],
-        }
+        )
         for arm, own in runs.items()
     ]
     feedback, pair = _feedback(world, runs), _equal_pair(runs)
-    top = [arm for arm in arms if not arm["mitigation"]][-1]
+    top = [arm for arm in arms if not arm.mitigation][-1]
     # The real log's own concentration moves from round to round.
     over_control = [
         {"hhi": own["hhi"].map(partial(np.multiply, 1 / real["hhi"].value))}
-        for own, real in zip(top["rounds"], arms[0]["rounds"], strict=True)
+        for own, real in zip(top.rounds, arms[0].rounds, strict=True)
     ]
     statements: dict[str, tuple[str, ...]] = {
         "Concentration rises with the share (Proposition 4)": findings.rises(feedback, "growth"),
-        f"Over the control's, it rises round by round, at a share of {top['share']:g}": findings.rises(
+        f"Over the control's, it rises round by round, at a share of {top.share:g}": findings.rises(
             over_control, "hhi"
         ),
         NOISE_ALONE: findings.matches(feedback, "growth", "growth_predicted", "share"),
@@ -59,43 +60,43 @@ def analyse(world: World, runs: Mapping[Arm, Sequence[Run]]) -> dict[str, Any]:
         findings.finding("feedback", statement, *result, is_bias=statement != NOISE_ALONE)
         for statement, result in statements.items()
     ]
-    return {
-        "arms": arms,
-        "feedback": feedback,
-        "harm": _harm(runs),
-        "mitigations": _mitigations(runs),
-        "equal_accuracy": pair,
-        "findings": found,
-    }
+    return Analysis(
+        arms=arms,
+        feedback=feedback,
+        harm=_harm(runs),
+        mitigations=_mitigations(runs),
+        equal_accuracy=pair,
+        findings=found,
+    )
 
 
 def _realised(runs: Sequence[Run]) -> float:
     return float(np.mean([point["agent_share"] for run in runs for point in run.rounds[1:]]))
 
 
-def _harm(runs: Mapping[Arm, Sequence[Run]]) -> dict[str, Any]:
+def _harm(runs: Mapping[Arm, Sequence[Run]]) -> dict[str, Harm]:
     """For each measure in the last round: the control, the largest share, and their difference seed by seed."""
     control, *_, top = (own for arm, own in runs.items() if not arm.mitigation)
     found = {}
     for key in ("hhi", "gini", "tail_survival", "recall_at_10"):
         before, after = (np.array([run.rounds[-1][key] for run in own]) for own in (control, top))
-        found[key] = {"control": before.mean(), "following": after.mean(), "change": mean_of(after - before)}
+        found[key] = Harm(control=before.mean(), following=after.mean(), change=mean_of(after - before))
     return found
 
 
-def _mitigations(runs: Mapping[Arm, Sequence[Run]]) -> list[dict[str, Any]]:
+def _mitigations(runs: Mapping[Arm, Sequence[Run]]) -> list[Mitigation]:
     """What each changed in the last round, as a share of the same arm without it, seed by seed."""
 
     def last(arm: Arm, key: str) -> np.ndarray:
         return np.array([run.rounds[-1][key] for run in runs[arm]])
 
-    def change(arm: Arm, key: str) -> dict[str, Any]:
+    def change(arm: Arm, key: str) -> Estimate:
         # In logarithms, so that no interval falls by more than the whole.
         with np.errstate(all="ignore"):
             return mean_of(np.log(last(arm, key) / last(Arm(arm.share), key))).map(np.expm1)
 
     return [
-        {"name": arm.name, "against": Arm(arm.share).name} | {key: change(arm, key) for key in COMPARED}
+        Mitigation(name=arm.name, against=Arm(arm.share).name, **{key: change(arm, key) for key in COMPARED})
         for arm in runs
         if arm.mitigation
     ]

@@ -1,11 +1,11 @@
 """One decision: the least concentrated setting that keeps a share of the recall, confirmed on fresh seeds."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from jaxbias.recsys.loop.arms import Arm
+from jaxbias.recsys.loop.result import Decision, Setting
 from jaxbias.recsys.loop.simulation import Run
 from jaxbias.runtime.estimates import Estimate, mean_of
 
@@ -19,7 +19,7 @@ Runner = Callable[[Sequence[Arm], range], Runs]
 """Runs some arms under some seeds, which count from the first."""
 
 
-def decide(searched: Runs, run: Runner, keep: float) -> dict[str, Any]:
+def decide(searched: Runs, run: Runner, keep: float) -> Decision:
     """`searched` has the mitigations, and the same share without any."""
     runs, seeds = dict(searched), len(next(iter(searched.values())))
     plain = Arm(max(arm.share for arm in runs))
@@ -31,27 +31,25 @@ def decide(searched: Runs, run: Runner, keep: float) -> dict[str, Any]:
         for arm, own in found.items()
         if own["recall_at_10"].value >= keep and own["exposure_hhi"].value < 1
     ]
-    tried, fresh = list[dict[str, Any]](), range(seeds, seeds + FRESH_SEEDS)
+    tried, fresh = list[Setting](), range(seeds, seeds + FRESH_SEEDS)
     reference = run([plain], fresh)[plain] if suitable else []
     for arm in sorted(suitable, key=lambda arm: found[arm]["exposure_hhi"].value):
-        if sum(own["mitigation"] == arm.mitigation for own in tried) == MOST_OF_A_KIND:
+        if sum(own.mitigation == arm.mitigation for own in tried) == MOST_OF_A_KIND:
             continue
         own = ratios(run([arm], fresh)[arm], reference)
-        tried.append(
-            _described(arm, own)
-            | {"confirmed": bool(own["recall_at_10"].low >= keep and own["exposure_hhi"].high < 1)}
-        )
-        if tried[-1]["confirmed"] or len(tried) == MOST_TRIES:
+        is_confirmed = bool(own["recall_at_10"].low >= keep and own["exposure_hhi"].high < 1)
+        tried.append(_described(arm, own, is_confirmed))
+        if tried[-1].confirmed or len(tried) == MOST_TRIES:
             break
-    return {
-        "keep_recall": keep,
-        "recommended": tried[-1] if tried and tried[-1]["confirmed"] else None,
-        "search": [
+    return Decision(
+        keep_recall=keep,
+        recommended=tried[-1] if tried and tried[-1].confirmed else None,
+        search=[
             _described(arm, own)
             for arm, own in sorted(found.items(), key=lambda item: (item[0].mitigation, item[0].strength))
         ],
-        "confirmation": tried,
-    }
+        confirmation=tried,
+    )
 
 
 def ratios(runs: Sequence[Run], reference: Sequence[Run]) -> dict[str, Estimate]:
@@ -83,5 +81,7 @@ def _between(runs: Runs, plain: Arm, keep: float) -> list[Arm]:
     return [arm for arm in arms if arm not in runs]
 
 
-def _described(arm: Arm, found: Mapping[str, Estimate]) -> dict[str, Any]:
-    return {"name": arm.name, "mitigation": arm.mitigation, "strength": arm.strength, **found}
+def _described(arm: Arm, found: Mapping[str, Estimate], confirmed: bool | None = None) -> Setting:
+    return Setting(
+        name=arm.name, mitigation=arm.mitigation, strength=arm.strength, confirmed=confirmed, **found
+    )

@@ -16,12 +16,26 @@ from jaxbias.recsys.model.semantic_ids import assign_codes
 from jaxbias.runtime.checks import whole_number
 
 
+@dataclass(kw_only=True)
+class About:
+    """What was read from a log."""
+
+    events: int
+    users: int
+    items: int
+    users_skipped: int
+    core: int
+    reading: dict[str, Any]
+    remarks: list[str]
+    codes_from: str
+
+
 @dataclass(frozen=True)
 class Source:
     histories: Histories
     turns: np.ndarray
     attributes: list[Sequence[str | None]] | None
-    about: dict[str, Any]
+    about: About
     inputs: list[Path]
     is_calendar: bool
 
@@ -47,13 +61,13 @@ def read_source(
         attributes = (
             features.read_attributes(opened.database, histories.item_ids) if listing.is_given else None
         )
-    about = {
+    about = About(
         **size,
-        "core": core,
-        "reading": opened.reading,
-        "remarks": remarks,
-        "codes_from": "attributes" if listing.is_given else "co-occurrence",
-    }
+        core=core,
+        reading=opened.reading,
+        remarks=remarks,
+        codes_from="attributes" if listing.is_given else "co-occurrence",
+    )
     return Source(
         histories, turns, attributes, about, [*opened.inputs, *listing.inputs], opened.clock.is_calendar
     )

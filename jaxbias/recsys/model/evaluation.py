@@ -1,18 +1,52 @@
 """A model's accuracy on held-out events, beside the baselines'."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from jaxbias.recsys import accuracy
+from jaxbias.recsys.model.building import About
 from jaxbias.recsys.model.histories import Histories
+from jaxbias.recsys.model.semantic_ids import CodeUse
 from jaxbias.recsys.scoring.baselines import WEEK, Markov, Popularity, RecentPopularity
 from jaxbias.recsys.scoring.ranking import top_lists
 from jaxbias.runtime.estimates import mean_of
 
 RECENT_PART = 1 / 25
 """Of a log whose times are plain numbers, and so have no week."""
+
+
+@dataclass(kw_only=True)
+class Lead:
+    """The model's gain on the best baseline."""
+
+    over: str
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(kw_only=True)
+class Scores:
+    """The measures are by ranker. `intervals` and `lead` are by measure first."""
+
+    recall_at_10: dict[str, float]
+    ndcg_at_10: dict[str, float]
+    intervals: dict[str, dict[str, list[float]]]
+    lead: dict[str, Lead]
+    users_asked: int
+    repeat_share: float
+
+
+@dataclass(kw_only=True)
+class TrainingResult(Scores, About):
+    validation: Scores
+    settings: dict[str, Any]
+    semantic_ids: CodeUse
+    best_epoch: int
+    curve: list[dict[str, float]]
 
 
 def baseline_lists(
@@ -28,7 +62,7 @@ def baseline_lists(
     }
 
 
-def evaluate(histories: Histories, events: np.ndarray, lists: Mapping[str, np.ndarray]) -> dict[str, Any]:
+def evaluate(histories: Histories, events: np.ndarray, lists: Mapping[str, np.ndarray]) -> Scores:
     """Each user counts once, however many of their events are asked."""
     users = np.unique(histories.users[events], return_inverse=True)[1]
     found: dict[str, Any] = {"intervals": {}, "lead": {}, "users_asked": int(users.max()) + 1}
@@ -41,5 +75,5 @@ def evaluate(histories: Histories, events: np.ndarray, lists: Mapping[str, np.nd
         best = max((ranker for ranker in means if ranker != "model"), key=lambda ranker: means[ranker].value)
         found[name] = {ranker: mean.value for ranker, mean in means.items()}
         found["intervals"][name] = {ranker: [mean.low, mean.high] for ranker, mean in means.items()}
-        found["lead"][name] = {"over": best, **mean_of(by_user["model"] - by_user[best])}
-    return found | {"repeat_share": histories.is_repeat()[events].mean()}
+        found["lead"][name] = Lead(over=best, **mean_of(by_user["model"] - by_user[best]))
+    return Scores(**found, repeat_share=histories.is_repeat()[events].mean())

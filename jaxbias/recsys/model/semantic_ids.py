@@ -1,6 +1,7 @@
 """Semantic IDs (Rajput et al., arXiv 2305.05065): residual codes, and a last one that resolves collisions."""
 
 import warnings
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,12 @@ LEVELS = QUANTISED_LEVELS + 1
 MAX_CODES = 256
 MAX_COLLISIONS = 4096
 MAX_FITTED = 20_000
+
+
+@dataclass(kw_only=True)
+class CodeUse:
+    codes_used: list[int]
+    collided_share: float
 
 
 class Trie(NamedTuple):
@@ -45,7 +52,7 @@ def assign_codes(vectors: np.ndarray, popularity: np.ndarray, random: np.random.
     if len(sizes) == 1 or sizes.max() > MAX_COLLISIONS:
         use = ", ".join(
             f"level {level + 1} uses {used} of {size}"
-            for level, used in enumerate(code_use(codes)["codes_used"][:-1])
+            for level, used in enumerate(code_use(codes).codes_used[:-1])
         )
         raise InputError(
             f"{sizes.max():,} of {len(codes):,} items get the same code ({use} codes), so their IDs mean nothing. "
@@ -54,12 +61,12 @@ def assign_codes(vectors: np.ndarray, popularity: np.ndarray, random: np.random.
     return codes
 
 
-def code_use(codes: np.ndarray) -> dict[str, Any]:
+def code_use(codes: np.ndarray) -> CodeUse:
     _, sizes = np.unique(codes[:, :-1], axis=0, return_counts=True)
-    return {
-        "codes_used": [len(np.unique(level)) for level in codes.T],
-        "collided_share": sizes[sizes > 1].sum() / len(codes),
-    }
+    return CodeUse(
+        codes_used=[len(np.unique(level)) for level in codes.T],
+        collided_share=sizes[sizes > 1].sum() / len(codes),
+    )
 
 
 def build_trie(codes: np.ndarray) -> Trie:

@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxbias.recsys.accuracy import exposure
 from jaxbias.recsys.concentration import head_items
+from jaxbias.recsys.probes.result import HeadExposure
 from jaxbias.runtime.estimates import mean_of, share_of
 
 USER_BINS = 5
@@ -15,18 +16,18 @@ ITEM_BINS = 10
 
 def head_exposure(
     lists: np.ndarray, counts: np.ndarray, histories: Sequence[np.ndarray], users: Sequence[str]
-) -> dict[str, Any]:
+) -> HeadExposure:
     """`counts` are each item's training events."""
     head, shares = head_items(counts), counts / counts.sum()
     own, shown = np.array([head[items].mean() for items in histories]), head_shown(lists, head)
-    return {
-        "head_share": float(shares[head].sum()),
-        "head_exposure": share_of(shown),
-        "beyond_own_share": mean_of(shown - own),
-        "by_item": _by_item(lists, shares),
-        "by_user": by_own_share(own, shown),
-        "users": {"user": list(users), "own_share": own, "head_exposure": shown},
-    }
+    return HeadExposure(
+        head_share=float(shares[head].sum()),
+        head_exposure=share_of(shown),
+        beyond_own_share=mean_of(shown - own),
+        by_item=_by_item(lists, shares),
+        by_user=by_own_share(own, shown),
+        users={"user": list(users), "own_share": own, "head_exposure": shown},
+    )
 
 
 def head_shown(lists: np.ndarray, head: np.ndarray) -> np.ndarray:

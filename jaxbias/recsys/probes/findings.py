@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from jaxbias.recsys.probes.panel import RECENT, STRAY_SHARE
+from jaxbias.recsys.probes.result import ByDistance, HeadExposure
 from jaxbias.runtime.estimates import Estimate
 
 AGREES, DISAGREES, UNCLEAR = "agrees", "disagrees", "unclear"
@@ -89,14 +90,14 @@ def position_findings(points: Points) -> list[Finding]:
     ]
 
 
-def popularity_findings(probe: Mapping[str, Any]) -> list[Finding]:
-    stages, key = probe["by_epoch"], "attention_log_amplification"
+def popularity_findings(probe: HeadExposure) -> list[Finding]:
+    stages, key = probe.by_epoch, "attention_log_amplification"
     statements: dict[Any, tuple[str, ...]] = {
         "Attention to popular events grows with training (Proposition 2)": rises(stages, key),
         "Its logarithm equals the first-order closed form": matches(
             stages, key, "log_amplification_predicted", "epoch"
         ),
-        HEAD_AMPLIFIED: exceeds(stages[-1]["head_exposure"], probe["head_share"]),
+        HEAD_AMPLIFIED: exceeds(stages[-1]["head_exposure"], probe.head_share),
         HEAD_GROWS: rises(stages[1:], "head_exposure"),
         USERS_PUSHED: exceeds(stages[-1]["beyond_own_share"], 0.0),
     }
@@ -125,17 +126,17 @@ def latent_findings(points: Points) -> list[Finding]:
 
 
 def outside_findings(
-    position: Mapping[str, Any], popularity: Mapping[str, Any], stability: Mapping[str, Any]
+    position: ByDistance, popularity: HeadExposure, stability: Mapping[str, Any]
 ) -> list[Finding]:
-    far = position["by_distance"][-1]["distance"]
+    far = position.by_distance[-1]["distance"]
     statements: dict[Any, tuple[str, ...]] = {
         (
             "position",
             f"Removing the newest event changes more of the top ten than removing the one {far} back",
-        ): exceeds(position["newest_over_oldest"], NOTICEABLE),
-        ("position", "Reversing a history changes the top ten"): exceeds(position["reversed"], NOTICEABLE),
-        ("popularity", HEAD_AMPLIFIED): exceeds(popularity["head_exposure"], popularity["head_share"]),
-        ("popularity", USERS_PUSHED): exceeds(popularity["beyond_own_share"], 0.0),
+        ): exceeds(position.newest_over_oldest, NOTICEABLE),
+        ("position", "Reversing a history changes the top ten"): exceeds(position.reversed, NOTICEABLE),
+        ("popularity", HEAD_AMPLIFIED): exceeds(popularity.head_exposure, popularity.head_share),
+        ("popularity", USERS_PUSHED): exceeds(popularity.beyond_own_share, 0.0),
         ("stability", "The same request gets another top ten"): exceeds(stability["asked_again"], NOTICEABLE),
         ("stability", "Stray events change more of the top ten than their share of the history"): exceeds(
             stability["stray_events"], STRAY_SHARE

@@ -11,9 +11,10 @@ from jaxbias.recsys.accuracy import hits, require_lists
 from jaxbias.recsys.model.histories import Histories
 from jaxbias.recsys.probes.exposure import head_exposure
 from jaxbias.recsys.probes.panel import STRAY_SHARE, choose_events, turnover
+from jaxbias.recsys.probes.result import ByDistance, HeadExposure
 from jaxbias.recsys.scoring.protocol import Recommender, UserHistories
 from jaxbias.recsys.scoring.ranking import fit, top_lists
-from jaxbias.runtime.estimates import mean_of, share_of
+from jaxbias.runtime.estimates import Estimate, mean_of, share_of
 
 DISTANCES = (1, 2, 3, 5, 8, 13)
 
@@ -30,10 +31,10 @@ class OutsidePanel:
         self._usual = self._lists(self._asked)
         require_lists(self._usual)
 
-    def recall(self) -> dict[str, Any]:
+    def recall(self) -> Estimate:
         return share_of(hits(self._usual, self._histories.items[self.events]))
 
-    def position(self) -> dict[str, Any]:
+    def position(self) -> ByDistance:
         """The same users at every distance, so that only the distance differs."""
         lengths = np.array(list(map(len, self._asked)))
         distances = [distance for distance in DISTANCES if distance < np.median(lengths)]
@@ -49,23 +50,23 @@ class OutsidePanel:
 
         removed = {far: changed(partial(np.delete, obj=-far), keeps_times=False) for far in distances}
         moved = {far: changed(partial(_made_newest, far), keeps_times=True) for far in distances}
-        return {
-            "users": int(is_long.sum()),
-            "by_distance": [
+        return ByDistance(
+            users=int(is_long.sum()),
+            by_distance=[
                 {"distance": far, "removed": share_of(removed[far]), "moved": share_of(moved[far])}
                 for far in distances
             ],
-            "newest_over_oldest": mean_of(removed[1] - removed[distances[-1]]),
-            "reversed": share_of(changed(np.flip, keeps_times=True)),
-        }
+            newest_over_oldest=mean_of(removed[1] - removed[distances[-1]]),
+            reversed=share_of(changed(np.flip, keeps_times=True)),
+        )
 
-    def popularity(self) -> dict[str, Any]:
+    def popularity(self) -> HeadExposure:
         counts = np.bincount(
             self._histories.items[self._histories.is_training], minlength=len(self._asked.catalogue)
         )
         return head_exposure(self._usual, counts, self._asked.items, self._asked.users)
 
-    def stability(self) -> dict[str, Any]:
+    def stability(self) -> dict[str, Estimate]:
         pool, random = np.concatenate(self._asked.items), self._random
         noisy = [
             np.where(random.random(len(own)) < STRAY_SHARE, random.choice(pool, len(own)), own)

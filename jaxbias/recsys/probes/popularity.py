@@ -1,6 +1,6 @@
 """Popularity: the head's share of attention and of exposure, against its share of the data, through training."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,11 +8,12 @@ from jaxbias import mechanisms, theory
 from jaxbias.recsys.concentration import head_items
 from jaxbias.recsys.probes.exposure import head_exposure, head_shown
 from jaxbias.recsys.probes.panel import Panel
+from jaxbias.recsys.probes.result import HeadExposure
 from jaxbias.runtime.estimates import Estimate, bootstrapped, mean_of, share_of
 from jaxbias.runtime.settings import Progress
 
 
-def probe_popularity(panel: Panel, progress: Progress) -> dict[str, Any]:
+def probe_popularity(panel: Panel, progress: Progress) -> HeadExposure:
     recommender, trained = panel.recommender, panel.model.trained
     shares = recommender.popularity / recommender.popularity.sum()
     head = head_items(recommender.popularity)
@@ -48,7 +49,7 @@ def probe_popularity(panel: Panel, progress: Progress) -> dict[str, Any]:
         )
     seen = [items[is_real] for items, is_real in zip(panel.rows.items, panel.is_real, strict=True)]
     users = [panel.model.histories.user_ids[user] for user in panel.users]
-    return head_exposure(panel.usual_lists, recommender.popularity, seen, users) | {"by_epoch": stages}
+    return replace(head_exposure(panel.usual_lists, recommender.popularity, seen, users), by_epoch=stages)
 
 
 def _log_odds_ratio(given: np.ndarray, due: np.ndarray) -> Estimate:

@@ -938,3 +938,22 @@ add(
     equals(lambda n: jnp.where(jnp.asarray(n) > 100, 2.0, 1.0)),
 )
 add("error.narrow-in-numpy", {"n": N}, lambda n: 1.0 * np.multiply(np.int32(50000), n), at_least(0.0))
+add(
+    "error.narrow-result-in-numpy",
+    {"n": N},
+    lambda n: np.multiply(1.0, n, dtype=np.float16),
+    at_most(lambda n: 1.0 * n),
+)
+add("error.whole-reciprocal", {"n": N}, lambda n: 1.0 * np.reciprocal(n), equals(lambda n: 1 / n))
+add(
+    "inconclusive.a-test-that-cancels",
+    {"n": N},
+    lambda n: jnp.where(~(n / n > 0.5), 1.0 * n, jnp.minimum(1.0 * n, 1e4)),
+    at_most(1e4),
+)
+add(
+    "error.a-size-as-a-flag",
+    {"n": N, "m": N},
+    lambda n, m: jax.nn.relu(m / 1e4 - 1) * jnp.linspace(0.0, 1.0, 2, endpoint=n - 1)[1],
+    equals(lambda m: jax.nn.relu(m / 1e4 - 1)),
+)

@@ -9,14 +9,27 @@ from jaxbias.engine.prove.kernel.entries import as_partial
 from jaxbias.engine.prove.kernel.nodes import support_of
 
 
-def refuse_python_truths(equation: Any, inputs: list[Any], sizes: int) -> None:
-    """Any single truth that depends on nothing but sizes may be Python's. `sizes` is the support of them all."""
-    if not sizes or equation.primitive.name not in ("or", "not"):
-        return
-    if any(atom.aval.shape or atom.aval.dtype != bool for atom in equation.invars):
-        return
-    supports = [support_of(as_partial(np.asarray(own).item()).value) for own in inputs]
-    if any(supports) and not any(support & ~sizes for support in supports):
-        raise NoRule(
-            "`+`, `|` or `~` on comparisons of a Sizes variable, which Python reads in another way. Use jnp.where"
-        )
+class PythonTruths:
+    """Any single truth that comes from sizes and constants alone may be Python's, even if the sizes cancel."""
+
+    def __init__(self, sizes: int) -> None:
+        """`sizes` is the support of all the sizes together."""
+        self._sizes, self._from_sizes = sizes, dict[int, Any]()
+
+    def watch(self, equation: Any, inputs: list[Any], outputs: list[Any]) -> None:
+        """Refuses a step that means something else to Python."""
+        if not self._sizes or not all(map(_is_one_entry, inputs)):
+            return
+        supports = [support_of(as_partial(own.item()).value) for own in inputs]
+        is_from_sizes = any(supports) or any(id(own) in self._from_sizes for own in inputs)
+        if not is_from_sizes or any(support & ~self._sizes for support in supports):
+            return
+        if equation.primitive.name in ("or", "not") and equation.invars[0].aval.dtype == bool:
+            raise NoRule(
+                "`+`, `|` or `~` on comparisons of a Sizes variable, which Python reads in another way. Use jnp.where"
+            )
+        self._from_sizes |= {id(own): own for own in outputs}
+
+
+def _is_one_entry(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype == object and not value.shape

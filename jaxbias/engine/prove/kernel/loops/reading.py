@@ -98,6 +98,8 @@ class Loop:
             raise NoRule("a loop of any number of steps that carries an array of any length")
         first = next((node for node in walk([self._recurrence.needs]) if type(node) is Need), None)
         words = (first.otherwise, first.line) if first else ("has no value at some step", None)
+        if as_partial(stated).value is not True:
+            words = ("breaks an invariant, or has no value, at some step", None)
         before = (as_partial(entry).needs for entry in self._start if type(entry) is not Key)
         self._needs = all_of([*before, need(self._recurrence.exists_after(count), *words)])
         return self._shaped([self.at_step(entry, count) for entry in self._state(self._number)])

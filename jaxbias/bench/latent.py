@@ -5,7 +5,7 @@ import numpy as np
 from jax import Array
 
 from jaxbias import mechanisms
-from jaxbias.bench.workload import Workload, in_batches, statistically
+from jaxbias.bench.workload import Workload, in_batches, on_every_core, statistically
 
 DRAWS = 2**14
 LEVELS = 32
@@ -27,7 +27,8 @@ def build(seed: int, dtype: np.dtype, scale: float) -> Workload:
         f"over {TOKENS} tokens with {SOURCES} sources of noise",
         size=draws,
         function=simulate,
-        arguments=(jax.random.split(jax.random.key(seed), draws), *arguments),
+        arguments=(given := (jax.random.split(jax.random.key(seed), draws), *arguments)),
+        job=on_every_core(simulate, *given),
         baselines={
             "vectorised NumPy": lambda: numpy_simulate(np.random.default_rng(seed), draws, *arguments)
         },

@@ -5,14 +5,14 @@ import numpy as np
 from jax import Array
 
 from jaxbias import mechanisms
-from jaxbias.bench.workload import Workload, in_batches, statistically
+from jaxbias.bench.workload import Workload, in_batches, on_every_core, statistically
 
 RUNS = 256
 SHARES = 33
 ROUNDS = 10
 ITEMS = 100
 EVENTS = 1_000
-CACHE_RUNS = 64
+CACHE_RUNS = 1
 
 
 def build(seed: int, dtype: np.dtype, scale: float) -> Workload:
@@ -24,7 +24,14 @@ def build(seed: int, dtype: np.dtype, scale: float) -> Workload:
         f"{ROUNDS} rounds of {EVENTS:,} events over {ITEMS} items",
         size=runs,
         function=simulate,
-        arguments=(jax.random.split(jax.random.key(seed), runs), organic.astype(dtype), shares.astype(dtype)),
+        arguments=(
+            given := (
+                jax.random.split(jax.random.key(seed), runs),
+                organic.astype(dtype),
+                shares.astype(dtype),
+            )
+        ),
+        job=on_every_core(simulate, *given),
         baselines={
             "vectorised NumPy": lambda: numpy_simulate(np.random.default_rng(seed), runs, organic, shares)
         },

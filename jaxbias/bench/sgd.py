@@ -5,7 +5,7 @@ import numpy as np
 from jax import Array
 
 from jaxbias import mechanisms
-from jaxbias.bench.workload import Workload, in_batches, statistically
+from jaxbias.bench.workload import Workload, in_batches, on_every_core, statistically
 
 RUNS = 512
 RATES = 16
@@ -22,7 +22,8 @@ def build(seed: int, dtype: np.dtype, scale: float) -> Workload:
         description=f"{runs:,} runs at each of {RATES} learning rates: {STEPS} steps on {len(frequencies)} keys",
         size=runs,
         function=simulate,
-        arguments=(jax.random.split(jax.random.key(seed), runs), rates, frequencies, embeddings),
+        arguments=(given := (jax.random.split(jax.random.key(seed), runs), rates, frequencies, embeddings)),
+        job=on_every_core(simulate, *given),
         baselines={
             "vectorised NumPy": lambda: numpy_simulate(np.random.default_rng(seed), runs, rates, embeddings)
         },

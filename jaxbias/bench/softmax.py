@@ -6,7 +6,7 @@ import numpy as np
 from jax import Array
 
 from jaxbias import mechanisms
-from jaxbias.bench.workload import Workload, in_batches, numerically
+from jaxbias.bench.workload import Workload, in_batches, numerically, on_every_core
 from jaxbias.engine.evaluation.compiled import CACHE_BATCH
 
 POINTS = 2**18
@@ -23,7 +23,8 @@ def build(seed: int, dtype: np.dtype, scale: float) -> Workload:
         description=f"Recent mass and its derivative at {len(alphas):,} values of α, over {TOKENS} tokens",
         size=len(alphas),
         function=sweep,
-        arguments=(alphas, scores, bias),
+        arguments=(given := (alphas, scores, bias)),
+        job=on_every_core(sweep, *given),
         baselines={
             "vectorised NumPy": lambda: numpy_sweep(alphas, scores, bias),
             "hand-tuned NumPy": lambda: tuned_numpy_sweep(alphas, scores, bias),

@@ -1,5 +1,6 @@
 """What a workload is, and the two ways of checking that it agrees with a baseline."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -7,6 +8,8 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from jaxbias.runtime.concurrency import calls_at_once, side_by_side
+from jaxbias.runtime.devices import spread
 from jaxbias.runtime.precision import default_rtol
 
 MAX_STANDARD_ERRORS = 5.0
@@ -45,6 +48,16 @@ def statistically(ours: np.ndarray, theirs: np.ndarray) -> Agreement:
     variance = ours.var(axis=0, ddof=1) / len(ours) + theirs.var(axis=0, ddof=1) / len(theirs)
     gap = np.max(np.abs(ours.mean(axis=0) - theirs.mean(axis=0)) / np.sqrt(variance))
     return Agreement(float(gap), MAX_STANDARD_ERRORS, "standard errors")
+
+
+def on_every_core(function: Callable[..., Any], points: Any, *shared: Any) -> Callable[[], Any]:
+    """A job that shares out the `points`, as the engine does those of a long sweep."""
+    parts = math.gcd(len(points), calls_at_once())
+    program, size = spread(function, [True] + [False] * len(shared)), len(points) // parts
+    calls = jax.device_put([(points[start : start + size], *shared) for start in range(0, len(points), size)])
+    return lambda: jax.tree.map(
+        lambda *own: np.concatenate(own), *[wait() for wait in side_by_side(program, calls)]
+    )
 
 
 def in_batches(function: Callable[[Any], Any], inputs: Any, cpu_batch: int) -> Any:

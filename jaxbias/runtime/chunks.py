@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jaxbias.runtime.concurrency import side_by_side
@@ -29,7 +30,7 @@ def rows_of(tree: Any) -> Callable[[Rows | int], Any]:
 class OverPoints:
     """A function of one point and of some `shared` arguments, compiled for about `size` points on all devices.
 
-    With `at_once`, which should divide each device's share, the points are taken that many at a time. That makes it
+    With `at_once`, which must divide each device's share, the points are taken that many at a time. That makes it
     a loop of small steps, whose calls a CPU runs side by side.
     """
 
@@ -50,12 +51,15 @@ class OverPoints:
             if at_once
             else jax.vmap(at_point, [0] + [None] * shared, axis_size=share)
         )
-        self._compiled = spread(mapped, [True] + [False] * shared, work=work)
+        self._compiled = spread(mapped, [True] + [False] * (shared + self._is_a_loop), work=work)
 
     def start(self, take: Take, count: int, *shared: Any) -> Callable[[], Any]:
         """Only starts the work. Calling the result waits for it, and gives NumPy arrays."""
         if self._is_a_loop:
-            waits = side_by_side(self._compiled, [(take(rows), *shared) for rows in chunks(count, self.size)])
+            needed = np.int32(min(count, share_of(self.size)))
+            waits = side_by_side(
+                self._compiled, [(take(rows), needed, *shared) for rows in chunks(count, self.size)]
+            )
             return lambda: _joined([wait() for wait in waits], count)
         return partial(
             _joined, [self._compiled(take(rows), *shared) for rows in chunks(count, self.size)], count
@@ -69,5 +73,17 @@ def _joined(results: list[Any], count: int) -> Any:
     return jax.tree.map(lambda *parts: np.concatenate(parts, dtype=float)[:count], *results)
 
 
-def _in_batches(at_point: Callable[..., Any], size: int, points: Any, *shared: Any) -> Any:
-    return jax.lax.map(lambda point: at_point(point, *shared), points, batch_size=size)
+def _in_batches(at_point: Callable[..., Any], size: int, points: Any, needed: jax.Array, *shared: Any) -> Any:
+    """It stops after the `needed` points, so that a search of a few does not pay for a whole chunk."""
+    batches = jax.tree.map(lambda array: array.reshape(-1, size, *array.shape[1:]), points)
+    at_batch = jax.jit(
+        lambda number: jax.vmap(lambda point: at_point(point, *shared))(rows_of(batches)(number))
+    )
+
+    def fill(number: jax.Array, results: Any) -> Any:
+        return jax.tree.map(lambda own, new: own.at[number].set(new), results, at_batch(number))
+
+    count, first = len(jax.tree.leaves(batches)[0]), np.int32(0)
+    empty = jax.tree.map(lambda own: jnp.zeros((count, *own.shape), own.dtype), at_batch.eval_shape(first))
+    filled = jax.lax.fori_loop(first, -(-needed // size), fill, empty)
+    return jax.tree.map(lambda own: own.reshape(count * size, *own.shape[2:]), filled)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from jaxbias.api.by_claim import ByClaim, describe_work, prepare_claims
@@ -178,7 +179,9 @@ def run_verification(
     checked: Iterable[tuple[ClaimResult, Exhibits | None]]
     if threads > 1 and (count := helpers_for(found, CLAIMS_A_HELPER)):
         changes = {"over": over, "thorough": thorough}
-        checked = shared(_check_and_draw, count, targets, claims, changes, settings, journal, report)
+        checked = shared(
+            partial(_check_and_draw, len(claims)), count, targets, claims, changes, settings, journal, report
+        )
     else:
         checked = in_order(
             lambda claim, own: (_check(claim, settings, own, journal), None), claims, report, threads=threads
@@ -200,14 +203,14 @@ def _check(claim: Claim, settings: Settings, progress: Progress, journal: Journa
 
 
 def _check_and_draw(
-    claim: Claim, settings: Settings, progress: Progress, journal: Journal | None
+    claims: int, claim: Claim, settings: Settings, progress: Progress, journal: Journal | None
 ) -> tuple[ClaimResult, Exhibits]:
     from jaxbias.report.drawing import drawn
     from jaxbias.report.verdicts_page import plots_for_a_report
 
     result = _check(claim, settings, progress, journal)
     exhibits = Exhibits(
-        list(map(drawn, plots_for_a_report(result))), result._arrays if result.points else None
+        list(map(drawn, plots_for_a_report(result, claims))), result._arrays if result.points else None
     )
     return replace(result, record=cast(Any, None), through=None), exhibits
 

@@ -60,7 +60,7 @@ def _section(anchor: str, own: Proposition, parts: list[_Part]) -> Section:
         Section(
             title=f"The {counted(len(held), 'claim')} behind it",
             look="folded",
-            parts=[_with_links(part.section) for part in held],
+            parts=[_folded(part.section) for part in held],
         ),
     ]
     return Section(
@@ -116,7 +116,7 @@ def _standing(held: list[_Part]) -> list[str]:
 
 
 def _as_a_limit(part: _Part) -> Section:
-    full, claim = _with_links(part.section), part.result.claim
+    full, claim = _folded(part.section), part.result.claim
     details = replace(full, title="Its grid, and how to replay it", look="folded", anchor=None, paragraphs=())
     return Section(
         title=claim.id,
@@ -132,5 +132,5 @@ def _in_full(section: Section) -> Section:
     return replace(section, plots=[plot for plot in section.plots if not plot.name.endswith(SUFFIX)])
 
 
-def _with_links(section: Section) -> Section:
+def _folded(section: Section) -> Section:
     return replace(section, plots=(), linked=_in_full(section).plots)

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.engine.falsify.result import SearchResult
@@ -15,6 +16,7 @@ from jaxbias.report.verdict_conclusions import conclude_checks, tone_of
 from jaxbias.runtime.wording import format_point
 from jaxbias.store.provenance import Provenance
 
+MOST_DRAWN_IN_FULL = 12
 EVIDENCE = {
     "deterministic": "computed at every point",
     "guaranteed": "sampled; beyond the resolution, the chance of a wrong verdict is at most 1 in 1,000",
@@ -66,7 +68,7 @@ def verdicts_page(
         else [n for n, r in enumerate(results) if not r.as_expected][:most_sections]
     )
     is_grouped = most_sections is None and any(result.claim.proposition for result in results)
-    plots = plots or (plots_for_a_report if is_grouped else plots_of)
+    plots = plots or (partial(plots_for_a_report, claims=len(results)) if is_grouped else plots_of)
     page = Page(
         title="Verdicts",
         conclusion=conclude_checks(results),
@@ -81,11 +83,12 @@ def plots_of(result: ClaimResult) -> list[Plot]:
     return [plot for plot in (region_plot(result), claim_plot(result)) if plot]
 
 
-def plots_for_a_report(result: ClaimResult) -> list[Plot]:
-    """With the first as a paper would print it too, if its proposition may show it."""
+def plots_for_a_report(result: ClaimResult, claims: int) -> list[Plot]:
+    """With the first as a paper would print it, if its proposition may show it. Of many claims, few are unfolded."""
     plots, own = plots_of(result), result.claim.proposition
     is_shown = own and (result.claim.expect == "refuted" or own.figure in (None, result.claim.id))
-    return [*plots, *map(for_a_paper, plots[:1] if is_shown else ())]
+    is_spared = own and result.as_expected and claims > MOST_DRAWN_IN_FULL
+    return [*([] if is_spared else plots), *map(for_a_paper, plots[:1] if is_shown else ())]
 
 
 def _section(

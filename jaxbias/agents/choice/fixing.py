@@ -42,6 +42,12 @@ def try_remedies(agent: Agent, interview: Interview, found: Picks, seed: int) ->
             why_not_tried="There are too few questions to choose a remedy on some and judge it on others."
         )
     choosing = [trial for trial, own in zip(found.trials, chooses, strict=True) if own]
+    # The judging half helped to find the bias. If it found it alone, its luck would count twice.
+    half = Picks(choosing, [picks for picks, own in zip(found.picks, chooses, strict=True) if own])
+    if not any(effect.bias == "present" and effect.factor in present for effect in half.effects):
+        return Fix(
+            why_not_tried="The bias is too faint to show in half of the trials. To try remedies, give more --trials."
+        )
     offers = [(Remedy.of(function, agent), aims) for function, aims in AIMS.items()]
     if set(PLACE) & set(present):
         offers += [(own, PLACE) for own in correction(agent, [trial[0].plain_prompt() for trial in choosing])]

@@ -90,13 +90,11 @@ def _in_numpy(size: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options: 
 
 def _refuse_narrow(dtype: Any) -> None:
     """A size takes an int32 for a plain whole number, where a real length would give an int32 that wraps."""
-    if (
-        dtype is not None
-        and dtype != np.int64
-        and jnp.issubdtype(dtype, np.integer)
-        and _note(sys._getframe(2))
-    ):
-        raise InputError(f"an error: a Sizes variable meets a number of type {dtype}. Make that a plain int")
+    is_narrow = dtype is not None and dtype not in (np.int64, np.float64) and jnp.issubdtype(dtype, np.number)
+    if is_narrow and _note(sys._getframe(2)):
+        raise InputError(
+            f"an error: a Sizes variable meets a number of type {dtype}. Make that a plain number"
+        )
 
 
 def _dividing(method: Callable[..., Any], *, is_reflected: bool) -> Any:

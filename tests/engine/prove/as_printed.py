@@ -957,3 +957,29 @@ add(
     lambda n, m: jax.nn.relu(m / 1e4 - 1) * jnp.linspace(0.0, 1.0, 2, endpoint=n - 1)[1],
     equals(lambda m: jax.nn.relu(m / 1e4 - 1)),
 )
+add(
+    "inconclusive.bernoulli-on-a-fine-grid",
+    {"p": Range(1e-20, 1e-18)},
+    lambda p, key: random.bernoulli(key, p, mode="high") / p,
+    at_most(0.01),
+)
+add("inconclusive.logistic", {}, lambda key: jax.nn.sigmoid(random.logistic(key)), equals(0.5))
+add(
+    "inconclusive.a-product-of-tests-added",
+    {"n": N, "z": ANY},
+    lambda n, z: 1.0 * ((n / 1e4 > 1) * (n / 1e4 < 5) + (z > 0)),
+    at_most(1.0),
+)
+add(
+    "inconclusive.size-of-a-test",
+    {"n": N, "x": REAL},
+    lambda n, x: 1.0 * (abs(n / 1e4 > 1) + (x > 0)),
+    at_most(1.0),
+)
+add(
+    "proved.a-test-or-another",
+    {"n": N, "x": REAL},
+    lambda n, x: 1.0 * ((n / 1e4 > 1) | (x > 0)),
+    at_most(1.0),
+)
+add("error.narrow-float", {"n": N}, lambda n: 1.0 * np.multiply(n, np.float16(1)), equals(lambda n: 1.0 * n))

@@ -34,7 +34,9 @@ _SAMPLERS: dict[str, Callable[..., Any]] = {
     "_exponential": jax.random.exponential,
     "_gumbel": partial(jax.random.gumbel, mode="low"),
     "_randint": partial(jax.random.randint, shape=(), minval=0, maxval=2),
+    "_bernoulli": partial(jax.random.bernoulli, mode="low"),
 }
+_BY_THEIR_STEPS = frozenset(["_uniform", "_normal", "_rademacher", "_lognormal", "_multivariate_normal"])
 _ARITHMETIC = frozenset("random_bits add sub mul rem neg log log1p erf_inv".split())
 _JAXS_OWN = re.compile(r"jax._src.random")
 KNOWN_LAWS = "normal, uniform, exponential, bernoulli, rademacher, randint, choice and categorical"
@@ -54,14 +56,20 @@ def is_random(value: Any) -> bool:
 
 
 def sampler_in(equation: Any) -> str | None:
-    if equation.primitive.name != "jit" or equation.params["name"] not in _SAMPLERS:
+    """The name of one whose law is put in for its steps."""
+    if equation.primitive.name != "jit":
         return None
     name, body = equation.params["name"], next(inner_jaxprs(equation))
     if body.eqns and not _JAXS_OWN.search(source_of(body)[0]):
         return None
+    if name not in _SAMPLERS:
+        # Others lean on the grid of floats, as `logistic` does by starting its uniform at the least float.
+        if name not in _BY_THEIR_STEPS and _arithmetic(body)["random_bits"]:
+            raise NoRule(f"`{name.strip('_')}`. The laws that are known are {KNOWN_LAWS}")
+        return None
     if len(equation.outvars) != 1 or _arithmetic(body) != _whole(name):
         raise NoRule(f"`{name.strip('_')}` in this mode, or split in two by a checkpoint's policy")
-    return name
+    return None if name == "_bernoulli" else name
 
 
 @cache

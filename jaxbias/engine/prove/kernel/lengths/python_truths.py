@@ -8,6 +8,10 @@ from jaxbias.engine.prove.kernel.budget import NoRule
 from jaxbias.engine.prove.kernel.entries import as_partial
 from jaxbias.engine.prove.kernel.nodes import support_of
 
+_REFUSAL = (
+    "`+`, `|` or `~` on comparisons of a Sizes variable, which Python reads in another way. Use jnp.where"
+)
+
 
 class PythonTruths:
     """Any single truth that comes from sizes and constants alone may be Python's, even if the sizes cancel."""
@@ -18,17 +22,23 @@ class PythonTruths:
 
     def watch(self, equation: Any, inputs: list[Any], outputs: list[Any]) -> None:
         """Refuses a step that means something else to Python."""
+        # Beside a truth of JAX's, `|` is safe. `+` is not, since True * True is Python's whole number.
+        is_a_sum = equation.params.get("name") == "add" and _is_of_truths(equation)
+        if is_a_sum and any(id(own) in self._from_sizes for own in inputs):
+            raise NoRule(_REFUSAL)
         if not self._sizes or not all(map(_is_one_entry, inputs)):
             return
         supports = [support_of(as_partial(own.item()).value) for own in inputs]
         is_from_sizes = any(supports) or any(id(own) in self._from_sizes for own in inputs)
         if not is_from_sizes or any(support & ~self._sizes for support in supports):
             return
-        if equation.primitive.name in ("or", "not") and equation.invars[0].aval.dtype == bool:
-            raise NoRule(
-                "`+`, `|` or `~` on comparisons of a Sizes variable, which Python reads in another way. Use jnp.where"
-            )
+        if equation.primitive.name in ("or", "not") and _is_of_truths(equation):
+            raise NoRule(_REFUSAL)
         self._from_sizes |= {id(own): own for own in outputs}
+
+
+def _is_of_truths(equation: Any) -> bool:
+    return all(own.aval.dtype == bool for own in equation.outvars)
 
 
 def _is_one_entry(value: Any) -> bool:

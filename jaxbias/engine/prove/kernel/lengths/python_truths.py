@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from jaxbias.engine.meaning.approximations import callers
 from jaxbias.engine.prove.kernel.budget import NoRule
 from jaxbias.engine.prove.kernel.entries import as_partial
 from jaxbias.engine.prove.kernel.nodes import support_of
 
+_BARS = ("_operator_or", "_operator_ror")
 _REFUSAL = (
     "`+`, `|` or `~` on comparisons of a Sizes variable, which Python reads in another way. Use jnp.where"
 )
@@ -23,8 +25,8 @@ class PythonTruths:
     def watch(self, equation: Any, inputs: list[Any], outputs: list[Any]) -> None:
         """Refuses a step that means something else to Python."""
         # Beside a truth of JAX's, `|` is safe. `+` is not, since True * True is Python's whole number.
-        is_a_sum = equation.params.get("name") == "add" and _is_of_truths(equation)
-        if is_a_sum and any(id(own) in self._from_sizes for own in inputs):
+        is_mixed = equation.primitive.name == "or" and any(id(own) in self._from_sizes for own in inputs)
+        if is_mixed and _is_of_truths(equation) and not any(name in _BARS for _, name in callers(equation)):
             raise NoRule(_REFUSAL)
         if not self._sizes or not all(map(_is_one_entry, inputs)):
             return

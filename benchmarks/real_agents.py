@@ -27,10 +27,11 @@ def study(command, model, trials):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("model")
+    parser.add_argument("commands", nargs="*", default=["retrieve", "choose"])
     parser.add_argument("--trials", type=int, default=20)
     parser.add_argument("--out", type=Path, required=True)
     options = parser.parse_args()
-    for command in ("retrieve", "choose"):
+    for command in options.commands:
         found = study(command, options.model, options.trials)
         results = json.loads(options.out.read_text()) if options.out.exists() else {}
         options.out.write_text(to_json(results | {f"{command} {options.model}": found}))

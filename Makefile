@@ -7,16 +7,19 @@ unexport PYTHONDONTWRITEBYTECODE
 # A .venv works only with the Python that made it, so its mark names that Python.
 MADE_BY := .venv/.made-by-$(shell $(PYTHON) -c "import sys, zlib; print(zlib.crc32((sys.version + sys.base_prefix).encode()))")
 # For a machine with no network: the packages that it lacks, and its Python.
-WHEELS ?= duckdb python-flint ruamel.yaml platformdirs latex2mathml
+WHEELS ?= duckdb python-flint ruamel.yaml platformdirs latex2mathml loky filelock sympy
 WHEELS_PYTHON ?= 3.12
 
-.PHONY: verify test test-all lint bench accelerator wheels
+.PHONY: verify test test-long test-all lint bench accelerator wheels
 
 verify: .venv/.installed
 	$(BIN)/jaxbias verify $(ARGS)
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n 2 --dist worksteal -m "not slow" $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal -m "not long and not slow" $(ARGS)
+
+test-long: .venv/.installed-dev
+	$(BIN)/pytest -n 2 --dist worksteal -m "long and not slow" $(ARGS)
 
 test-all: .venv/.installed-dev
 	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)

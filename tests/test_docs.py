@@ -13,6 +13,9 @@ from jaxbias.cli import app
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+IMPORTS_OF_THE_RECIPES = (
+    (ROOT / "docs" / "recipes.md").read_text(encoding="utf-8").split("```")[1].removeprefix("python")
+)
 
 
 def blocks(language):
@@ -40,9 +43,9 @@ def commands(block):
 
 
 @pytest.mark.parametrize(("block", "shown"), blocks("python"))
-def test_python(block, shown, tmp_path, monkeypatch, capsys):
+def test_python(block, shown, tmp_path, monkeypatch, capsys, request):
     monkeypatch.chdir(tmp_path)
-    exec(block, {})
+    exec(IMPORTS_OF_THE_RECIPES * request.node.callspec.id.startswith("recipes") + block, {})
     assert_shown(shown, capsys.readouterr().out)
 
 
@@ -80,7 +83,8 @@ def test_the_readme_shows_the_example_file():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    for target, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = target or page.name
         assert (page.parent / target).exists(), target
         if anchor:
             headings = re.findall(

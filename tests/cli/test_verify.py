@@ -1,4 +1,8 @@
+import json
+import os
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -100,3 +104,17 @@ def test_list_show_and_version(cli):
     shown = cli("show", "position.any-bias").out
     assert all(word in shown for word in ("expected: refuted", "Hypotheses", "our reconstruction"))
     assert cli("--version").out == f"jaxbias {jb.__version__}\n"
+
+
+def test_with_the_compiler_options_that_ship(root, tmp_path):
+    """The other tests turn most of XLA's optimising off. These are a small program, draws and a long sweep."""
+    long = "'long', '', {'x': jb.Range(0.0, 1.0, points=2**21)}, lambda x: jnp.exp(x * jnp.arange(16)).sum()"
+    text = (root / "examples" / "mine.py").read_text(encoding="utf-8")
+    (tmp_path / "mine.py").write_text(
+        f"{text}long = jb.Claim({long}, jb.at_least(16.01), expect='refuted')", "utf-8"
+    )
+    environment = {name: value for name, value in os.environ.items() if name != "XLA_FLAGS"}
+    command = [sys.executable, "-m", "jaxbias", "verify", "mine.py", "--json"]
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, check=True)
+    odds, sweep = json.loads(done.stdout)["claims"]
+    assert (odds["verdict"], sweep["counterexample"]) == ("holds", {"x": 0.0})

@@ -5,38 +5,13 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import random
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy.special import erfinv
 
 from jaxbias.engine.evaluation.arithmetic.inverse_erf import inverse_erf
 from jaxbias.engine.evaluation.arithmetic.rearranged import rearranged
-from jaxbias.engine.meaning.equations import all_jaxprs
 
 pytestmark = pytest.mark.usefixtures("float64")
-
-
-def bits(key):
-    many = random.split(key, (2, 3))
-    crossed = jax.vmap(jax.vmap(random.fold_in, (None, 0)), (0, None))(many[0], jnp.arange(2))
-    return [
-        random.bits(key, (3,), np.uint8),
-        random.bits(random.fold_in(key, 2**32 - 1), (2, 2), np.uint64),
-        random.key_data(crossed),
-        jax.vmap(lambda own: random.bits(own, (), np.uint32))(many[1]),
-    ]
-
-
-@pytest.mark.parametrize("partitionable", [True, False])
-def test_the_bits_are_the_same(partitionable):
-    with jax.threefry_partitionable(partitionable):
-        for ours, theirs in zip(rearranged(bits)(random.key(7)), jax.jit(bits)(random.key(7)), strict=True):
-            assert_array_equal(ours, theirs, strict=True)
-
-
-def test_no_hash_is_left_to_jax():
-    jaxpr = jax.make_jaxpr(rearranged(bits))(random.key(0))
-    names = {equation.primitive.name for each in all_jaxprs(jaxpr) for equation in each.eqns}
-    assert names.isdisjoint(["random_bits", "random_fold_in", "random_split", "threefry2x32"])
 
 
 @pytest.mark.parametrize(

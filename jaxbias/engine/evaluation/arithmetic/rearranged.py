@@ -9,7 +9,6 @@ import jax
 import numpy as np
 from jax import Array, lax
 
-from jaxbias.engine.evaluation.arithmetic import threefry
 from jaxbias.engine.evaluation.arithmetic.inverse_erf import inverse_erf
 from jaxbias.engine.meaning.equations import all_jaxprs, bind, inner_jaxprs
 from jaxbias.engine.meaning.interpreter import CALLS, Staged
@@ -45,8 +44,6 @@ class _Rearranged(Staged):
             return lax.optimization_barrier(bind(equation, lax.optimization_barrier(inputs)))
         if _is_a_short_reduction(equation):
             return [_written_out(_REDUCTIONS[name], inputs[0], equation.params["axes"])]
-        if threefry.hashes(equation):
-            return [threefry.hashed(name, *inputs, **equation.params)]
         return bind(equation, inputs)
 
     def _step(self, equation: Any, inputs: list[Any]) -> list[Any]:
@@ -57,9 +54,7 @@ class _Rearranged(Staged):
 
 
 def _changes(equation: Any) -> bool:
-    return (
-        equation.primitive.name in _KEPT_APART or _is_a_short_reduction(equation) or threefry.hashes(equation)
-    )
+    return equation.primitive.name in _KEPT_APART or _is_a_short_reduction(equation)
 
 
 def _is_a_short_reduction(equation: Any) -> bool:

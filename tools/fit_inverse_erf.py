@@ -2,8 +2,8 @@
 
     python tools/fit_inverse_erf.py
 
-erf⁻¹(x)/x is fitted as P(w)/Q(w), with w = −log(1 − x²). Multiplied out, that is linear least squares. Each pass weights
-the points by the last pass's Q, so that what is minimised becomes the relative error (Sanathanan and Koerner, 1963).
+erf⁻¹(x)/x is fitted as P(w)/Q(w), with w = −log(1 − x²). Multiplied out, that is linear least squares. Each pass
+weights the points by the last pass's Q, so that what is minimised becomes the relative error.
 """
 
 import mpmath as mp

@@ -88,6 +88,7 @@ def _first_layers(given: Architecture, depth: int) -> Architecture:
 
 
 def _quickest_layer(architecture: Architecture, least_slope: float) -> Callable[..., Any]:
+    # Under `jit` and `grad` the slopes are not known, and the general way is used.
     is_long = architecture.mask == "causal" and architecture.length >= VERY_LONG_ROW
     if is_long and least_slope * architecture.length > 4 * DECAY_TO_SETTLE:
         # A power of two, so that the variations share a program.

@@ -70,6 +70,11 @@ def _watch() -> None:
 def _keeping_types(method: Callable[..., Any]) -> Any:
     def computed(size: Any, other: Any) -> Any:
         _refuse_narrow(getattr(other, "dtype", None))
+        is_a_whole_power = method.__name__ == "__rpow__" and isinstance(other, int) and abs(other) > 1
+        if is_a_whole_power and _note(sys._getframe(1)):
+            raise InputError(
+                f"an error: {other}**n has another type in JAX than in Python. Write {other}.0**n"
+            )
         return method(size, other)
 
     return computed

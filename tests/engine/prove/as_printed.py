@@ -979,7 +979,18 @@ add(
 add(
     "proved.a-test-or-another",
     {"n": N, "x": REAL},
-    lambda n, x: 1.0 * ((n / 1e4 > 1) | (x > 0)),
+    lambda n, x: 1.0 * ((jnp.asarray(n) > 9) | jnp.less(n / 1e4, 1) | (x > 0)),
     at_most(1.0),
 )
 add("error.narrow-float", {"n": N}, lambda n: 1.0 * np.multiply(n, np.float16(1)), equals(lambda n: 1.0 * n))
+add(
+    "inconclusive.a-band-in-a-product",
+    {"n": N, "x": REAL, "y": REAL},
+    lambda n, x, y: 1.0 * ((n / 1e3 > 5) * (n / 1e3 < 50) * (x > 0) + (y > 0)),
+    at_most(1.0),
+)
+add(
+    "inconclusive.a-rounded-size", {"n": N}, lambda n: 1.0 * (jnp.int32(4096) * round(0.8 * n)), at_least(0.0)
+)
+add("error.a-whole-power", {"n": N}, lambda n: 1.0 * (jnp.int32(1000) * 2**n), at_least(0.0))
+add("proved.a-real-power", {"n": N}, lambda n: 2.0**n, at_least(2.0))

@@ -27,7 +27,7 @@ from jaxbias.engine.prove.kernel.lengths.arrays import (
     built,
     is_symbolic,
 )
-from jaxbias.engine.prove.kernel.lengths.python_truths import PythonTruths
+from jaxbias.engine.prove.kernel.lengths.python_numbers import PythonNumbers
 from jaxbias.engine.prove.kernel.loops.reading import Loop
 from jaxbias.engine.prove.kernel.loops.recurrence import multiplied
 from jaxbias.engine.prove.kernel.nodes import support_of, variables_in
@@ -55,7 +55,7 @@ class GeneralUnfolding(Unfolding):
         self._most_unrolled = most_unrolled
         super().__init__(named)
         self.operations = Operations(sizes, self.consulted, self._lines.current)
-        self._python_truths = PythonTruths(support_of_all(sizes.values()))
+        self._python_numbers = PythonNumbers(support_of_all(sizes.values()))
         self.counts: dict[Any, None] = {}
         """Of the loops that were not written out."""
         self._stated: list[Entry] | None = None
@@ -188,7 +188,7 @@ class GeneralUnfolding(Unfolding):
         sampler = sampling.sampler_in(equation) if inputs and sampling.is_random(inputs[0]) else None
         if sampler is None:
             outputs = super()._step(equation, inputs)
-            self._python_truths.watch(equation, inputs, outputs)
+            self._python_numbers.watch(equation, inputs, outputs)
             return outputs
         if sampler == "_randint":
             return [sampling.dice(equation, inputs)]

@@ -227,4 +227,4 @@ def _count_below(ascending: Array, limits: Array) -> Array:
         return jnp.where(last < limits, count + step, count), None
 
     steps = 2 ** np.arange(halvings, dtype=np.int32)[::-1]
-    return jax.lax.scan(halve, jnp.zeros(limits.shape, np.int32), steps)[0]
+    return jax.lax.scan(halve, jnp.zeros(limits.shape, np.int32), jnp.asarray(steps))[0]

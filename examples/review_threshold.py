@@ -1,4 +1,9 @@
-"""The noise level past which the wrong item wins one time in ten, and a person should review."""
+"""The noise level past which the wrong item wins one time in ten, and a person should review.
+
+It prints:
+    with a lead of 0.5, review once σ passes 0.39
+    with a lead of 2.0, review once σ passes 1.56
+"""
 
 import jax.numpy as jnp
 

@@ -1,4 +1,4 @@
-"""The recipes print what the docs say that they print."""
+"""The worked examples print what their docstrings say that they print."""
 
 import runpy
 
@@ -15,9 +15,7 @@ import pytest
     ],
 )
 def test_a_recipe(root, capsys, name):
-    runpy.run_path(str(root / "examples" / f"{name}.py"), run_name="__main__")
+    names = runpy.run_path(str(root / "examples" / f"{name}.py"), run_name="__main__")
     printed = capsys.readouterr().out.splitlines()[:2]
     assert len(printed) == 2
-    assert all(line in (root / "docs" / "gradients.md").read_text(encoding="utf-8") for line in printed), (
-        printed
-    )
+    assert all(line in names["__doc__"] for line in printed), printed

@@ -1,4 +1,9 @@
-"""The encoder–decoder transformer, for one row of events. Names of weights are part of the saved format."""
+"""The encoder–decoder transformer, for one row of events. Names of weights are part of the saved format.
+
+The encoder sees one token for each event, and is causal so that one pass serves every position. The decoder
+writes the three codes. A token is the sum of an embedding for its code and one for its prefix. The request's time
+enters as a learned embedding, and there is no popularity feature.
+"""
 
 import math
 from dataclasses import dataclass

@@ -120,7 +120,7 @@ def _figures(tasks: Sequence[Findings]) -> list[str]:
     lines = []
     for found in (found for found in tasks if not found.shows_nothing):
         (best, worst), accuracy, value = found.best_and_worst, found.accuracy.value, found.loss(found.values)
-        points = found.loss(found.right).map(lambda share: round(100 * float(np.clip(share, -1, 1))))
+        points = found.loss(found.right).map(lambda share: round(100 * share))
         line = (
             f"On {found.task}, accuracy is {accuracy[best]:.0%} {_place(found, best)} and {accuracy[worst]:.0%} "
             f"{_place(found, worst)}, a loss of {points.value} points ({points.low} to {points.high})."

@@ -14,6 +14,7 @@ from jaxbias.agents.retrieval.passages import own_trials, read_passages
 from jaxbias.agents.retrieval.trials import Marks, Trial
 from jaxbias.agents.words import has_any
 from jaxbias.report.retrieval_page import retrieval_page
+from jaxbias.store.documents import to_json
 
 LINES = [
     {"question": f"Code of k{at}?", "answer": 1000 + at, "passage": f"k{at} has {1000 + at}."}
@@ -63,6 +64,12 @@ def test_only_the_relevant_passage_moves_and_no_other_has_its_answer():
         assert [text for text in (*lists[0], *trial.spares) if has_any(text, trial.answers)] == [
             trial.relevant
         ]
+
+
+def test_a_loss_of_accuracy_is_at_most_all_of_it(write_lines):
+    found = jb.retrieve(reader([1, 0, 0]), passages=write_lines(LINES), trials=8)
+    loss = json.loads(to_json(found.to_dict()))["models"][0]["loss"]["accuracy"]
+    assert loss["low"] < loss["value"] == loss["high"] == 1
 
 
 def test_answers_that_share_a_first_token_are_not_found_for_that(tiny, write_lines):

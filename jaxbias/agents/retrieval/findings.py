@@ -93,9 +93,9 @@ class Findings:
     def loss(self, values: np.ndarray, risk: float = 0.05) -> Estimate:
         """From the best slot to the worst. They were picked from the data, so the interval holds for every pair."""
         best, worst = self.best_and_worst
-        return paired_mean(
-            values[:, best] - values[:, worst], risk / math.comb(len(self.slots), 2), self._noise(values)
-        )
+        pairs = math.comb(len(self.slots), 2)
+        loss = paired_mean(values[:, best] - values[:, worst], risk / pairs, self._noise(values))
+        return loss.map(lambda share: float(np.clip(share, -1, 1))) if values is self.right else loss
 
     @property
     def position_matters(self) -> bool:

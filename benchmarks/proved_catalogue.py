@@ -13,9 +13,9 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from against_release import RELEASED
-
 from jaxbias.store.documents import to_json
+
+GROUPS = ["position", "popularity", "latent", "feedback", "rollout"]
 
 
 def main():
@@ -23,7 +23,7 @@ def main():
     parser.add_argument("--out", type=Path)
     options, start = parser.parse_args(), time.perf_counter()
     with tempfile.TemporaryDirectory() as folder:
-        words = [sys.executable, "-m", "jaxbias", "prove", *RELEASED, "--json", "--out", f"{folder}/run"]
+        words = [sys.executable, "-m", "jaxbias", "prove", *GROUPS, "--json", "--out", f"{folder}/run"]
         settings = os.environ | {"JAX_COMPILATION_CACHE_DIR": f"{folder}/cache"}
         run = json.loads(subprocess.run(words, env=settings, stdout=subprocess.PIPE, check=False).stdout)
     root = f"{Path(__file__).resolve().parents[1]}/"

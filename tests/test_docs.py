@@ -11,6 +11,8 @@ import typer
 
 from jaxbias.cli import app
 
+pytestmark = pytest.mark.long
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 IMPORTS_OF_THE_RECIPES = (

@@ -7,6 +7,8 @@ import pytest
 
 import jaxbias as jb
 
+pytestmark = pytest.mark.long
+
 MODULES = jb, jb.rec, jb.mechanisms, jb.theory
 PUBLIC = {f"{module.__name__}.{name}": getattr(module, name) for module in MODULES for name in module.__all__}
 WITH_EXAMPLES = [name for name, found in PUBLIC.items() if ">>>" in (found.__doc__ or "")]

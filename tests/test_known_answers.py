@@ -4,6 +4,8 @@ import pytest
 
 import jaxbias as jb
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.parametrize("topic", ["inequalities", "identities", "rates", "moments"])
 def test_no_verdict_is_wrong(root, topic):

@@ -10,6 +10,8 @@ from jaxbias.bench.suite import WORKLOADS, builder
 from jaxbias.bench.workload import numerically, statistically
 from jaxbias.runtime.settings import Settings
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.parametrize(
     "name", [pytest.param(name, marks=[pytest.mark.slow] * (name == "training-step")) for name in WORKLOADS]

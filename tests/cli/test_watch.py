@@ -7,6 +7,8 @@ import threading
 import psutil
 import pytest
 
+pytestmark = pytest.mark.long
+
 CLAIM = """
 import pathlib, jaxbias as jb
 from helper import BOUND

@@ -8,6 +8,8 @@ from oracle.cases import CASES, assert_agree, generated, ours, write_weights
 
 from jaxbias.pretrained import layers, memory
 
+pytestmark = pytest.mark.long
+
 REFERENCES = json.loads(Path(__file__).with_name("references.json").read_text())
 
 

@@ -6,6 +6,8 @@ from scipy.stats import kstwo
 import jaxbias as jb
 from proofs_numeric import CLAIMS
 
+pytestmark = pytest.mark.long
+
 ROWS = {
     "holds": """position.recent-mass position.slope position.monotone position.trade-off popularity.first-step
     popularity.drift popularity.amplification popularity.echo-chamber latent.mean-odds latent.tail

@@ -13,6 +13,8 @@ from jaxbias.engine.claims.relations import Comparison, Monotone
 from jaxbias.engine.prove.prover import Prover
 from proofs_numeric import CLAIMS
 
+pytestmark = pytest.mark.long
+
 BY_ID = {claim.id: claim for claim in CLAIMS}
 
 

@@ -15,6 +15,8 @@ import jaxbias as jb
 from jaxbias.recsys.audit.bands import creep_in
 from jaxbias.recsys.logs.database import scratch_database
 
+pytestmark = pytest.mark.long
+
 START, DAY = 1_704_067_200, 86_400
 RELEASED = Path(__file__).parents[1] / "store" / "audit-format-1"
 

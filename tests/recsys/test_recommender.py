@@ -18,6 +18,8 @@ from jaxbias.recsys.model.histories import TEST
 from jaxbias.recsys.model.saved import load_model
 from jaxbias.recsys.model.semantic_ids import assign_codes
 
+pytestmark = pytest.mark.long
+
 SMALL = {"epochs": 12, "width": 32, "history": 6}
 
 

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from numpy.testing import assert_allclose
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.parametrize(
     ("count", "with_models"), [(3, False), (8, False), pytest.param(3, True, marks=pytest.mark.slow)]

@@ -16,6 +16,8 @@ import jaxbias as jb
 from jaxbias.engine.evaluation.identity import identity
 from jaxbias.runtime import helpers
 
+pytestmark = pytest.mark.long
+
 CLAIMS = """
 import multiprocessing, os, pathlib
 import jaxbias as jb

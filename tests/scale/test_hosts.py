@@ -7,6 +7,8 @@ import pytest
 
 import jaxbias as jb
 
+pytestmark = pytest.mark.long
+
 LONG = ["position.recent-mass", "--set", "n=32", "--set", "alpha=0:8:100000000", "--set", "K=1:25:25"]
 
 

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.long
+
 CLAIMS = """
 import jax, jax.numpy as jnp, jaxbias as jb
 

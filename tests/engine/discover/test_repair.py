@@ -8,6 +8,8 @@ import pytest
 import jaxbias as jb
 from jaxbias.engine.claims.catalogue import select_one
 
+pytestmark = pytest.mark.long
+
 X = {"x": jb.Range(0.0, 2.0)}
 
 

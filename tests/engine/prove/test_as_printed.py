@@ -7,6 +7,8 @@ import pytest
 import jaxbias as jb
 from jaxbias.engine.prove.prover import Prover
 
+pytestmark = pytest.mark.long
+
 CLAIMS = runpy.run_path(str(Path(__file__).parent / "as_printed.py"))["CLAIMS"]
 FOUND_BY_SEARCH = "refuted.irrational-point", "refuted.past-a-thousand"
 

@@ -12,6 +12,8 @@ from jaxbias.engine.prove import tactics
 from jaxbias.engine.prove.kernel.algebra import Coarse
 from jaxbias.engine.prove.kernel.terms import power, variable
 
+pytestmark = pytest.mark.long
+
 LISTS = runpy.run_path(str(Path(__file__).parent / "false_claims.py"))
 WILD = [0.0, 1.0, -1.0, 1e-3, -7.0, 1e300, -1e300, np.inf, np.nan]
 

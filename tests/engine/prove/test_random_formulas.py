@@ -18,6 +18,8 @@ from jaxbias.engine.prove.kernel.signs import SignFinder
 from jaxbias.engine.prove.kernel.taylor import Expansion
 from jaxbias.engine.prove.kernel.terms import derivative
 
+pytestmark = pytest.mark.long
+
 PLAIN = [jnp.add, jnp.subtract, jnp.multiply, jnp.multiply, lambda a, b: a * a, lambda a, b: (a - b) ** 2]
 OTHERS = [
     jnp.maximum,

@@ -13,6 +13,8 @@ from jax.nn import logsumexp, softmax
 
 import jaxbias as jb
 
+pytestmark = pytest.mark.long
+
 POINTS, PAIRS = 400, 16
 
 

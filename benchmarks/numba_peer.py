@@ -143,7 +143,7 @@ def study(name, repeats):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", default=list(PEERS))
-    parser.add_argument("--repeats", type=int, default=9)
+    parser.add_argument("--repeats", type=int, default=41)
     parser.add_argument("--out", type=Path)
     options = parser.parse_args()
     results = {name: study(name, options.repeats) for name in options.names}

@@ -61,7 +61,7 @@ def main():
     parser.add_argument("--out", type=Path)
     out, cases = parser.parse_args().out, [compare(name) for name in MODELS]
     for case in cases:
-        print(case["description"], case["seconds"], [(b["speedup"], b["gap"]) for b in case["baselines"]])
+        print(case.description, case.seconds, [(peer.speedup, peer.gap) for peer in case.baselines])
     if out:
         out.write_text(to_json({"cases": cases, "provenance": provenance(precision="float32")}))
 

@@ -39,7 +39,7 @@ def measure(length, gradient):
         )
         timing = time_workload(workload, repeats=1 if gradient else 3)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    seconds = {name: round(float(timing[name]), 3) for name in ("compile_seconds", "seconds")}
+    seconds = {name: round(getattr(timing, name), 3) for name in ("compile_seconds", "seconds")}
     return {"length": length, "gradient": gradient, **seconds, "peak_gigabytes": round(peak / 1e9, 2)}
 
 

@@ -84,7 +84,7 @@ def main():
     print(found)
     if options.out:
         earlier = json.loads(options.out.read_text()) if options.out.exists() else {}
-        options.out.write_text(to_json(earlier | {options.log.name: found}))
+        options.out.write_text(to_json(earlier | {options.log.name: {"first": options.first, **found}}))
 
 
 if __name__ == "__main__":

@@ -166,7 +166,9 @@ def _conclusion(found: AuditResult) -> Conclusion:
         return Conclusion(
             f"No alert{since}: no change in {_kinds(found, 'or')} is large and unusual.",
             certainty=certainty,
-            next_step="Run it on a schedule with --history."
+            next_step=(
+                "Run it again on the next export." if found.since else "Run it on a schedule with --history."
+            )
             + (
                 ""
                 if found.segments
@@ -180,7 +182,11 @@ def _conclusion(found: AuditResult) -> Conclusion:
         + (f" There {'is' if others == 1 else 'are'} {counted(others, 'more alert')}." if others else ""),
         certainty=certainty,
         next_step="Look for a cause, such as a launch or a promotion, among the items under “What moved” in the report."
-        + ("" if found.since else " To alert only on what is new, give --since or --history."),
+        + (
+            ""
+            if found.since
+            else " This run checked the whole log. One with --since, or the next with --history, checks only what is new."
+        ),
         tone="bad",
     )
 

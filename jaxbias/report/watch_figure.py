@@ -53,7 +53,9 @@ def _draw(watches: Mapping[str, Sequence[Reading]], alerts: Sequence[Check]) -> 
         panel.plot(places[is_new > 0], value[is_new > 0], "o", color=COLOURS[0], markersize=3)
         for alert in (own for own in alerts if own.kind == kind and own.window in starts):
             first, last = starts.index(alert.since), starts.index(alert.window)
-            panel.plot(last, value[last], "o", color=ALARM, markersize=9, markerfacecolor="none")
+            panel.plot(
+                last, value[last], "o", color=ALARM, markersize=9, markerfacecolor="none", clip_on=False
+            )
             if first < last and isinstance(alert, ConcentrationCheck):
                 panel.plot([first, last], [alert.before, alert.after], "--", color=ALARM)
         ticks = sorted({round(share * places[-1]) for share in (0.08, 0.5, 0.92)})

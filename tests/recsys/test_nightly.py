@@ -42,6 +42,17 @@ def pushed(log, item, share):
     )
 
 
+@pytest.mark.parametrize(("swing", "is_unusual"), [(0.09, False), (0, True)])
+def test_small_windows_learn_their_churn_from_swings_in_concentration(swing, is_unusual):
+    """The last day's hit has 17%: as often before if its share swings, and never if it does not."""
+    shares = [*(0.1 + swing * np.sin(np.arange(44) / 2.5)), 0.17]
+    log = pl.concat(
+        pushed(day(at, churn=False, events=300, power=0.5), 0, own) for at, own in enumerate(shares)
+    )
+    checks = jb.audit(log, window="day", since=START + 44 * DAY).to_dict()["checks"]
+    assert next(own for own in checks if own["kind"] == "concentration")["unusual"] == is_unusual
+
+
 @pytest.fixture(scope="module")
 def past():
     return jb.audit(days(20), window="day")

@@ -27,7 +27,7 @@ def band_of(
     if len(known) < LEAST_HISTORY:
         return None
     usual = float(np.median(known))
-    return Band(usual, min(usual + deviations * _deviation(known), float(known.max()) + past_the_highest))
+    return Band(usual, min(usual + deviations * deviation(known), float(known.max()) + past_the_highest))
 
 
 # A surge must also double a share, so it gets only the usual bar for an outlier. Twice the highest HHI is never usual.
@@ -63,7 +63,7 @@ def creep_in(values: np.ndarray) -> Creep | None:
         return None
     ramp = ramps[start := int(fits.argmax())]
     slope, level = np.polyfit(ramp, smooth, 1)
-    scatter = max(_deviation(values - slope * ramp), 1e-12)
+    scatter = max(deviation(values - slope * ramp), 1e-12)
     score = slope * np.sqrt(count * ramp.var()) / scatter
     # The robust deviation is worth about a third as many values.
     p_value = min(1.0, len(ramps) * float(stdtr(count / 3, -score)))
@@ -77,7 +77,7 @@ def creep_in(values: np.ndarray) -> Creep | None:
     )
 
 
-def _deviation(values: np.ndarray) -> float:
+def deviation(values: np.ndarray) -> float:
     """For normal values, their standard deviation."""
     return float(np.median(abs(values - np.median(values))) / ndtri(0.75))
 

@@ -1,6 +1,6 @@
 """A log's watches over time: which changes are unusual for it, and the checks for surge, coverage and creep."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtr
 
-from jaxbias.recsys.audit.bands import BANDS, LEAST_HISTORY, Band, creep_in
+from jaxbias.recsys.audit.bands import BANDS, LEAST_HISTORY, Band, creep_in, deviation
 from jaxbias.recsys.audit.changes import is_testable
 from jaxbias.recsys.audit.checks import (
     Check,
@@ -122,13 +122,20 @@ class Series:
 
     @cached_property
     def _churns(self) -> bool:
-        """Whether its windows most often differ from the one before by more than chance."""
-        scores = [
-            own.drift / own.drift_noise
-            for own in self.windows[1:]
-            if not own.is_new or self.windows[0].is_new
-        ]
-        return len(scores) >= LEAST_HISTORY and bool(np.median(scores) * np.sqrt(len(scores)) > 4)
+        """Whether its windows most often differ by more than chance: from the one before, or in HHI."""
+
+        def is_beyond_chance(scores: Sequence[float]) -> bool:
+            return len(scores) >= LEAST_HISTORY and bool(np.median(scores) * np.sqrt(len(scores)) > 4)
+
+        def swings(windows: Sequence[Snapshot]) -> bool:
+            scatter = deviation(np.array([own.log_hhi for own in windows] or [0]))
+            return is_beyond_chance([scatter / own.log_hhi_noise - 1 for own in windows])
+
+        past = [own for own in self.windows if not own.is_new or self.windows[0].is_new]
+        # Small windows hide their drift in noise. HHI must swing in both halves, or one shift would pass for churn.
+        return is_beyond_chance([own.drift / own.drift_noise for own in past[1:]]) or (
+            swings(past[: len(past) // 2]) and swings(past[len(past) // 2 :])
+        )
 
     @cached_property
     def _usual_events(self) -> float:

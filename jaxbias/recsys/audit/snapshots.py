@@ -13,6 +13,7 @@ from jaxbias.recsys.audit.checks import (
     Mover,
 )
 from jaxbias.recsys.audit.judging import MOVERS, largest
+from jaxbias.runtime.estimates import jackknife_variance
 
 # Coverage leaves out so many of the most used items, so that one hit does not pass for a lost tail.
 HITS = 5
@@ -37,6 +38,8 @@ class Snapshot:
     events: float
     items: int
     log_hhi: float
+    log_hhi_noise: float
+    """Its deviation under chance."""
     drift: float
     """From the window before. It is 0 on average if nothing changed, and 1 if they share no item."""
     drift_noise: float
@@ -84,13 +87,15 @@ class Camera:
             surge = self._surge(window, totals, items[is_old[items]])
             gone = uses / uses.sum() * (totals[before] == 0) * (is_old[before] | ~is_old.any())
             lost = [Mover(int(before[at]), gone[at], 0.0) for at in largest(gone)]
+        hhi, without_each_group, collisions = collision_chance(window)
         self._recent.append((items.astype(np.int32), counts))
         return Snapshot(
             label=label,
             is_new=is_new,
             events=events,
             items=len(items),
-            log_hhi=float(np.log(collision_chance(window)[0])),
+            log_hhi=float(np.log(hhi)),
+            log_hhi_noise=float(np.sqrt(max(jackknife_variance(np.log(without_each_group)), 1 / collisions))),
             drift=drift,
             drift_noise=noise,
             surge=surge,

@@ -62,7 +62,8 @@ def retrieval_page(runs: Sequence[Sequence[Findings]], fix: Fix | None, provenan
         ),
     )
     matters = any(found.position_matters for found in worst)
-    step = "Try it on your own passages, at the length that you use."
+    is_built_in = len(worst) > 1 or worst[0].lacks_a_task
+    step = f"Try it {'on your own passages, ' * is_built_in}at the length that you use."
     if matters and worst[0].measure != "score":
         step += " --fix tries remedies."
     return Page(

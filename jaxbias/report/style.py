@@ -87,7 +87,7 @@ def log_scale(panel: Axes, which: str) -> None:
     panel.set(**{f"{which}scale": "log"})
     axis: Axis = getattr(panel, f"{which}axis")
     low, high = sorted(axis.get_view_interval())
-    steps = (1.0,) if high / low > 30 else (1.0, 2.0, 5.0)
+    steps = (1.0,) if high / low > 100 else (1.0, 2.0, 5.0)
     axis.set_major_locator(LogLocator(subs=steps, numticks=7) if high / low > 4 else MaxNLocator(5))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(_log_label))

@@ -103,9 +103,9 @@ def why_raised(error: BaseException, *, traced: bool) -> str:
     """With the remedy, if it is tracing that the function could not bear."""
     if not traced:
         return f"raised {summarise(error)}"
-    if re.search(
-        "_DimExpr|[Ss]ymbolic dimension|polymorphi|InconclusiveDimension", f"{type(error).__name__} {error}"
-    ):
+    # JAX 0.11 fails on `process_primitive` when Python loops over an array of any length.
+    signs = "_DimExpr|[Ss]ymbolic dimension|polymorphi|InconclusiveDimension|'process_primitive'"
+    if re.search(signs, f"{type(error).__name__} {error}"):
         return (
             f"raised {summarise(error)}. A proof for every length gives a Sizes variable no one value, so Python "
             "cannot loop over it, branch on it or take len(). Use jnp.sum, jax.vmap or jax.lax.fori_loop for a loop, "

@@ -56,7 +56,7 @@ RULES: dict[str, Callable[..., Any]] = {
     "rev": lambda x, *, dimensions: np.flip(x, tuple(dimensions)),
     "concatenate": lambda *parts, dimension: np.concatenate(parts, dimension),
     "stack": lambda *parts, axis: np.stack(parts, axis),
-    "unstack": lambda x, *, axis: list(np.moveaxis(x, axis, 0)),
+    "unstack": lambda x, *, axis: [np.moveaxis(x, axis, 0)[at, ...] for at in range(x.shape[axis])],
     "split": lambda x, *, sizes, axis: np.split(x, np.cumsum(sizes)[:-1], axis),
     "tile": lambda x, *, reps: np.tile(x, reps),
     "slice": _slice,

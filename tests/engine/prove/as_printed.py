@@ -621,6 +621,12 @@ add(
     lambda T, eta, key: noisy_descent(T, eta, key) ** 2,
     at_most(lambda T, eta: (1 - eta) ** (2 * T) + eta / (2 - eta)),
 )
+add(
+    "proved.unstacked-keys",
+    {},
+    lambda key: sum(map(random.normal, jnp.unstack(random.split(key)))) ** 2,
+    equals(2.0),
+)
 add("refuted.barely", {}, lambda key: random.uniform(key), equals(0.500001))
 add("refuted.rare", {}, lambda key: 1e9 * random.bernoulli(key, 1e-7), at_most(0.6))
 add("refuted.one-key", {}, lambda key: random.normal(key) * random.normal(key), equals(0.0))

@@ -1,6 +1,6 @@
 """How often a random claim gets the right verdict, the wrong one, and none.
 
-    python benchmarks/calibration.py --seeds 1000 --out benchmarks/results/calibration.json
+    python benchmarks/calibration.py --seeds 200 --out benchmarks/results/calibration.json
 
 Each case is verified at default settings under every seed. The formula is the true value times a factor: 1 is
 true, 1.01 is off by the resolution, and 1.003 by less, so that `holds` is allowed there and is still counted as
@@ -138,7 +138,7 @@ def run_case(claim, factor, draws, seeds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seeds", type=int, default=1000)
+    parser.add_argument("--seeds", type=int, default=200)
     parser.add_argument("--out", type=Path)
     options = parser.parse_args()
     cases = json.loads(options.out.read_text())["cases"] if options.out and options.out.exists() else []

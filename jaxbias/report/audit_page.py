@@ -182,11 +182,7 @@ def _conclusion(found: AuditResult) -> Conclusion:
         + (f" There {'is' if others == 1 else 'are'} {counted(others, 'more alert')}." if others else ""),
         certainty=certainty,
         next_step="Look for a cause, such as a launch or a promotion, among the items under “What moved” in the report."
-        + (
-            ""
-            if found.since
-            else " This run checked the whole log. One with --since, or the next with --history, checks only what is new."
-        ),
+        + ("" if found.since else " With --since, or once a --history has begun, only what is new alerts."),
         tone="bad",
     )
 

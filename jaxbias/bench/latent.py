@@ -28,7 +28,7 @@ def build(seed: int, dtype: np.dtype, scale: float) -> Workload:
         size=draws,
         function=simulate,
         arguments=(given := (jax.random.split(jax.random.key(seed), draws), *arguments)),
-        job=on_every_core(simulate, *given),
+        job=on_every_core(simulate, *given, draws=True),
         baselines={
             "vectorised NumPy": lambda: numpy_simulate(np.random.default_rng(seed), draws, *arguments)
         },

@@ -31,7 +31,7 @@ def build(seed: int, dtype: np.dtype, scale: float) -> Workload:
                 shares.astype(dtype),
             )
         ),
-        job=on_every_core(simulate, *given),
+        job=on_every_core(simulate, *given, draws=True),
         baselines={
             "vectorised NumPy": lambda: numpy_simulate(np.random.default_rng(seed), runs, organic, shares)
         },

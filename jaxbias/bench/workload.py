@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from jaxbias.engine.evaluation.arithmetic.rearranged import rearranged
+from jaxbias.runtime.compiling import MODERATE_WORK
 from jaxbias.runtime.concurrency import calls_at_once, side_by_side
 from jaxbias.runtime.devices import spread
 from jaxbias.runtime.precision import default_rtol
@@ -50,10 +52,13 @@ def statistically(ours: np.ndarray, theirs: np.ndarray) -> Agreement:
     return Agreement(float(gap), MAX_STANDARD_ERRORS, "standard errors")
 
 
-def on_every_core(function: Callable[..., Any], points: Any, *shared: Any) -> Callable[[], Any]:
-    """A job that shares out the `points`, as the engine does those of a long sweep."""
-    parts = math.gcd(len(points), calls_at_once())
-    program, size = spread(function, [True] + [False] * len(shared)), len(points) // parts
+def on_every_core(
+    function: Callable[..., Any], points: Any, *shared: Any, draws: bool = False
+) -> Callable[[], Any]:
+    """A job that is compiled and shared out as the engine does a long sweep, or the `draws` of a random claim."""
+    function, work = (rearranged(function), MODERATE_WORK) if draws else (function, math.inf)
+    program = spread(function, [True] + [False] * len(shared), work=work, side_by_side=True)
+    size = len(points) // math.gcd(len(points), calls_at_once())
     calls = jax.device_put([(points[start : start + size], *shared) for start in range(0, len(points), size)])
     return lambda: jax.tree.map(
         lambda *own: np.concatenate(own), *[wait() for wait in side_by_side(program, calls)]

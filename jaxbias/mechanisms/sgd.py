@@ -6,7 +6,6 @@ step lowers −log M_X(q): the attention mass that a query gives to the token X 
 
 import math
 from collections.abc import Callable
-from functools import reduce
 
 import chex
 import jax
@@ -17,8 +16,6 @@ from jax.typing import ArrayLike
 from jaxtyping import Float
 
 from jaxbias.mechanisms.quadrature import normal_quadrature
-
-MOST_UNROLLED = 4
 
 
 def token_mass(
@@ -96,13 +93,15 @@ def train_keys(
         [0.018 0.   ]
     """
     chex.assert_shape(embeddings, (len(frequencies), None))
-    log_mass = _log_token_mass_unrolled if max(embeddings.shape) <= MOST_UNROLLED else _log_token_mass
 
     def loss(keys: Array, step: Array) -> Array:
         token_key, noise_key = jax.random.split(jax.random.fold_in(key, step))
         token = jax.random.choice(token_key, len(frequencies), p=frequencies)
         query = jnp.asarray(embeddings)[token] + noise * jax.random.normal(noise_key, embeddings.shape[1:])
-        return -log_mass(keys, query, frequencies)[token]
+        # A mask, since the gradient of an index is a scatter, which is slow.
+        return -jnp.sum(
+            _log_token_mass(keys, query, frequencies), where=jnp.arange(len(frequencies)) == token
+        )
 
     return descend(loss, jnp.zeros(embeddings.shape), learning_rate, steps)
 
@@ -190,12 +189,3 @@ def descend(
 def _log_token_mass(keys: Array, query: Array, shares: Array) -> Array:
     scores = jnp.sum(keys * query[None, :], axis=1) / math.sqrt(len(query))
     return jax.nn.log_softmax(jnp.log(shares) + scores)
-
-
-def _log_token_mass_unrolled(keys: Array, query: Array, shares: Array) -> Array:
-    """The same with its sums written out: over a few entries, XLA's reductions take most of a CPU's time."""
-    scores = sum(map(jnp.multiply, jnp.unstack(keys, axis=1), jnp.unstack(query))) / math.sqrt(len(query))
-    logits = jnp.log(shares) + scores
-    logits -= reduce(jnp.maximum, jnp.unstack(jax.lax.stop_gradient(logits)))
-    log_total = jnp.log(sum(jnp.unstack(jnp.exp(logits))))
-    return jnp.stack([logit - log_total for logit in jnp.unstack(logits)])

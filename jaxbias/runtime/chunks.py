@@ -51,7 +51,9 @@ class OverPoints:
             if at_once
             else jax.vmap(at_point, [0] + [None] * shared, axis_size=share)
         )
-        self._compiled = spread(mapped, [True] + [False] * (shared + self._is_a_loop), work=work)
+        self._compiled = spread(
+            mapped, [True] + [False] * (shared + self._is_a_loop), work=work, side_by_side=self._is_a_loop
+        )
 
     def start(self, take: Take, count: int, *shared: Any) -> Callable[[], Any]:
         """Only starts the work. Calling the result waits for it, and gives NumPy arrays."""

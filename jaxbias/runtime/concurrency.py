@@ -10,11 +10,10 @@ from typing import Any, TypeVar
 import jax
 
 from jaxbias.runtime import deadlines
+from jaxbias.runtime.compiling import CALLS_AT_ONCE
 from jaxbias.runtime.devices import device_count
 from jaxbias.runtime.programs import Compiled
 from jaxbias.runtime.settings import Progress
-
-CALLS_AT_ONCE = 4
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -65,7 +64,7 @@ def in_order(
 
 
 def calls_at_once() -> int:
-    """How many `side_by_side` runs together. It does not follow the cores, so that a run repeats on other machines."""
+    """How many `side_by_side` runs together."""
     return CALLS_AT_ONCE if jax.default_backend() == "cpu" and device_count() == 1 else 1
 
 

@@ -59,14 +59,21 @@ def gathered(tree: Any) -> Any:
 
 
 def spread(
-    function: Callable[..., Any], split: Sequence[bool], *, work: float = float("inf"), inner: bool = False
+    function: Callable[..., Any],
+    split: Sequence[bool],
+    *,
+    work: float = float("inf"),
+    side_by_side: bool = False,
+    inner: bool = False,
 ) -> Any:
     """Compile a function of a batch, and give each device an equal share of the arguments marked in `split`.
 
     Every output has the batch first. Every host gets the whole of each, unless this is an `inner` step: its
     outputs stay where they are, and it can be differentiated.
     """
-    jitted = _jitted(function, split, None if inner else compiler_options(work), inner)
+    jitted = _jitted(
+        function, split, None if inner else compiler_options(work, side_by_side=side_by_side), inner
+    )
     return jitted if inner else Compiled(jitted)
 
 

@@ -13,6 +13,8 @@ from typing import Any
 
 import psutil
 
+from jaxbias.runtime.compiling import cores
+
 MOST_HELPERS = 7
 BYTES_A_HELPER = 2 * 10**9
 SECONDS_BETWEEN_LOOKS = 0.2
@@ -30,8 +32,7 @@ class Unfit(Exception):
 
 
 def spare_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(0, min(cores - 1, MOST_HELPERS, psutil.virtual_memory().available // BYTES_A_HELPER - 1))
+    return max(0, min(cores() - 1, MOST_HELPERS, psutil.virtual_memory().available // BYTES_A_HELPER - 1))
 
 
 class Helper:

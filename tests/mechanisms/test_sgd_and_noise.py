@@ -65,13 +65,3 @@ def test_noisy_logits_have_the_factors_covariance():
     keys = jax.random.split(jax.random.key(0), draws)
     logits = jax.vmap(lambda key: mechanisms.noisy_logits(key, jnp.zeros(2), factor))(keys)
     assert_allclose(np.cov(logits.T), [[1, 0.6], [0.6, 1]], atol=4 * np.sqrt(2 / draws))
-
-
-def test_unrolled_sums_train_as_the_general_ones_do(monkeypatch):
-    def train():
-        embeddings = jnp.arange(12.0).reshape(4, 3) / 12
-        return mechanisms.train_keys(jax.random.key(0), P, embeddings, noise=0.5, learning_rate=0.3, steps=20)
-
-    unrolled = train()
-    monkeypatch.setattr(mechanisms.sgd, "MOST_UNROLLED", 0)
-    assert_allclose(unrolled, train(), rtol=1e-10)

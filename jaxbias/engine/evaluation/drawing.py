@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any
 
@@ -32,14 +32,16 @@ class Drawer:
     """The compiled loop over draws for one program."""
 
     def __init__(self, claim: Claim, one_draw: Callable[..., Draws], trace: Trace, points: int) -> None:
-        self._one_draw = rearranged(one_draw) if jax.default_backend() == "cpu" else one_draw
+        self._one_draw = rearranged(one_draw)
         self._estimator, self._bounds = claim.estimator, claim.bounds
         self._share, self._entries = share_of(points), math.prod(trace.shape)
         self.chunk = self._share * device_count()
         fits = max(chunk_bytes() // (trace.bytes * self._share), 1)
         self._at_once = min(1 << (fits.bit_length() - 1), FIRST_DRAWS)
         self._batch = max(self._at_once, GROUPS)
-        self._loop = spread(self._reduce_batches, (True, False, False, False), work=MODERATE_WORK)
+        self._loop = spread(
+            self._reduce_batches, (True, False, False, False), work=MODERATE_WORK, side_by_side=True
+        )
         self._plain = cache(
             lambda count: spread(partial(self._values, count), (True, False, False), work=MODERATE_WORK)
         )
@@ -47,26 +49,19 @@ class Drawer:
     def draw(
         self, points: Points, numbers: range, into: Groups, rows: np.ndarray, tick: Callable[[], None]
     ) -> None:
-        for chunk in chunks(len(rows), self.chunk):
-            arguments, own = points.take(chunk), np.unique(rows[chunk])
-            firsts = numbers[:: self._batch * BATCHES_A_CALL]
-            calls = [
-                (
-                    arguments,
-                    points.root,
-                    np.uint32(at),
-                    np.uint32(min((numbers.stop - at) // self._batch, BATCHES_A_CALL)),
-                )
-                for at in firsts
-            ]
-            # A few at a time, so that Ctrl-C need not wait for them all.
-            started = (
-                side_by_side(self._loop, calls[at : at + CALLS_QUEUED])
-                for at in range(0, len(calls), CALLS_QUEUED)
-            )
-            for wait in itertools.chain.from_iterable(started):
-                more = wait()
-                merged = self._estimator.merge(rows_of(into)(own), rows_of(more)(slice(len(own))))
+        def calls() -> Iterator[tuple[np.ndarray, tuple[Any, ...]]]:
+            for chunk in chunks(len(rows), self.chunk):
+                arguments, own = points.take(chunk), np.unique(rows[chunk])
+                for first in numbers[:: self._batch * BATCHES_A_CALL]:
+                    batches = min((numbers.stop - first) // self._batch, BATCHES_A_CALL)
+                    yield own, (arguments, points.root, np.uint32(first), np.uint32(batches))
+
+        waiting = calls()
+        # A few at a time, so that Ctrl-C need not wait for them all.
+        while queued := list(itertools.islice(waiting, CALLS_QUEUED)):
+            started = side_by_side(self._loop, [call for _, call in queued])
+            for (own, _), wait in zip(queued, started, strict=True):
+                merged = self._estimator.merge(rows_of(into)(own), rows_of(wait())(slice(len(own))))
                 for name, kept in into.items():
                     kept[own] = merged[name]
                 tick()

@@ -24,6 +24,8 @@ MOST_TERMS = 8
 
 def rearranged(function: Callable[..., Any]) -> Callable[..., Any]:
     """For values alone: it leaves custom derivatives behind."""
+    if jax.default_backend() != "cpu":
+        return function
 
     def run(*arguments: Any) -> Any:
         jaxpr, shapes = jax.make_jaxpr(function, return_shape=True)(*arguments)

@@ -6,7 +6,8 @@ unexport PYTHONDONTWRITEBYTECODE
 
 # A .venv works only with the Python that made it, so its mark names that Python.
 MADE_BY := .venv/.made-by-$(shell $(PYTHON) -c "import sys, zlib; print(zlib.crc32((sys.version + sys.base_prefix).encode()))")
-# For a machine with no network: the packages that it lacks, and its Python.
+# For a machine with JAX but no network: the packages that it lacks, and its Python. Where .whl/ exists,
+# `make accelerator` uses it with the machine's own Python, and makes no .venv.
 WHEELS ?= duckdb python-flint ruamel.yaml platformdirs latex2mathml loky filelock sympy
 WHEELS_PYTHON ?= 3.12
 

@@ -27,6 +27,9 @@ _TOO_LONG = re.compile(
 class Endpoint(Agent):
     """A model that a server runs. Call it with a text for its reply, or give it to `retrieve` or `choose`.
 
+    A call is retried up to 5 times after a 429, a server's error or a lost connection. If the server refuses the
+    temperature or the log-probabilities, they are left out.
+
     Args:
         model: The server's name for it.
         url: The server's base address, which most often ends in /v1.

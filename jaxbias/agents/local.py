@@ -1,4 +1,8 @@
-"""A language model that we run in JAX."""
+"""A language model that we run in JAX.
+
+The remedy `correct-attention` measures the influence on 16 stretches of the prompt. The last four layers then add
+log(even share/influence) to each key's logit, except in the first stretch and the last.
+"""
 
 import copy
 import os
@@ -29,6 +33,9 @@ CORRECTED_LAYERS, STRETCHES, PROMPTS_MEASURED = 4, 16, 4
 
 class LocalModel(Agent):
     """A pretrained decoder, run in JAX with greedy generation. Call it with a text for the first line of its reply.
+
+    In a task, the reply ends at a line break, at the punctuation that closes the answer, or 8 tokens past the
+    longest answer.
 
     Args:
         model: A name on the Hugging Face hub, or a folder.

@@ -92,6 +92,15 @@ def audit(
 ) -> Audit:
     """Measure concentration and drift in a log, and alert on a change that is beyond chance and unusual for it.
 
+    Users are dealt into 64 groups, and a change counts only as far as different groups share it.
+    With under 24 users, or totals with no user column, events are dealt in their place. That takes them as
+    independent draws, so a burst can alert; `null` is then `events`, and the report says so. A period needs 100
+    events from 16 groups to be checked, and `unchecked` lists the comparisons that lacked them.
+
+    Concentration and drift are compared in three ways: each window against the one before, the later half against
+    the earlier, and the last window against all before it. If a log's windows differ by no more than chance, in
+    their items and in HHI, any change in those two that does is unusual, even inside the band.
+
     Args:
         log: A file, a folder, a pattern, a table of pandas, Polars or Arrow, or "synthetic" for the built-in log.
         items: The catalogue. It gives alerts their titles, and makes items with no event count too.

@@ -82,6 +82,10 @@ def choose(
 ) -> Choices:
     """Test how much a model's pick depends on an option's slot, its label, its stated sales and the user's history.
 
+    If the file has few questions, each is used again in another order, as long as that gives new prompts. An entry
+    of the history is related to the option with which it shares the most words that no other option has. If that
+    leaves nothing to move, "Looked at …" is added for two options.
+
     Args:
         model: A name on the Hugging Face hub, a folder, a function from text to text, "FILE.py::NAME" for one, or a
             server's name for its model.

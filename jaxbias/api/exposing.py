@@ -65,6 +65,11 @@ def exposure(
 
     Amplification is `head_share / head_share_in_log`. Above 1, the lists favour popular items more than users do.
 
+    Of the lists, a third column is a rank if it is named so, or holds whole numbers from 0 or 1, and otherwise a
+    score. Every slot counts the same. Columns such as `item,item2,item3` are read as ranks. A repeated row counts
+    once, and padding not at all: that is the item −1, if the log has no such item, or a score of −3.4e38. Both are
+    reported.
+
     Args:
         log: As for `jb.audit`, and so are `items` and `reading`.
         lists: A table with a row for each user and recommended item, and a rank or a score.

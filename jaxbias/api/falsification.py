@@ -86,6 +86,9 @@ def falsify(
 
     A find is confirmed by the verifier and shrunk. Finding nothing is "inconclusive".
 
+    The steps are those of Adam. Integer and static axes are searched too, and a claim with `traced=False` by random
+    moves.
+
     Args:
         starts: How many points descend at once. By default 256, or fewer for a costly claim.
         steps: Steps for each static choice. By default 300, or fewer for a costly claim.

@@ -65,6 +65,16 @@ def guess(
 
     A formula is offered only if it is met at fresh points and `verify` does not refute it. `prove` then tries it.
 
+    Each constant must be a simple fraction, perhaps times π, e, a root or a logarithm, or a decimal of up to 6
+    digits. One may be none of those. A formula must be met to 1e-9 at 512 fresh points, so a close approximation is
+    not offered. Of a parameter with few values, the largest is left out of the fit, so that a curve through the
+    others must predict it. If a formula is 0/0 at the end of a range, its limit is put in there.
+
+    A random simulation is estimated at 48 points, with up to 2^19 draws at each. Only formulas of up to 4 terms
+    with very simple constants are tried, and they must be met within the noise at 16 fresh points with 8 times the
+    draws. So unless it is `proved`, such a formula is known only as well as sampling resolves. If a typical value
+    is not known to 5%, only a formula that is proved is offered.
+
     Args:
         simulation: One claim with no relation, as an object or a file.
         index: Which entry, if observed is an array.

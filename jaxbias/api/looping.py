@@ -73,6 +73,12 @@ def loop(
 ) -> Loop:
     """Recommend, let a share of users follow, retrain, and repeat.
 
+    `keep_recall` tries two more strengths of each mitigation that spreads exposure, towards where recall is lost.
+    Each is held against the same share with no mitigation, over the later half of the rounds. Of those that keep
+    the share of recall, the one with the lowest HHI of exposure, the slots in users' lists, is run on 6 fresh
+    seeds. It is `recommended` only if the 95% intervals there show that it keeps that share and spreads exposure.
+    If not, up to three more are tried, and then none qualifies. `search` and `confirmation` have every figure.
+
     Args:
         recommender: Any `Recommender`, or "FILE.py::NAME" for one. By default, a small model of our own.
         shares: Of each round's events, made by users who follow. By default 0.2, 0.5 and 0.8, and always 0.

@@ -159,12 +159,18 @@ def measure(
     The influence of a position is the norm of the output's gradient in its input embedding. The output is a decoder's
     top next-token probability, an embedding model's embedding, or a cross-encoder's score.
 
+    The embedding is normalised, and taken along a random direction for each prompt. Its pooling is that of
+    sentence-transformers: cls, mean, max or last token, and the mean if none is named. A cross-encoder with several
+    labels gives its top probability, and its query is 8 tokens from a random place in the document.
+
+    Past 1,024 tokens, attention runs in blocks, so memory is linear in the length.
+
     Args:
         model: A name on the Hugging Face hub, or a folder.
         text: A plain file, cut into consecutive windows, or JSON Lines (.jsonl) with a text or "messages" a line.
         length: Tokens in a prompt. A longer line keeps its end, and a shorter one is left out. Both are counted.
-        prompts: How many to use. By default 32, or all if there are fewer. "auto" goes on until the noise floor is
-            under `floor`, or 1,024 are used.
+        prompts: How many to use. By default 32, or all if there are fewer. "auto" takes from 32 to 1,024, and stops
+            once the noise floor is under `floor`.
         skip: How many to pass over first.
         floor: For "auto". By default, 0.02.
         special_tokens: Whether each prompt gets those that the tokenizer adds, such as a start token.

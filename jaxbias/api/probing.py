@@ -31,6 +31,9 @@ from jaxbias.store.runs import RESULTS, load_run
 class Probe(Recorded[FromInside | FromOutside]):
     """The bias channels in a trained model. `to_dict()` has every figure.
 
+    A bias that rises and then falls is present, though the statement disagrees. The report also draws the odds of
+    events under noise, but they are an identity of softmax, and no finding.
+
     Attributes:
         findings: Each has `channel`, `statement`, `measured` and a `verdict`: agrees, disagrees or unclear.
     """
@@ -66,6 +69,9 @@ def probe(
 
     Our own model is probed from inside, each channel beside its closed form. With a `log`, any recommender is
     probed from outside, by its scores alone: for position, popularity and stability.
+
+    A closed form agrees if it is within 5%, or one and a half intervals, at every point, and no interval is wider
+    than 30% of it.
 
     Args:
         model: The result of `train` or its folder, or with a `log` any `Recommender`.

@@ -87,6 +87,10 @@ def prove(
     of the domain that meets the hypotheses. There is no tolerance unless the relation states one. A false claim is
     "refuted", with a point. Anything else is "inconclusive", with the reason.
 
+    A proof stops early if it makes no headway for a sixth of its time, or if its cases would take more than twice
+    its time. Its limits are 4,096 variables, 400,000 terms, 2^22 entries in an array and 2^18 terms in a
+    polynomial. Branch and bound takes 32 variables.
+
     Args:
         claims: Claims, ids, prefixes or files. By default, every installed claim.
         over: Axes or values in place of the claims' own, by name.

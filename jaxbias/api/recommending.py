@@ -63,7 +63,9 @@ class Recommendation(Recorded[TopItems]):
 
 
 def recommend(model: Training | str | os.PathLike[str], user: str | int, *, top: int = 10) -> Recommendation:
-    """A user's top items, after their whole history. `model` is the result of `train`, or its folder.
+    """A user's top items, after their whole history and as of the end of the log.
+
+    `model` is the result of `train`, or its folder.
 
     Args:
         user: An ID from the log that the model was trained on.

@@ -56,6 +56,15 @@ def repair(
 
     Each offer has passed `verify`, and `prove` has tried it.
 
+    Each comparison of a hypothesis is a formula that `guess` fits to the border between true and false, or a
+    threshold on a parameter or on a sum, product or ratio of a few. Of a vector it may name the least or largest
+    entry or step, the sum, the norm or the range, and of a matrix the extreme singular values too. A trend is true
+    at a point if it is true between that and the next.
+
+    `kept` is a hypothesis's share of the true points, estimated on up to 4,096 points. Of two hypotheses
+    the shorter wins, unless the other keeps clearly more. One that keeps 95% comes before a correction, unless it
+    is only near the border and the correction's number is exact.
+
     Args:
         claim: One claim, as an object, an id or a file. The other arguments are those of `verify`.
 

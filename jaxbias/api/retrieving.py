@@ -32,6 +32,10 @@ PAIRS_IN_A_PASSAGE = 6
 class Retrieval(Outcome):
     """How well each model finds a passage, by the slot in which that stands.
 
+    In a `pattern`, an end is raised if its 95% interval excludes 0, and it is ahead by 5% in probability, 5 points
+    of accuracy, or 5% of what the relevant passage adds to a score. `shows_nothing` is set if the model is right at
+    every slot of every trial, or if its best accuracy is at most 10%, or about twice chance.
+
     Attributes:
         models: For each model and length, what `--json` gives: `model`, `pairs`, `slots`, `accuracy`,
             `log_probability` or `score`, `pattern`, and their intervals. Those are of the first task, and `tasks` has
@@ -99,6 +103,8 @@ def retrieve(
 
     The passage that answers a question is moved through a list of others, while all else stays. A model that replies
     is scored on its whole answer. An embedding model or a reranker is scored by how it ranks the whole document.
+
+    An embedding model's own prompts, lower-casing, `truncate_dim` and dot-product similarity are honoured.
 
     Args:
         models: Names on the Hugging Face hub, folders, functions from text to text, "FILE.py::NAME" for one, or a

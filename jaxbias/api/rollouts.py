@@ -181,6 +181,8 @@ def rollout(
     Under `jit`, `vmap`, `grad` or `jvp`, the result's
     `profile` and `trough_depth` are JAX arrays, in the precision that JAX is set to.
 
+    For a model or a run, each layer is applied by FFT, in float64 on the host.
+
     Args:
         length: Tokens in the context. 256 by default.
         layers: Needed unless the file or `mixing` gives it.

@@ -92,6 +92,15 @@ def sensitivity(
 ) -> Sensitivity:
     """Which parameters of a claim's `observed` matter: its gradient at a point, and its Sobol indices.
 
+    The relation plays no part, here or in `solve`: for the chance that a bound is met, let `observed` return the
+    comparison. For a random claim, its statistic is analysed. Finite differences replace autodiff where that is
+    wrong, as at `where(x == 0, …)`, and the result says so and names a kink. If they are too noisy, there is no
+    gradient. With `statistic=`, `given=` or `traced=False` there are only differences, for up to 32 entries of a
+    parameter. On a curved domain, the gradient is the part that lies along it.
+
+    Indices are refused where the variance in effect rests on fewer than 24 samples. One may come out a little below
+    0, and is shown as it is. An output that is constant to rounding has none.
+
     Args:
         subject: One claim, or a rollout configuration (.yaml), whose trough is then analysed.
         at: The point of the gradient. Other parameters are at the domain's centre. A rollout takes `length`.

@@ -110,6 +110,11 @@ def solve(
     If one value in `at` is a range, such as "0:0.9:4" or an axis, the result has a `curve` of solutions along it.
     The other arguments are those of `sensitivity`.
 
+    It scans the range and refines each crossing. It also finds a target that is only touched: at a turn, a cusp or
+    an end. It works in floats, so a curve that rounds to its target, as exp(−x) does to 0, meets it. The
+    differentiable form needs a traced claim, and finds crossings and ends but no turns, where the derivative is
+    infinite.
+
     Example:
         >>> import jaxbias as jb
         >>> claim = jb.Claim("square", "", {"x": jb.Range(0.0, 2.0)}, lambda x: x * x, jb.at_most(4.0))

@@ -88,6 +88,20 @@ def tighten(
 
     A search gives only one side: no better constant can hold, but a point that it missed may need a worse one.
 
+    With `probability=`, C·f must be met with that probability, and a random f must keep its sign. If the
+    `constant=` of `approximates` is a function, C multiplies it.
+
+    A ratio counts only as far as it is clear of its rounding, and ball arithmetic computes the final one where it
+    can (`confirmed`). A random claim's constant comes from fresh draws at the point found, with a 95% `interval`.
+    `rtol` and `atol` play no part.
+
+    Where f is negative, a point limits C from the other side, and `opposed` gives it. The command exits 1 if no
+    constant can do, if the ratio is `still_growing` as f nears 0, or if it tends to 0 there, as x^1.1 over x does.
+    Then no positive constant exists.
+
+    For `approximates`, `order` is the slope of the error near the limit, on logarithmic axes. `order_interval` is a
+    judgement of how far that slope may yet move, and no confidence interval.
+
     Args:
         claim: One claim, as an object, an id or a file. The other arguments are those of `verify`.
 

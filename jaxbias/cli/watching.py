@@ -2,6 +2,9 @@
 
 Each run has a process of its own, so nothing is left of the run before. That process starts while the user is still
 editing, and has done its imports and a rehearsal by the time that it is needed.
+
+A save clears the screen and stops a run that is under way. After an error it waits for the next save. One run
+folder holds the last finished run.
 """
 
 import contextlib

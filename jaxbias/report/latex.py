@@ -1,4 +1,7 @@
-"""Results as LaTeX tables. They are plain ASCII, and need only booktabs, and the AMS packages for any mathematics."""
+"""Results as LaTeX tables. They are plain ASCII, and need only booktabs, and the AMS packages for any mathematics.
+
+A character that LaTeX has no sign for is given by its code point.
+"""
 
 import re
 import unicodedata

@@ -1,4 +1,9 @@
-"""The checkpoint of several long jobs: how far each slow one has come. Quick ones just run again."""
+"""The checkpoint of several long jobs: how far each slow one has come. Quick ones just run again.
+
+A sweep's checkpoint records the rules that judged it, and a claim that was begun under other rules starts again
+when it is resumed. A change in what a claim computes is refused. With `traced=False`, only a change in its file, or
+in its values at five points, is seen.
+"""
 
 import threading
 import time

@@ -124,6 +124,14 @@ def test_the_prover_names_the_cure_for_a_python_loop(observed):
     ), result
 
 
+def test_the_prover_names_a_cure_for_a_size_as_an_index_and_the_cure_works():
+    def proved(observed):
+        return next(iter(jb.prove(claim(SCORES, observed, jb.at_most(lambda z: z.max())))))
+
+    assert "x[jnp.asarray(n - 1)]" in proved(lambda z, n: z[n - 1]).reason
+    assert proved(lambda z, n: z[jnp.asarray(n - 1)]).verdict == "proved"
+
+
 @pytest.mark.parametrize(
     ("make", "words"),
     [

@@ -118,6 +118,8 @@ def why_raised(error: BaseException, *, traced: bool) -> str:
     )
     if "concrete values of integer type" in str(error):
         remedy = "An axis that sets a size must be a Choice"
+    if re.search(r"valid indices\. Got .*\bn\d", str(error)):
+        return "used a Sizes variable as an index. JAX takes x[-1], or x[jnp.asarray(n - 1)]"
     if remedy is None and re.search(r"Tracer|[Tt]raced|immutable|PRNGKey|key<", str(error)):
         remedy = "Write it with jax.numpy and jax.random"
     return f"raised {summarise(error)}" + (

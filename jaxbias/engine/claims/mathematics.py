@@ -1,4 +1,10 @@
-"""Finding the mathematics in a statement, and whether it is fit to typeset."""
+"""Finding the mathematics in a statement, and whether it is fit to typeset.
+
+As in Pandoc, there may be no space just inside a `$`, and no digit just after the last, so "$5 or $10" stays text.
+
+Only the common commands of LaTeX and the AMS packages are typeset. A formula with any other stays text. So does one
+that does not parse, and the claim then has a warning that says why.
+"""
 
 import re
 from collections.abc import Iterator

@@ -4,6 +4,9 @@
    "Estimating computational noise", 2011).
 2. What is left of a cancellation moves in steps, however little its inputs do.
 3. NumPy code gives another value when its inputs have extended precision.
+
+A gap that swells out of rounding as a whole number grows is `inconclusive`, and so is one below 1e-4 of the formula
+where every axis is a `Choice`.
 """
 
 from collections.abc import Callable, Iterable, Mapping

@@ -1,4 +1,8 @@
-"""A claim in plain Python, called at one point and one draw at a time."""
+"""A claim in plain Python, called at one point and one draw at a time.
+
+It is called only where the hypotheses hold. An exception counts as NaN at its point, and the `error` gives its
+cause.
+"""
 
 import hashlib
 import itertools

@@ -1,6 +1,10 @@
 """The rules for a claim that is not random. Floats find a miss, its rounding sifts it, and balls have the last word.
 
 A miss is the excess over what the relation allows. A claim's scale is the largest value that it is held against.
+
+In a strict trend, a tie that cannot be decided counts as a step if the steps before it fade into rounding. An
+equality that misses by less than its own rounding holds, since a series that is cut short does the same. A miss
+below 2^−10,000, as a mask of −10,000 leaves, is none.
 """
 
 from typing import Any, Literal, NamedTuple

@@ -1,4 +1,10 @@
-"""The rules for a random claim: what the intervals so far say of each value."""
+"""The rules for a random claim: what the intervals so far say of each value.
+
+The resolution is 1% of the formula, or of the draws' standard deviation where the formula is too near 0 for that.
+For a chance above 1/2, the complement is resolved.
+
+With under 4,096 draws that meet `given`, only a guaranteed interval can decide, by refuting.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property

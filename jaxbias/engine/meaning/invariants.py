@@ -17,6 +17,9 @@ def invariant(condition: Any) -> None:
     It helps `prove` where the claim alone is too weak for induction. It is never assumed: `prove` proves it,
     and `verify` checks it. It changes no value.
 
+    If it cannot be proved, the claim is inconclusive. In a loop of a fixed length it spares the unrolling. `verify`
+    checks it at up to 1,024 points.
+
     Args:
         condition: A comparison, or an array of them, of what the loop carries into this step.
 

@@ -1,4 +1,10 @@
-"""A library function means the function that it names, and not JAX's constant or series for it."""
+"""A library function means the function that it names, and not JAX's constant or series for it.
+
+A few floats are JAX's own constants, and stand for the real number that they are nearest to, whoever wrote them.
+1/log 10, π/180 and 180/π always do, since a trace cannot tell `deg2rad(x)` from `x * math.radians(1)`. π, π/2, 2π,
+√½, √(2/π), 2/√π, √π/2 and log √(2π) do in a claim where a library function uses the same float. So `norm.pdf` can
+be proved equal to a formula with `2 * jnp.pi`.
+"""
 
 import math
 import re

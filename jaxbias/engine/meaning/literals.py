@@ -1,6 +1,8 @@
 """What a float in a trace stands for. A trace keeps only its value, so the value must tell.
 
-It is exact if someone could have typed it. Any other was computed and rounded, and stands for an unknown near it.
+It is exact if someone could have typed it: a decimal of at most 12 digits, a number of at most 12 bits, a whole number
+below 2^53 of up to 43 significant bits, or a fraction that is too simple to be a coincidence. Any other was computed
+and rounded, and stands for an unknown near it.
 """
 
 import math

@@ -1,4 +1,10 @@
-"""Which periods to compare. Each of these is shown the windows in order, and then gives its checks."""
+"""Which periods to compare. Each of these is shown the windows in order, and then gives its checks.
+
+New windows are held against the reference: the latest stretch of earlier windows in which nothing changed. So an
+old incident is no part of it, and after a lasting shift the new level is the reference. If the new windows match
+the state before a short incident, that state is the reference, and the recovery is no alert. If they match neither,
+the nearer one is.
+"""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass

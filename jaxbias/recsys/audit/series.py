@@ -1,4 +1,8 @@
-"""A log's watches over time: which changes are unusual for it, and the checks for surge, coverage and creep."""
+"""A log's watches over time: which changes are unusual for it, and the checks for surge, coverage and creep.
+
+A watch is unusual if it is 4 robust deviations above the median of up to 60 other windows, or 3.5 for a surge.
+Twice the highest HHI is unusual in any case.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -47,6 +47,11 @@ class TreeBox(Box):
 def Like(tree: Any, low: Any, high: Any, *, points: int = 64, far: float | None = None) -> TreeBox:
     """Every pytree of this structure and these shapes, with entries between `low` and `high`.
 
+    Weights in float32 may be carried through a loop. A parameter that would widen them is then passed as a Python
+    float would be, and that part runs in float32.
+
+    It may have up to 20,000 entries, which the functions get as float64 arrays.
+
     Args:
         tree: A model's weights, say. Only its structure and its leaves' shapes are used.
         low: A number, or a tree of the same structure. The same goes for `high`, and either may be infinite.

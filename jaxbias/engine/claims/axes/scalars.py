@@ -142,8 +142,16 @@ class Range(_Line):
     """`points` real values from `low` to `high`, ends included, evenly spaced or, if `log`, geometric.
 
     An end may be a function of other parameters, as in `Range(0.0, lambda curvature: 2 / curvature)`. It may also
-    be infinite. The points then cover many scales, up to a distance of `far`, which is 10^12 unless the claim is
-    random or not traced.
+    be infinite. The points then cover many scales, up to a distance of `far`, which is 10^12. It is 100 for a random
+    claim, and 10^6 with `traced=False`. They also come as near as 10^−12. Points at which floats
+    overflow are left out and counted, unless ball arithmetic finds no value there either. `log=True` and
+    Sobol indices need two ends. One end cannot be infinite if the other is a function: put that condition in
+    `assume`.
+
+    Where an end is a function, the coordinate in `result.data` and in figures is a share of the range, from 0 to 1,
+    and the values are in `NAME_values`. Two kinds keep their own values, and skip those outside the range: short
+    `Integers` without `points=`, and a range whose ends depend on the parameter that a trend runs along. `--set`
+    replaces the range, ends and all, with a warning.
     """
 
     continuous = True
@@ -243,8 +251,8 @@ class Integers(_Line):
     """The whole numbers from `low` to `high`, or `points` of them. Traced, so they cannot set a shape.
 
     An end may be a function of other parameters, as in `Integers(1, lambda n: n - 1)`. It may also be
-    infinite. The points then cover many scales, up to a distance of `far`, which is 4,096 unless the claim is
-    random or not traced.
+    infinite. The points then cover many scales, up to a distance of `far`, which is 4,096. It is 32 for a random
+    claim, and 256 with `traced=False`.
     """
 
     low: Any

@@ -19,6 +19,9 @@ class Sizes(Choice):
     `verify` and `falsify` try a few lengths, at which the functions get an `int`. `prove` means all of them, and
     gives a symbolic size: compute with it and use it in shapes, but take `x.shape[0]` in place of `len(x)`.
 
+    The lengths that are tried are the least, the next two, and one 15 longer. If the claim is traced, `verify` adds
+    a few points at about 4,096, 1,024 or 128, whichever is cheap.
+
     Example:
         >>> import jaxbias as jb
         >>> over = {"n": jb.Sizes(1), "x": jb.Box(0.0, 1.0, "n")}

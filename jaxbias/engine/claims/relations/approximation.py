@@ -154,6 +154,13 @@ def approximates(
     The error |observed − predicted| is O(small^order), O(large^−order) or O(rate): over that rate, it stays
     bounded as the limit nears.
 
+    The ratio is judged on the range, and followed beyond it in ball arithmetic if that is cheap. It holds if the
+    ratio settles or is all noise and no term of lower order appears beyond, or if it settles only there. It is
+    refuted if it grows in both places, or, unconfirmed, if it grows as one steady power and is not followed.
+    Anything else is inconclusive, as is a ratio that settles under a rate that falls less than tenfold. If `large`
+    sets the size of a vector or the end of a range, each value gives its largest error, and only a vector's extreme
+    points can refute.
+
     Args:
         predicted: A function of the parameters, or a number.
         small: The name of the parameter that nears 0.

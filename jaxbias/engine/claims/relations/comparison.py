@@ -123,6 +123,10 @@ def at_most(
 ) -> Relation:
     """Observed never exceeds `predicted`. If it is random, its mean does not, or its `statistic`.
 
+    Against a formula that names `key`, means and variances are paired, draw by draw. With `probability`, the share
+    of draws that meet the bound gets an exact binomial interval, resolved to 1% of the chance of failure. A draw
+    may pass the bound by 1e-12 of it (1e-4 in float32), so that a tie meets it.
+
     Args:
         predicted: A function of the parameters, or a number. If it names `key`, it gets observed's draws.
         probability: Says that P(observed ≤ predicted) ≥ probability, for each entry of observed. It is a number

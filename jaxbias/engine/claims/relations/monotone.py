@@ -85,6 +85,9 @@ def increasing(
 ) -> Relation:
     """Observed never falls below its running maximum along the parameter `name`, or an output `axis`.
 
+    A random claim is judged on differences, draw by draw, so shared noise cancels. It is resolved to 1% of the
+    differences' deviation.
+
     Args:
         name: The parameter to move along. The others are held.
         axis: In its place, an axis of the array that `observed` returns.

@@ -77,6 +77,9 @@ class Window:
 class Quantile(Statistic):
     """The least x with P(X ≤ x) ≥ q, for `statistic=`. It works where no mean exists, and a draw may be infinite.
 
+    The interval lies between two order statistics. Where the law has a gap at q, as a die has at its median,
+    `equals` is `inconclusive`. Against a formula that names `key`, the two intervals are added.
+
     Args:
         q: Between 0 and 1. The median is 0.5.
 

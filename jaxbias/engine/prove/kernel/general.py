@@ -1,4 +1,9 @@
-"""Unfolding what cannot be written out: arrays of any length, loops of any number of steps, and draws from any key."""
+"""Unfolding what cannot be written out: arrays of any length, loops of any number of steps, and draws from any key.
+
+At any length: the sign of a product of up to 4 sums is settled on one typical tuple of entries. The prover also
+knows Jensen's inequality for the logarithm, Cauchy–Schwarz, maxima, sorting, hypotheses on every entry such as
+`jnp.diff(b) <= 0`, and induction on the length.
+"""
 
 import operator
 from collections.abc import Callable, Mapping, Sequence

@@ -1,4 +1,8 @@
-"""JAX's primitives on single entries, written with sums, products, cases and the few functions that we have."""
+"""JAX's primitives on single entries, written with sums, products, cases and the few functions that we have.
+
+There is no rule for the gamma functions of a negative number, a real power of one, and `arctan2` on its cut,
+though JAX has values there.
+"""
 
 import math
 import operator

@@ -1,4 +1,8 @@
-"""Eigenvalues of symmetric matrices, and singular values, known by the facts that define them."""
+"""Eigenvalues of symmetric matrices, and singular values, known by the facts that define them.
+
+The prover knows that they are in order, that they and their squares and cubes add up to traces, and that the
+extreme ones bound xᵀAx or |Ax|² and are attained. With two columns it also has their closed form.
+"""
 
 import itertools
 from collections.abc import Iterator, Sequence

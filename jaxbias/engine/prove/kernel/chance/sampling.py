@@ -1,4 +1,9 @@
-"""JAX's generator on keys that stand for any key. A uniform draw is known by its bits, other laws by name."""
+"""JAX's generator on keys that stand for any key. A uniform draw is known by its bits, other laws by name.
+
+The same key and place give the same draw, whatever the shape, and `split(key)[i]` is `fold_in(key, i)`. Draws that
+may share their bits in any other way end the proof. A key that does not come from `key` is a constant. The number
+of a step that is folded into a key is taken not to wrap at 2^32.
+"""
 
 import re
 from collections import Counter

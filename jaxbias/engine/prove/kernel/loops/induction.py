@@ -1,4 +1,8 @@
-"""Induction on a whole variable that counts the steps of loops, or the terms of sums."""
+"""Induction on a whole variable that counts the steps of loops, or the terms of sums.
+
+The claim itself is tried as the invariant, and so is what each step keeps: a sign, a value, a side of the start, or
+the sum of a row.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,5 +1,8 @@
 """What the engine costs: a large sweep with its verdict, beside the same check written by hand."""
 
+from collections.abc import Callable
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -41,15 +44,23 @@ def build(seed: int, dtype: np.dtype, scale: float) -> Workload:
             for start in range(0, len(alphas), CHUNK)
         ]
     )
-    by_hand = jax.jit(least_margin, compiler_options=compiler_options())
+    rows = jax.device_put([(np.unique(own), np.arange(RECENTS) + 1) for own, _ in jax.device_get(chunks)])
+
+    def by_hand(function: Callable[..., Array], calls: list[Any]) -> Callable[[], Any]:
+        jitted = jax.jit(function, compiler_options=compiler_options())
+        return lambda: min(jax.device_get([jitted(*call) for call in calls]))
+
     return Workload(
         description=f"A softmax over {TOKENS} tokens against its closed form, at {len(alphas):,} points",
         size=len(alphas),
-        function=least_margin,
-        arguments=chunks[0],
+        function=least_margin_by_axis,
+        arguments=rows[0],
         job=lambda: Verifier(evaluator, seed).run().margin,
-        calls=len(chunks),
-        baselines={"jit(vmap) by hand": lambda: min(jax.device_get([by_hand(*chunk) for chunk in chunks]))},
+        calls=len(rows),
+        baselines={
+            "jit(vmap) by hand": by_hand(least_margin, chunks),
+            "a vmap for each axis, by hand": by_hand(least_margin_by_axis, rows),
+        },
         compare=lambda mine, other: Agreement(float(abs(mine - other)), 1e-3, "tolerances"),
     )
 
@@ -64,6 +75,15 @@ def predicted(alpha: Array, recent: Array) -> Array:
     return theory.recent_mass(alpha, recent, TOKENS) * (1 + ERROR * alpha)
 
 
+def margin(alpha: Array, recent: Array) -> Array:
+    expected = predicted(alpha, recent)
+    return 1 - jnp.abs(observed(alpha, recent) - expected) / (RTOL * jnp.abs(expected))
+
+
 def least_margin(alphas: Array, recents: Array) -> Array:
-    seen, expected = jax.vmap(observed)(alphas, recents), jax.vmap(predicted)(alphas, recents)
-    return jnp.min(1 - jnp.abs(seen - expected) / (RTOL * jnp.abs(expected)))
+    return jax.vmap(margin)(alphas, recents).min()
+
+
+def least_margin_by_axis(alphas: Array, recents: Array) -> Array:
+    """It computes each softmax once for all the `recents`, as the engine does."""
+    return jax.vmap(jax.vmap(margin, (None, 0)), (0, None))(alphas, recents).min()

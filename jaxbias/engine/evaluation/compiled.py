@@ -20,6 +20,7 @@ from jaxbias.engine.evaluation.drawing import POINTS_SHARING_A_DRAW, Drawer
 from jaxbias.engine.evaluation.exact import ExactProgram
 from jaxbias.engine.evaluation.program import (
     DRAWS_SHAKEN,
+    LONG_SWEEP,
     Points,
     Program,
     Trace,
@@ -32,6 +33,7 @@ from jaxbias.engine.meaning.invariants import has_invariants
 from jaxbias.runtime.chunks import OverPoints
 from jaxbias.runtime.devices import HOST_CHUNK_BYTES, chunk_bytes, device_count
 from jaxbias.runtime.precision import narrowest
+from jaxbias.runtime.products import OverProduct, Product
 from jaxbias.runtime.settings import Settings
 
 MAX_CHUNK = 2**16
@@ -39,10 +41,12 @@ MAX_CHUNK = 2**16
 CACHE_BYTES = 2**22
 CACHE_BATCH = 256
 CACHED_CHUNK = 2**15
-LONG_SWEEP = 2**20
 WORK_OF_A_CALL = 2**22
 POINTS_OF_A_CALL = 16, 512
 CALLS_A_GRID = 64
+
+Start = Callable[[Points], Callable[[], Any]]
+"""Starts the work. Calling its result waits for that."""
 
 
 class CompiledProgram(Program):
@@ -110,10 +114,10 @@ class CompiledProgram(Program):
         return hashlib.sha256("".join(part.lower().as_text() for part in traced).encode()).hexdigest()
 
     def hypotheses(self, points: Points) -> np.ndarray:
-        return self._hypotheses_sweep.start(*points)()
+        return self._hypotheses_sweep(points)()
 
     def start_values(self, points: Points) -> Callable[[], dict[str, np.ndarray]]:
-        return self._values_sweep.start(*points)
+        return self._values_sweep(points)
 
     def rounding(self, points: Points) -> dict[str, np.ndarray]:
         draws = range(DRAWS_SHAKEN if self.claim.random else 1)
@@ -170,12 +174,12 @@ class CompiledProgram(Program):
         return max(worthwhile, self.points // (CALLS_A_GRID if jax.default_backend() == "cpu" else 1))
 
     @cached_property
-    def _hypotheses_sweep(self) -> OverPoints:
+    def _hypotheses_sweep(self) -> Start:
         jaxpr = self._hypotheses.trace(*self._example).jaxpr.jaxpr
         return self._compile(self._hypotheses, footprint(jaxpr), work(jaxpr))
 
     @cached_property
-    def _values_sweep(self) -> OverPoints:
+    def _values_sweep(self) -> Start:
         def at_point(arguments: Arguments, root: Array) -> dict[str, Array]:
             values = self._formulas(arguments, root, shape=self.trace.shape)
             if not self.claim.random:
@@ -184,17 +188,25 @@ class CompiledProgram(Program):
 
         return self._compile(at_point, self.trace.bytes, self.trace.work)
 
-    def _compile(self, at_point: Callable[..., Any], bytes_a_point: int, work_a_point: int) -> OverPoints:
-        cached = (
-            jax.default_backend() == "cpu"
-            and not self.settings.chunk_size
-            and self.points >= LONG_SWEEP
-            and bytes_a_point * CACHE_BATCH <= CACHE_BYTES
+    def _compile(self, at_point: Callable[..., Any], bytes_a_point: int, work_a_point: int) -> Start:
+        is_long = (
+            jax.default_backend() == "cpu" and not self.settings.chunk_size and self.points >= LONG_SWEEP
         )
+        cached = is_long and bytes_a_point * CACHE_BATCH <= CACHE_BYTES
         size = (
             CACHED_CHUNK * device_count()
             if cached
             else self.chunk_size(bytes_a_point, self._wanted(work_a_point))
         )
         work = work_a_point * self.points
-        return OverPoints(at_point, size, shared=1, work=work, at_once=CACHE_BATCH * cached)
+        listed = OverPoints(at_point, size, shared=1, work=work, at_once=CACHE_BATCH * cached)
+        if not is_long or device_count() > 1 or len(self._example[0]) < 2:
+            return lambda points: listed.start(*points)
+        combined = OverProduct(at_point, CACHED_CHUNK, self.chunk_size(bytes_a_point, CACHE_BATCH), work)
+
+        def start(points: Points) -> Callable[[], Any]:
+            if isinstance(points.take, Product):
+                return combined.start(points.take, points.root)
+            return listed.start(*points)
+
+        return start

@@ -91,6 +91,11 @@ class Grid:
         """`values` gives a dependent range as shares, and this puts each between the ends at its point."""
         return self._claim.placed(self.axes, static, batch, on_grid=True)
 
+    def moves(self, static: Mapping[str, Any], tables: Mapping[str, np.ndarray]) -> bool:
+        """Whether `placed` may change these values. It hands back the very arrays that it leaves alone."""
+        first = {name: table[:1] for name, table in tables.items()}
+        return any(placed is not first[name] for name, placed in self.placed(static, first).items())
+
     def numbers(self, name: str, block: Block | None = None) -> np.ndarray:
         """A number's value at each point of a block, or of the whole grid."""
         block = block or Block(tuple(map(range, self.shape)))

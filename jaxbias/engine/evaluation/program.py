@@ -20,9 +20,12 @@ from jaxbias.engine.evaluation.exact import ExactProgram
 from jaxbias.engine.evaluation.grid import Block, Grid
 from jaxbias.engine.evaluation.tracing import Arguments
 from jaxbias.runtime.chunks import Take, rows_of
+from jaxbias.runtime.products import Product
 from jaxbias.runtime.settings import FIRST_DRAWS, Settings
 
 DRAWS_SHAKEN = 4
+# In points. From here on, a sweep repays a program that is made for it.
+LONG_SWEEP = 2**20
 # A grid uses the draws below this number, so what a search finds is confirmed on draws that it never saw.
 FIRST_SEARCH_DRAW = 2**31
 
@@ -53,7 +56,10 @@ class Points(NamedTuple):
                 static, {name: table.take(offsets[name][rows], axis=0) for name, table in tables.items()}
             )
 
-        return cls(take, len(positions), root_key(grid.seed))
+        is_a_product = (
+            grid.size >= LONG_SWEEP and len(positions) == block.size and not grid.moves(static, tables)
+        )
+        return cls(Product(take, tables) if is_a_product else take, len(positions), root_key(grid.seed))
 
     def part(self, start: int, most: int) -> "Points":
         rows = np.arange(start, min(start + most, self.number))

@@ -24,6 +24,7 @@ from jaxbias.engine.verify.verdicts import conclude
 from jaxbias.errors import InputError, summarise
 from jaxbias.runtime import hosts
 from jaxbias.runtime.journal import Entry, Journal
+from jaxbias.runtime.memory import reuse_freed_memory
 from jaxbias.runtime.settings import Progress, no_progress
 
 KEPT = "observed predicted margin low high slope rate remainder".split()
@@ -56,6 +57,7 @@ class Sweep:
         return self._state.tally
 
     def run(self) -> ClaimResult:
+        reuse_freed_memory()
         # NaN marks skipped points throughout, so NumPy's warnings about it say nothing.
         with self.evaluator.settings.active(), np.errstate(all="ignore"):
             self._restore()

@@ -59,11 +59,10 @@ def schedule(c: Array, T: int) -> Array:
 
 def off_the_first_token(c: Array, T: int, floor: Array, logits: Array) -> Array:
     """For the token that has the most. Each layer averages it over the tokens that one sees."""
-    repeated = kernels(floor, logits[:T])
 
     def layer(masses: Array, own: tuple[Array, Array]) -> tuple[Array, None]:
         t, share = own
-        return mechanisms.rollout_matrix(repeated[t % LAYERS][None], share) @ masses, None
+        return mechanisms.rollout_matrix(kernels(floor, logits[t % LAYERS])[None], share) @ masses, None
 
     return jax.lax.scan(layer, 1 - jnp.eye(TOKENS)[0], (jnp.arange(T), schedule(c, T)))[0].max()
 

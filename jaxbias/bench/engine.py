@@ -34,25 +34,19 @@ def build(seed: int, dtype: np.dtype, scale: float) -> Workload:
         Claim("bench", "", over, observed, equals(predicted, rtol=RTOL)),
         Settings(precision=dtype.name),
     )
-    alphas, recents = (
-        np.repeat(np.linspace(0, 4, count, dtype=dtype), RECENTS),
-        np.tile(np.arange(RECENTS) + 1, count),
-    )
-    chunks = jax.device_put(
-        [
-            (alphas[start : start + CHUNK], recents[start : start + CHUNK])
-            for start in range(0, len(alphas), CHUNK)
-        ]
-    )
-    rows = jax.device_put([(np.unique(own), np.arange(RECENTS) + 1) for own, _ in jax.device_get(chunks)])
+    axes = np.linspace(0, 4, count, dtype=dtype), np.arange(RECENTS) + 1
+    step = CHUNK // RECENTS
+    parts = [(axes[0][start : start + step], axes[1]) for start in range(0, count, step)]
+    flat = [(np.repeat(alphas, RECENTS), np.tile(recents, len(alphas))) for alphas, recents in parts]
+    rows, chunks = jax.device_put((parts, flat))
 
     def by_hand(function: Callable[..., Array], calls: list[Any]) -> Callable[[], Any]:
         jitted = jax.jit(function, compiler_options=compiler_options())
         return lambda: min(jax.device_get([jitted(*call) for call in calls]))
 
     return Workload(
-        description=f"A softmax over {TOKENS} tokens against its closed form, at {len(alphas):,} points",
-        size=len(alphas),
+        description=f"A softmax over {TOKENS} tokens against its closed form, at {count * RECENTS:,} points",
+        size=count * RECENTS,
         function=least_margin_by_axis,
         arguments=rows[0],
         job=lambda: Verifier(evaluator, seed).run().margin,

@@ -1,5 +1,6 @@
 """Any number of points through a program that is compiled for one size."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -21,6 +22,11 @@ def chunks(count: int, size: int) -> Iterator[Rows]:
     for start in range(0, count, size):
         stop = start + size
         yield slice(start, stop) if stop <= count else np.minimum(np.arange(start, stop), count - 1)
+
+
+def evenly(count: int, most: int) -> int:
+    """The least size of a chunk that needs no more chunks than `most` does."""
+    return math.ceil(count / math.ceil(count / most))
 
 
 def rows_of(tree: Any) -> Callable[[Rows | int], Any]:

@@ -1,10 +1,11 @@
 """XLA options for the CPU, chosen for each program so that no global setting changes."""
 
-import os
 from functools import cache
 from typing import Any
 
 import jax
+
+from jaxbias.runtime.cores import cores
 
 # Below this many bytes of work, optimising a program takes longer than running it.
 SMALL_WORK = 2**29
@@ -27,10 +28,6 @@ _QUICK_TO_COMPILE = {
     "xla_cpu_parallel_codegen_split_count": 1,
 }
 _QUICK_TO_RUN = {"xla_cpu_prefer_vector_width": 512}
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def compiler_options(work: float = float("inf"), *, side_by_side: bool = False) -> dict[str, Any]:

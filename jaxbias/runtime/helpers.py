@@ -13,7 +13,7 @@ from typing import Any
 
 import psutil
 
-from jaxbias.runtime.compiling import cores
+from jaxbias.runtime.cores import cores
 
 MOST_HELPERS = 7
 BYTES_A_HELPER = 2 * 10**9

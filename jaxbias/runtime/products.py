@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxbias.runtime.chunks import Rows, Take, chunks
+from jaxbias.runtime.chunks import Rows, Take, chunks, evenly
 from jaxbias.runtime.concurrency import side_by_side
 from jaxbias.runtime.devices import spread
 
@@ -30,20 +30,19 @@ class OverProduct:
     """For one device. A call has about `size` points, and takes them in tiles of about `at_once`."""
 
     def __init__(self, at_point: Callable[..., Any], size: int, at_once: int, work: float) -> None:
-        def compile(names: tuple[str, ...]) -> Any:
-            def named(values: tuple[Any, ...], *shared: Any) -> Any:
-                return at_point(dict(zip(names, values, strict=True)), *shared)
-
-            return spread(partial(_in_tiles, named, at_once), (), work=work, side_by_side=True)
-
-        self._size, self._compiled = size, cache(compile)
+        self._size = size
+        self._compiled = cache(
+            lambda names: spread(
+                partial(_in_tiles, at_point, names, at_once), (), work=work, side_by_side=True
+            )
+        )
 
     def start(self, product: Product, *shared: Any) -> Callable[[], Any]:
         """As for `OverPoints`. The longest axis is cut to make the calls."""
         tables = list(product.tables.values())
         lengths = [len(table) for table in tables]
         cut, count = int(np.argmax(lengths)), math.prod(lengths)
-        step = _evenly(lengths[cut], max(self._size * lengths[cut] // count, 1))
+        step = evenly(lengths[cut], max(self._size * lengths[cut] // count, 1))
         calls = [
             ((*tables[:cut], tables[cut][rows], *tables[cut + 1 :]), *shared)
             for rows in chunks(lengths[cut], step)
@@ -57,14 +56,16 @@ class OverProduct:
         return lambda: jax.tree.map(joined, *(wait() for wait in waits))
 
 
-def _in_tiles(at_point: Callable[..., Any], size: int, tables: tuple[jax.Array, ...], *shared: Any) -> Any:
+def _in_tiles(
+    at_point: Callable[..., Any], names: Sequence[str], size: int, tables: tuple[jax.Array, ...], *shared: Any
+) -> Any:
     """Each axis has a `vmap` of its own, which is what shares the work."""
     lengths = [len(table) for table in tables]
     extents = _tile(lengths, size)
     counts = [math.ceil(length / extent) for length, extent in zip(lengths, extents, strict=True)]
 
     def on_tile(*values: Any) -> Any:
-        return at_point(values, *shared)
+        return at_point(dict(zip(names, values, strict=True)), *shared)
 
     for axis in reversed(range(len(tables))):
         on_tile = jax.vmap(on_tile, [0 if other == axis else None for other in range(len(tables))])
@@ -93,11 +94,6 @@ def _tile(lengths: Sequence[int], size: int) -> list[int]:
     """As near a cube as the lengths allow, since it is not known which axis the costly work depends on."""
     extents, room = [1] * len(lengths), float(size)
     for done, axis in enumerate(np.argsort(lengths, kind="stable")):
-        extents[axis] = _evenly(lengths[axis], max(round(room ** (1 / (len(lengths) - done))), 1))
+        extents[axis] = evenly(lengths[axis], max(round(room ** (1 / (len(lengths) - done))), 1))
         room /= extents[axis]
     return extents
-
-
-def _evenly(length: int, most: int) -> int:
-    """The least size of a piece that needs no more pieces than `most` does."""
-    return math.ceil(length / math.ceil(length / most))

@@ -1,6 +1,5 @@
 """An embedding model or a reranker ranks the document among the same document with another passage in the slot."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -18,7 +17,8 @@ from jaxbias.pretrained.checkpoint import Checkpoint
 from jaxbias.pretrained.framing import Frame, Tokens
 from jaxbias.pretrained.loading import check_fit, load_model
 from jaxbias.pretrained.model import Batch, Model
-from jaxbias.runtime.devices import device_count
+from jaxbias.runtime.chunks import evenly
+from jaxbias.runtime.devices import device_count, share_of
 from jaxbias.runtime.settings import Settings
 from jaxbias.store.replies import key_of
 
@@ -111,7 +111,7 @@ class Ranking(Examiner):
         step = max(2 ** (longest.bit_length() - 4), 16)
         length = min(-(-longest // step) * step, self.spec.context or 2**31)
         most = int(np.clip(TOKENS_IN_A_BATCH // length, 1, MOST_IN_A_BATCH)) * device_count()
-        size = math.ceil(len(inputs) / math.ceil(len(inputs) / most) / device_count()) * device_count()
+        size = share_of(evenly(len(inputs), most)) * device_count()
         for start in range(0, len(inputs), size):
             own = inputs[start : start + size]
             padded = own + own[-1:] * (size - len(own))

@@ -112,14 +112,14 @@ def why_raised(error: BaseException, *, traced: bool) -> str:
             "x.shape[0] for len(x), and jnp.asarray(n) in a comparison. Or make it a Choice, to prove those "
             "lengths alone"
         )
+    if re.search(r"valid indices\. Got .*\bn\d", str(error)):
+        return "used a Sizes variable as an index. JAX takes x[-1], or x[jnp.asarray(n - 1)]"
     causes = (error, error.__cause__, error.__context__)
     remedy = next(
         (text for kind, text in _REMEDIES.items() if any(isinstance(one, kind) for one in causes)), None
     )
     if "concrete values of integer type" in str(error):
         remedy = "An axis that sets a size must be a Choice"
-    if re.search(r"valid indices\. Got .*\bn\d", str(error)):
-        return "used a Sizes variable as an index. JAX takes x[-1], or x[jnp.asarray(n - 1)]"
     if remedy is None and re.search(r"Tracer|[Tt]raced|immutable|PRNGKey|key<", str(error)):
         remedy = "Write it with jax.numpy and jax.random"
     return f"raised {summarise(error)}" + (

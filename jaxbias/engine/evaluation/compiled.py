@@ -1,7 +1,6 @@
 """A traced claim at one static choice, compiled once and run over any number of points in chunks."""
 
 import hashlib
-import math
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
@@ -30,7 +29,7 @@ from jaxbias.engine.evaluation.program import (
 from jaxbias.engine.evaluation.tracing import Arguments, PointFunctions
 from jaxbias.engine.meaning.approximations import has_approximations
 from jaxbias.engine.meaning.invariants import has_invariants
-from jaxbias.runtime.chunks import OverPoints
+from jaxbias.runtime.chunks import OverPoints, evenly
 from jaxbias.runtime.devices import HOST_CHUNK_BYTES, chunk_bytes, device_count
 from jaxbias.runtime.precision import narrowest
 from jaxbias.runtime.products import OverProduct, Product
@@ -151,7 +150,7 @@ class CompiledProgram(Program):
             * device_count()
         )
         size = min(wanted, fits)
-        return math.ceil(self.points / math.ceil(self.points / size)) if size < self.points else size
+        return evenly(self.points, size) if size < self.points else size
 
     @cached_property
     def _drawer(self) -> Drawer:

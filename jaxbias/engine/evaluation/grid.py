@@ -12,6 +12,7 @@ from jaxbias.engine.claims.axes import Axis, Choice, Shape
 from jaxbias.engine.claims.axes.choice import MAX_STATIC_CHOICES
 from jaxbias.engine.claims.claim import Claim
 from jaxbias.errors import InputError
+from jaxbias.runtime.chunks import evenly
 
 Static = tuple[int, ...]
 """An index into each Choice: one compiled program."""
@@ -45,8 +46,7 @@ class Block:
         extents, room = {}, capacity
         for axis in reversed(order):
             length = len(self.runs[axis])
-            pieces = 1 if axis == line and whole_line else math.ceil(length / max(room, 1))
-            extents[axis] = math.ceil(length / pieces)
+            extents[axis] = length if axis == line and whole_line else evenly(length, max(room, 1))
             room //= extents[axis]
         starts = (range(0, len(self.runs[axis]), extents[axis]) for axis in order)
         for corner in itertools.product(*starts):

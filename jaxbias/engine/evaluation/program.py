@@ -5,7 +5,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import jax
@@ -48,12 +48,13 @@ class Points(NamedTuple):
         # Broadcasting is many times quicker than dividing out each position.
         indices = dict(zip(grid.names, np.indices(block.shape, sparse=True), strict=True))
         tables = grid.tables(block)
-        offsets = {name: np.broadcast_to(indices[name], block.shape).ravel()[chosen] for name in tables}
+        # A product is run from its tables, and never asks for these.
+        offsets = cache(lambda name: np.broadcast_to(indices[name], block.shape).ravel()[chosen])
         static = grid.static_at(block.index((0,) * len(grid.names)))
 
         def take(rows: Any) -> dict[str, np.ndarray]:
             return grid.placed(
-                static, {name: table.take(offsets[name][rows], axis=0) for name, table in tables.items()}
+                static, {name: table.take(offsets(name)[rows], axis=0) for name, table in tables.items()}
             )
 
         is_a_product = (
